@@ -1,0 +1,1 @@
+//! Internal to RIMBA: its rules, with no I/O and no clock.

@@ -1,0 +1,1 @@
+//! Internal to RIMBA: reads and writes the rounds CSV.

@@ -1,0 +1,1 @@
+//! Internal to RIMBA: configuration, telemetry, access and serving.

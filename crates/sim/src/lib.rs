@@ -1,0 +1,1 @@
+//! Internal to RIMBA: a stand-in Sui node and a stand-in Walrus Memory relayer.

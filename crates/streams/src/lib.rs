@@ -1,0 +1,1 @@
+//! Internal to RIMBA: append-only streams on Redis or an embedded store.

@@ -1,0 +1,1 @@
+//! Internal to RIMBA: the service that turns Sui checkpoints into the sightings stream.

@@ -1,0 +1,1 @@
+//! Internal to RIMBA: the service that makes calls and resolves them.
