@@ -1,0 +1,149 @@
+//! The notes that stand: for each species its newest tally, and any single outcomes since.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    note::{Note, NoteId},
+    species::Species,
+    vote::{Citation, Metric, Neighbours, VoteRule},
+};
+
+/// The single outcomes kept for one species, which is as many as a vote cites.
+const MAX_STANDING: usize = 20;
+
+/// Notes on one question.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Notebook {
+    standing: BTreeMap<Species, Vec<Note>>,
+    /// The original supersedes by number, and not only within a species.
+    struck: BTreeSet<NoteId>,
+    /// For each species recalled, Walrus's distance to each note in the latest answer.
+    embeddings: HashMap<Species, Vec<(NoteId, f32)>>,
+    /// Notes change every few minutes, and Predict asks thousands of times a second.
+    #[serde(skip)]
+    nearest: RwLock<HashMap<Species, Arc<Neighbours>>>,
+}
+
+impl Notebook {
+    pub fn standing(&self, species: &Species) -> &[Note] {
+        self.standing.get(species).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &Note> {
+        self.standing.values().flatten()
+    }
+
+    /// Whether the note would stand: it is not here yet, and nothing here hides it.
+    pub fn would_keep(&self, note: &Note) -> bool {
+        let standing = self.standing(&note.species);
+        let crowded_out = note.single
+            && standing.len() >= MAX_STANDING
+            && standing.iter().all(|old| !old.single || old.checkpoint >= note.checkpoint);
+        !self.struck.contains(&note.id)
+            && !crowded_out
+            && !standing.iter().any(|old| old.id == note.id || (hides(old, note) && !note.supersedes.contains(&old.id)))
+    }
+
+    /// Adds the note unless it is known or hidden, and says whether it did.
+    pub fn insert(&mut self, note: Note) -> bool {
+        if !self.would_keep(&note) {
+            return false;
+        }
+        let numbered = note.supersedes.iter().filter(|id| matches!(id, NoteId::Specimen(_)));
+        if numbered.filter(|id| self.struck.insert(**id)).count() > 0 {
+            self.standing.values_mut().for_each(|notes| notes.retain(|old| !self.struck.contains(&old.id)));
+        }
+        let notes = self.standing.entry(note.species).or_default();
+        notes.retain(|old| !hides(&note, old) && (note.single || old.single));
+        notes.push(note);
+        notes.sort_by_key(|note| (note.single, std::cmp::Reverse(note.checkpoint)));
+        notes.truncate(MAX_STANDING);
+        self.nearest.get_mut().clear();
+        true
+    }
+
+    pub fn set_embeddings(&mut self, species: Species, distances: Vec<(NoteId, f32)>) {
+        self.embeddings.insert(species, distances);
+        self.nearest.get_mut().remove(&species);
+    }
+
+    /// The notes nearest to a species. A notebook is always asked under the same rule.
+    pub fn neighbours(&self, species: &Species, rule: &VoteRule) -> Arc<Neighbours> {
+        if let Some(known) = self.nearest.read().get(species) {
+            return known.clone();
+        }
+        let embeddings: HashMap<NoteId, f32> = self.embeddings.get(species).into_iter().flatten().copied().collect();
+        let candidates = self.notes().filter_map(|note| {
+            let trait_distance = species.distance(&note.species);
+            let citation = Citation {
+                note_id: note.id,
+                tally: note.tally,
+                trait_distance,
+                embedding_distance: embeddings.get(&note.id).copied(),
+            };
+            (rule.metric == Metric::Traits || citation.embedding_distance.is_some())
+                .then_some((citation, note.checkpoint))
+        });
+        let neighbours = Arc::new(Neighbours::choose(candidates, rule));
+        self.nearest.write().insert(*species, neighbours.clone());
+        neighbours
+    }
+}
+
+fn hides(newer: &Note, older: &Note) -> bool {
+    newer.supersedes.contains(&older.id) || (!newer.single && newer.checkpoint >= older.checkpoint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SPECIES: &str =
+        "large odd SUI transfer, single recipient, night UTC, new counterparty, moved within 2 min, regular";
+
+    fn note(number: u32, finding: &str, checkpoint: u64) -> Note {
+        format!("Specimen No.{number} · {SPECIES} · moved again within 15 min: {finding} (checkpoint {checkpoint})")
+            .parse()
+            .unwrap()
+    }
+
+    #[test]
+    fn no_outcome_votes_twice_whatever_order_the_notes_arrive_in() {
+        let notes = [
+            note(1, "YES", 10),
+            note(2, "NO", 20),
+            note(3, "1 of 2 YES [supersedes No.2]", 20),
+            note(4, "2 of 3 YES", 30),
+            note(5, "YES", 40),
+            note(5, "YES", 40),
+        ];
+        for first in 0..notes.len() {
+            for reversed in [false, true] {
+                let mut order = notes.to_vec();
+                order.rotate_left(first);
+                if reversed {
+                    order.reverse();
+                }
+                let mut notebook = Notebook::default();
+                order.into_iter().for_each(|note| _ = notebook.insert(note));
+                assert_eq!(notebook.notes().map(|note| note.id).collect::<Vec<_>>(), [4, 5].map(NoteId::Specimen));
+            }
+        }
+    }
+
+    #[test]
+    fn a_renewal_replaces_the_note_that_it_repeats() {
+        let mut notebook = Notebook::default();
+        assert!(notebook.insert(note(1, "1 of 2 YES", 10)));
+        assert!(notebook.insert(note(2, "1 of 2 YES [supersedes No.1]", 10)));
+        assert!(!notebook.insert(note(1, "1 of 2 YES", 10)));
+        assert_eq!(notebook.notes().count(), 1);
+    }
+}
