@@ -1,1 +1,22 @@
-//! Internal to RIMBA: reads and writes the rounds CSV.
+//! Internal to RIMBA, with no stable API: reads and writes the rounds CSV.
+//!
+//! A file that went through a spreadsheet gives the same rows. Where it is ambiguous or damaged,
+//! nothing is guessed: the error names the row, the column, the value and the fix.
+
+mod cell;
+mod column;
+mod date;
+mod error;
+mod read;
+mod sheet;
+#[cfg(test)]
+mod tests;
+mod text;
+mod write;
+
+pub use error::Error;
+pub use read::{read, read_file};
+pub use write::Writer;
+
+/// The largest file that is read: 1 GiB, which is about a million exported rounds.
+pub const MAX_BYTES: u64 = 1 << 30;

@@ -1,0 +1,30 @@
+//! Why a file was refused, and how to mend it.
+
+use std::{io, path::PathBuf};
+
+use rimba_core::Invalid;
+
+use crate::MAX_BYTES;
+
+/// Rows are numbered as a spreadsheet shows them: from 1, with titles and blank rows counted.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot read {path:?}: {cause}")]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("the file is over the limit of {} MiB: split it, or export a shorter period", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("this is a workbook (xlsx, xls or ods) or a zip archive, not a CSV: save the sheet as CSV UTF-8")]
+    Workbook,
+    #[error("the file is empty: a rounds CSV has a header row, such as round_id,created_at,network_source")]
+    Empty,
+    #[error(
+        "no header in the first {searched} rows: a rounds CSV names its columns, such as round_id, sender and \
+         outcome. If this is one, save it as CSV UTF-8"
+    )]
+    NoHeader { searched: usize },
+    #[error("row {row}: {problem}")]
+    Row { row: u64, problem: String },
+    #[error("row {row}, column {column}: {cause}")]
+    Cell { row: u64, column: &'static str, cause: Invalid },
+}

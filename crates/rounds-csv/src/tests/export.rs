@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use rimba_core::{
+    backtest,
+    labels::Source,
+    probability::Probability,
+    question::MoveRule,
+    round::{Answer, Call, Origin, Outcome, Round, RoundId, Verdict},
+    row::Row,
+    rules::Rules,
+};
+
+use super::Table;
+use crate::{Writer, read};
+
+fn round(id: &str, answer: Option<Answer>, change: impl FnOnce(&mut Call)) -> Round {
+    let calls = backtest::run(&Table::new().rows(), &Rules::default(), || {}).unwrap();
+    let mut call = Call { round_id: RoundId::new(id), ..(*calls[2]).clone() };
+    change(&mut call);
+    let outcome = answer.map(|answer| Outcome {
+        round_id: call.round_id.clone(),
+        call_entry: 1,
+        answer,
+        checkpoint: call.sighting.checkpoint + 9,
+        time: call.sighting.time + 2_000,
+        digest: id.into(),
+        source: Source::Tatum,
+    });
+    Round { call: Arc::new(call), outcome }
+}
+
+fn written(rounds: &[Round]) -> Vec<u8> {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    rounds.iter().for_each(|round| writer.write(round).unwrap());
+    writer.finish().unwrap()
+}
+
+fn row(Round { call, outcome }: &Round, excluded: bool) -> Row {
+    Row {
+        round_id: call.round_id.clone(),
+        created_at: call.sighting.time,
+        labels: call.labels,
+        checkpoint: call.sighting.checkpoint,
+        transfer: call.sighting.transfer.clone(),
+        species: Some(call.species),
+        seen_before: call.seen_before,
+        question: call.question.clone(),
+        blend: Some(call.blend.probability),
+        memory: call.memory,
+        base_rate: call.base_rate,
+        frequency: call.frequency,
+        abstained: call.verdict() == Verdict::Abstain,
+        excluded,
+        resolution: outcome.as_ref().map(|outcome| (outcome.answer, outcome.checkpoint)),
+    }
+}
+
+#[test]
+fn what_is_written_reads_back_the_same() {
+    let rounds = [
+        round("yes", Some(Answer::Yes), |call| {
+            call.blend.probability = Probability::new(1.0 / 3e7).unwrap();
+            call.sighting.transfer.amount = u128::MAX;
+            call.sighting.time += 123;
+        }),
+        round("void", Some(Answer::Void), |call| {
+            call.sighting.transfer.coin_type = "0xa::lp::LP<0x2::sui::SUI, 0xb::b::B>".parse().unwrap();
+            call.question.rule = MoveRule::with_floors([(call.sighting.transfer.coin_type.clone(), 50)]);
+        }),
+        round("pending", None, |call| call.blend.abstains = true),
+        round("late", Some(Answer::No), |call| call.late = true),
+        round("resolved elsewhere", Some(Answer::No), |call| call.labels.stream = Source::Public),
+    ];
+    let expected: Vec<Row> = rounds.iter().enumerate().map(|(position, round)| row(round, position >= 3)).collect();
+    assert_eq!(read(&written(&rounds)).unwrap(), expected);
+    assert_eq!(read(&written(&[])).unwrap(), []);
+}
+
+#[test]
+fn a_tracked_round_is_written_but_is_no_sighting_to_read() {
+    let bytes = written(&[round("mine", None, |call| call.origin = Origin::Tracked)]);
+    assert!(bytes.ends_with(b",tracked\n"));
+    assert_eq!(read(&bytes).unwrap(), []);
+}
+
+#[test]
+fn no_text_can_start_a_formula_under_any_separator() {
+    for id in ["=1+1", "+1", "-1", "@SUM(A1)", "'=1", "''", "a;=1", "a\t=1", "a\n =1", "a,\"=1"] {
+        let round = round(id, Some(Answer::Yes), |call| call.sighting.transfer.digest = id.into());
+        let bytes = written(std::slice::from_ref(&round));
+        for piece in std::str::from_utf8(&bytes).unwrap().split([',', ';', '\t', '\n']) {
+            assert!(!piece.trim_start_matches(['"', ' ']).starts_with(['=', '+', '-', '@']), "{id}: {piece}");
+        }
+        assert_eq!(read(&bytes).unwrap(), [row(&round, false)], "{id}");
+    }
+}
+
+#[test]
+fn a_file_written_in_pieces_is_the_same_file() {
+    let rounds = [round("one", None, |_| {}), round("two", None, |_| {})];
+    let mut writer = Writer::resume(written(&rounds[..1]));
+    writer.write(&rounds[1]).unwrap();
+    assert_eq!(writer.finish().unwrap(), written(&rounds));
+}

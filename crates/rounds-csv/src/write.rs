@@ -1,0 +1,121 @@
+//! Rounds as CSV, one at a time.
+
+use std::io;
+
+use chrono::{DateTime, SecondsFormat};
+use rimba_core::{
+    Millis,
+    probability::Probability,
+    round::{Call, Origin, Outcome, Round, Verdict},
+};
+
+use crate::text;
+
+type Cell = fn(&Call, Option<&Outcome>) -> String;
+
+/// The original's columns, then ours.
+const COLUMNS: [(&str, Cell); 33] = [
+    ("round_id", |call, _| call.round_id.as_str().into()),
+    ("created_at", |call, _| time(call.sighting.time)),
+    ("network_source", |call, _| call.labels.stream.as_str().into()),
+    ("memory_source", |call, _| call.labels.memory.as_str().into()),
+    ("checkpoint_seq", |call, _| call.sighting.checkpoint.to_string()),
+    ("tx_digest", |call, _| call.sighting.transfer.digest.clone()),
+    ("sender", |call, _| call.sighting.transfer.sender.to_hex()),
+    ("recipient", |call, _| list(&call.sighting.transfer.recipients, |recipient| recipient.to_hex())),
+    ("coin_type", |call, _| call.sighting.transfer.coin_type.to_string()),
+    ("amount_raw", |call, _| call.sighting.transfer.amount.to_string()),
+    ("species_sentence", |call, _| call.species.sentence()),
+    ("sender_seen_before", |call, _| call.seen_before.to_string()),
+    ("horizon_min", |call, _| call.question.horizon.minutes().to_string()),
+    ("move_rule", |call, _| call.question.rule.to_string()),
+    ("cited_note_ids", |call, _| list(&call.vote.neighbours.citations, |citation| citation.note_id.to_text())),
+    ("cited_distances", |call, _| {
+        list(&call.vote.neighbours.citations, |citation| format!("{:.4}", citation.distance(&call.vote.rule)))
+    }),
+    ("p_memory", |call, _| call.memory.get().to_string()),
+    ("call", |call, _| verdict(call.verdict()).into()),
+    ("p_base", |call, _| call.base_rate.get().to_string()),
+    ("p_freq", |call, _| call.frequency.get().to_string()),
+    ("resolved_at", |_, outcome| resolved(outcome, |outcome| time(outcome.time))),
+    ("resolving_checkpoint_seq", |_, outcome| resolved(outcome, |outcome| outcome.checkpoint.to_string())),
+    ("resolving_digest", |_, outcome| resolved(outcome, |outcome| outcome.digest.clone())),
+    ("outcome", |_, outcome| resolved(outcome, answer)),
+    ("brier_memory", |call, outcome| brier(call.memory, outcome)),
+    ("brier_base", |call, outcome| brier(call.base_rate, outcome)),
+    ("brier_freq", |call, outcome| brier(call.frequency, outcome)),
+    ("p_blend", |call, _| call.blend.probability.get().to_string()),
+    ("brier_blend", |call, outcome| brier(call.blend.probability, outcome)),
+    ("written_at", |call, _| time(call.written_at)),
+    ("late", |call, _| call.late.to_string()),
+    ("resolving_source", |_, outcome| resolved(outcome, |outcome| outcome.source.as_str().into())),
+    ("origin", |call, _| if call.origin == Origin::Sighting { "sighting" } else { "tracked" }.into()),
+];
+
+/// Writes UTF-8 with commas. It holds a few kilobytes, however many rounds pass through.
+pub struct Writer<W: io::Write>(csv::Writer<W>);
+
+impl<W: io::Write> Writer<W> {
+    /// Starts a file with its header.
+    pub fn new(out: W) -> io::Result<Self> {
+        let mut writer = Self::resume(out);
+        writer.0.write_record(COLUMNS.map(|(name, _)| name)).map_err(io_error)?;
+        Ok(writer)
+    }
+
+    /// Goes on with a file that has its header.
+    pub fn resume(out: W) -> Self {
+        Self(csv::Writer::from_writer(out))
+    }
+
+    pub fn write(&mut self, round: &Round) -> io::Result<()> {
+        for (_, cell) in COLUMNS {
+            let cell = cell(&round.call, round.outcome.as_ref());
+            self.0.write_field(text::defuse(&cell).as_bytes()).map_err(io_error)?;
+        }
+        self.0.write_record(None::<&[u8]>).map_err(io_error)
+    }
+
+    /// Flushes, and hands the output back.
+    pub fn finish(self) -> io::Result<W> {
+        self.0.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+}
+
+/// The csv crate's own conversion hides the kind, by which a caller knows a closed pipe.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
+}
+
+fn time(millis: Millis) -> String {
+    DateTime::from_timestamp_millis(millis)
+        .map_or_else(|| millis.to_string(), |time| time.to_rfc3339_opts(SecondsFormat::Millis, true))
+}
+
+fn list<T>(items: &[T], text: impl Fn(&T) -> String) -> String {
+    items.iter().map(text).collect::<Vec<_>>().join(";")
+}
+
+fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Yes => "yes",
+        Verdict::No => "no",
+        Verdict::Abstain => "abstain",
+    }
+}
+
+fn resolved(outcome: Option<&Outcome>, text: fn(&Outcome) -> String) -> String {
+    outcome.map(text).unwrap_or_default()
+}
+
+fn answer(outcome: &Outcome) -> String {
+    outcome.answer.moved().map_or_else(|| "void".into(), |moved| u8::from(moved).to_string())
+}
+
+fn brier(probability: Probability, outcome: Option<&Outcome>) -> String {
+    let moved = outcome.and_then(|outcome| outcome.answer.moved());
+    moved.map(|moved| format!("{:.6}", (probability.get() - f64::from(moved)).powi(2))).unwrap_or_default()
+}
