@@ -105,7 +105,7 @@ impl Cells<'_> {
             })?,
             amount: self.required(Column::Amount, cell::whole)?,
         };
-        let species = match self.optional(Column::Species, str::parse) {
+        let species = match self.optional(Column::Species, |text| text.replace(char::is_whitespace, " ").parse()) {
             // The original's first calls had no memory, and predate the sentence's present form.
             Err(_) if labels.memory == Memory::None => None,
             species => species?,

@@ -86,7 +86,8 @@ fn every_way_to_save_the_file_gives_the_same_rows() {
 
 #[test]
 fn every_certain_spelling_of_a_value_gives_the_same_rows() {
-    let spellings: [(&str, &[&str]); 6] = [
+    let spellings: [(&str, &[&str]); 7] = [
+        ("species_sentence", &[&SPECIES.replace(' ', "\u{a0}")]),
         ("sender_seen_before", &["TRUE", "1", "Yes", "WAHR"]),
         ("outcome", &["1.0", "1,00", "TRUE", "YES"]),
         ("horizon_min", &["15.0", "15,00"]),
