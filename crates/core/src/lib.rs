@@ -21,6 +21,7 @@ pub mod resolver;
 pub mod round;
 pub mod row;
 pub mod rules;
+pub mod score;
 pub mod species;
 pub mod trail;
 pub mod transfer;
