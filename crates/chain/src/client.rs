@@ -1,0 +1,140 @@
+//! One connection to one node. Nothing here retries: what a failure means is the caller's to say.
+
+use std::time::Duration;
+
+use rimba_core::{Millis, input::Checkpoint, labels::ChainId};
+use sui_rpc::{client::HeadersInterceptor, proto::sui::rpc::v2 as sui};
+use tonic::{Status, Streaming};
+use tower::util::MapResponseLayer;
+
+use crate::{Decoder, Endpoint, Error, Transaction, Undecodable, decode, error::keep_http_status, mask};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// For a whole unary call, connecting included.
+    pub call: Duration,
+    /// For opening a stream, and for each of its messages.
+    pub silence: Duration,
+    pub message_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { call: Duration::from_secs(15), silence: Duration::from_secs(30), message_bytes: 64 << 20 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServiceInfo {
+    pub chain_id: ChainId,
+    /// The node's newest checkpoint.
+    pub height: u64,
+    /// That checkpoint's time, if the node says.
+    pub time: Option<Millis>,
+    /// Checkpoints below it are pruned. Zero if the node does not say.
+    pub floor: u64,
+    /// Below it the node may be unable to work out balance changes.
+    pub objects_floor: u64,
+}
+
+/// Clones share the connection, which opens with the first call.
+#[derive(Clone)]
+pub struct Client {
+    rpc: sui_rpc::Client,
+    endpoint: Endpoint,
+    limits: Limits,
+}
+
+/// A stream of checkpoints from the node's tip on.
+pub struct Subscription {
+    frames: Streaming<sui::SubscribeCheckpointsResponse>,
+    client: Client,
+}
+
+/// A checkpoint that cannot be decoded still has a number, by which it can be fetched again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Streamed {
+    pub number: u64,
+    pub checkpoint: Result<Checkpoint, Undecodable>,
+}
+
+impl Client {
+    /// Must be called within a tokio runtime.
+    pub fn new(endpoint: &Endpoint, limits: Limits) -> Result<Self, Error> {
+        let mut headers = HeadersInterceptor::new();
+        if let Some(key) = endpoint.key() {
+            headers.headers_mut().insert("x-api-key", key.clone());
+        }
+        let rpc = sui_rpc::Client::new(endpoint.url())
+            .map_err(|status| Error::from_status(&status, endpoint, limits.message_bytes))?
+            .with_headers(headers)
+            .with_max_decoding_message_size(limits.message_bytes)
+            // Each read has its own limit. The watchdog would add a task and a hop to every message.
+            .without_body_idle_timeout()
+            .request_layer(MapResponseLayer::new(keep_http_status::<tonic::body::Body>));
+        Ok(Self { rpc, endpoint: endpoint.clone(), limits })
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub async fn service_info(&self) -> Result<ServiceInfo, Error> {
+        let mut ledger = self.rpc.clone().ledger_client();
+        let call = ledger.get_service_info(sui::GetServiceInfoRequest::default());
+        let info = self.within(self.limits.call, call).await?.into_inner();
+        Ok(ServiceInfo {
+            chain_id: ChainId(decode::text(&info.chain_id, "chain_id")?.to_owned()),
+            height: info.checkpoint_height.ok_or(Undecodable::Missing("checkpoint_height"))?,
+            time: decode::millis(info.timestamp, "timestamp").ok(),
+            floor: info.lowest_available_checkpoint.unwrap_or(0),
+            objects_floor: info.lowest_available_checkpoint_objects.unwrap_or(0),
+        })
+    }
+
+    /// Success says little: an endpoint is healthy once a checkpoint has arrived.
+    pub async fn subscribe(&self) -> Result<Subscription, Error> {
+        let request = sui::SubscribeCheckpointsRequest::default().with_read_mask(mask::checkpoint());
+        let mut subscriptions = self.rpc.clone().subscription_client();
+        let frames = self.within(self.limits.silence, subscriptions.subscribe_checkpoints(request)).await?;
+        Ok(Subscription { frames: frames.into_inner(), client: self.clone() })
+    }
+
+    pub async fn get_checkpoint(&self, number: u64, decoder: &Decoder) -> Result<Checkpoint, Error> {
+        let request = sui::GetCheckpointRequest::by_sequence_number(number).with_read_mask(mask::checkpoint());
+        let mut ledger = self.rpc.clone().ledger_client();
+        let sent = self.within(self.limits.call, ledger.get_checkpoint(request)).await?.into_inner().checkpoint;
+        Ok(numbered(number, sent.as_ref(), decoder)?)
+    }
+
+    pub async fn get_transaction(&self, digest: &str) -> Result<Transaction, Error> {
+        let request = sui::GetTransactionRequest::default().with_digest(digest).with_read_mask(mask::transaction());
+        let mut ledger = self.rpc.clone().ledger_client();
+        let sent = self.within(self.limits.call, ledger.get_transaction(request)).await?.into_inner().transaction;
+        let transaction = decode::transaction(&sent.ok_or(Undecodable::Missing("the transaction"))?)?;
+        if transaction.digest == digest { Ok(transaction) } else { Err(Undecodable::Mismatched.into()) }
+    }
+
+    async fn within<T>(&self, limit: Duration, read: impl Future<Output = Result<T, Status>>) -> Result<T, Error> {
+        let answer = tokio::time::timeout(limit, read).await.map_err(|_| Error::Silent(limit))?;
+        answer.map_err(|status| Error::from_status(&status, &self.endpoint, self.limits.message_bytes))
+    }
+}
+
+impl Subscription {
+    /// `None` when the node ends the stream, as it routinely does. Cancelling loses no message,
+    /// but starts the time limit again.
+    pub async fn next(&mut self, decoder: &Decoder) -> Result<Option<Streamed>, Error> {
+        let Some(frame) = self.client.within(self.client.limits.silence, self.frames.message()).await? else {
+            return Ok(None);
+        };
+        let sent = frame.checkpoint.as_ref();
+        let number = frame.cursor.or_else(|| sent?.sequence_number).ok_or(Undecodable::Missing("cursor"))?;
+        Ok(Some(Streamed { number, checkpoint: numbered(number, sent, decoder) }))
+    }
+}
+
+fn numbered(number: u64, sent: Option<&sui::Checkpoint>, decoder: &Decoder) -> Result<Checkpoint, Undecodable> {
+    let checkpoint = decoder.checkpoint(sent.ok_or(Undecodable::Missing("the checkpoint"))?)?;
+    if checkpoint.number == number { Ok(checkpoint) } else { Err(Undecodable::Mismatched) }
+}

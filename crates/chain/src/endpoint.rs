@@ -1,0 +1,103 @@
+//! Where a node is, and the key that it asks for.
+
+use std::fmt;
+
+use rimba_core::labels::Source;
+use tonic::metadata::AsciiMetadataValue;
+use url::Url;
+
+/// Holds only the URL's origin, which is all that gRPC uses, so it has no secret to print but the
+/// key, and that is marked sensitive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    origin: String,
+    kind: Source,
+    key: Option<AsciiMetadataValue>,
+}
+
+/// It never quotes the value, which may hold a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidEndpoint {
+    #[error("not a node's URL: give http:// or https:// and a host, as in https://fullnode.mainnet.sui.io")]
+    Url,
+    #[error("the API key is empty or has a character that no header can carry: copy it again")]
+    Key,
+}
+
+impl Endpoint {
+    pub fn new(url: &str, kind: Source) -> Result<Self, InvalidEndpoint> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or(InvalidEndpoint::Url)?;
+        let origin = url.origin().ascii_serialization();
+        origin.parse::<http::Uri>().map_err(|_| InvalidEndpoint::Url)?;
+        if url.as_str().trim_end_matches('/') != origin {
+            tracing::warn!("only {origin} is used of that node's URL: gRPC sends no path, query or user name");
+        }
+        Ok(Self { origin, kind, key: None })
+    }
+
+    /// The key travels as `x-api-key` on every call.
+    pub fn with_key(mut self, key: &str) -> Result<Self, InvalidEndpoint> {
+        let key = Some(key.trim()).filter(|key| !key.is_empty() && key.is_ascii());
+        let mut key: AsciiMetadataValue = key.and_then(|key| key.parse().ok()).ok_or(InvalidEndpoint::Key)?;
+        key.set_sensitive(true);
+        self.key = Some(key);
+        Ok(self)
+    }
+
+    /// The scheme, host and port.
+    pub fn url(&self) -> &str {
+        &self.origin
+    }
+
+    pub fn kind(&self) -> Source {
+        self.kind
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    pub(crate) fn key(&self) -> Option<&AsciiMetadataValue> {
+        self.key.as_ref()
+    }
+
+    /// Makes the endpoint's own words fit for a log: short, on one line, and without the key.
+    pub(crate) fn quote(&self, remote: &str) -> String {
+        const SHOWN: usize = 240;
+        let key = self.key().and_then(|key| key.to_str().ok());
+        let text = key.map_or_else(|| remote.to_owned(), |key| remote.replace(key, "[key]"));
+        text.chars().take(SHOWN).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.origin, self.kind.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn printing_shows_no_secret_from_the_key_or_the_url() {
+        let url = "https://hush1:hush2@node.example:8443/hush3?key=hush4#hush5";
+        let endpoint = Endpoint::new(url, Source::Custom).unwrap().with_key("hush6").unwrap();
+        assert_eq!(endpoint.to_string(), "https://node.example:8443 (custom)");
+        assert!(!format!("{endpoint:?}").contains("hush"));
+        assert_eq!(endpoint.quote("bad key hush6\nsorry"), "bad key [key] sorry");
+    }
+
+    #[test]
+    fn what_is_no_url_or_no_key_is_refused() {
+        for url in ["", "node.example:443", "ftp://node.example", "http://", "127.0.0.1:9000"] {
+            assert_eq!(Endpoint::new(url, Source::Custom), Err(InvalidEndpoint::Url), "{url}");
+        }
+        for key in [" ", "a\nb", "clé"] {
+            let endpoint = Endpoint::new("http://[::1]:9000", Source::Tatum).unwrap();
+            assert_eq!(endpoint.with_key(key), Err(InvalidEndpoint::Key));
+        }
+    }
+}
