@@ -1,3 +1,4 @@
 //! Internal to RIMBA: a stand-in Sui node and a stand-in Walrus Memory relayer.
 
+pub mod node;
 pub mod relayer;

@@ -1,0 +1,103 @@
+//! Builds the checkpoint that a node would send for some transfers.
+
+use rimba_core::{Millis, address::Address, coin::CoinType, transfer::Transfer};
+use sha2::{Digest as _, Sha256};
+use sui_rpc::proto::{sui::rpc::v2 as sui, timestamp_ms_to_proto};
+use sui_sdk_types::Digest;
+
+const SUI: &str = "0x0000000000000000000000000000000000000000000000000000000000000002::sui::SUI";
+
+/// A checkpoint in the making. It starts with a system transaction, as real ones do.
+#[derive(Clone, Debug)]
+pub struct Block {
+    salt: u64,
+    number: u64,
+    time: Millis,
+    transactions: Vec<sui::ExecutedTransaction>,
+}
+
+impl Block {
+    pub fn new(number: u64, time: Millis) -> Self {
+        Self::salted(0, number, time)
+    }
+
+    /// The salt keeps the digests of different chains apart.
+    pub(super) fn salted(salt: u64, number: u64, time: Millis) -> Self {
+        Self { salt, number, time, transactions: Vec::new() }.signed("", Address::ZERO, Vec::new())
+    }
+
+    /// The digest of a block's transaction that was given none. The first one added has position 1.
+    pub fn digest(number: u64, position: u32) -> String {
+        digest(0, number, position)
+    }
+
+    /// A payment of SUI, in MIST.
+    pub fn pay(self, sender: Address, recipient: Address, amount: u128) -> Self {
+        let coin_type = CoinType::from_canonical(SUI);
+        self.transfer(&Transfer { digest: String::new(), sender, coin_type, amount, recipients: vec![recipient] })
+    }
+
+    /// A transaction that decodes to this transfer, if its recipients are distinct and none is the
+    /// sender. An empty digest is made up.
+    pub fn transfer(self, transfer: &Transfer) -> Self {
+        let row = |owner: &Address, amount: String| balance_change(owner, transfer.coin_type.as_str(), amount);
+        // Falling gains keep the recipients' order, and the sender's loss sets the amount.
+        let count = transfer.recipients.len() as u128;
+        let largest = transfer.amount.saturating_sub((0..count).sum()).max(count);
+        let gains = std::iter::once(largest).chain((1..count).rev());
+        let mut rows = vec![row(&transfer.sender, format!("-{}", transfer.amount))];
+        rows.extend(transfer.recipients.iter().zip(gains).map(|(recipient, gain)| row(recipient, gain.to_string())));
+        self.signed(&transfer.digest, transfer.sender, rows)
+    }
+
+    /// A transaction that only pays for its gas.
+    pub fn gas_only(self, sender: Address) -> Self {
+        self.signed("", sender, vec![balance_change(&sender, SUI, "-1997880".into())])
+    }
+
+    fn signed(mut self, given: &str, sender: Address, rows: Vec<sui::BalanceChange>) -> Self {
+        let position = self.transactions.len() as u32;
+        let mut signed = sui::ExecutedTransaction::default();
+        signed.digest = Some(if given.is_empty() { digest(self.salt, self.number, position) } else { given.into() });
+        signed.transaction.get_or_insert_default().sender = Some(sender.to_hex());
+        signed.effects.get_or_insert_default().status.get_or_insert_default().success = Some(true);
+        signed.balance_changes = rows;
+        self.transactions.push(signed);
+        self
+    }
+}
+
+impl From<Block> for sui::Checkpoint {
+    fn from(block: Block) -> Self {
+        let mut checkpoint = Self::default();
+        checkpoint.sequence_number = Some(block.number);
+        checkpoint.digest = Some(digest(block.salt, block.number, u32::MAX));
+        checkpoint.summary.get_or_insert_default().timestamp = Some(timestamp_ms_to_proto(block.time.max(0) as u64));
+        checkpoint.transactions = block.transactions;
+        checkpoint
+    }
+}
+
+fn balance_change(owner: &Address, coin_type: &str, amount: String) -> sui::BalanceChange {
+    let mut row = sui::BalanceChange::default();
+    (row.address, row.coin_type, row.amount) = (Some(owner.to_hex()), Some(coin_type.to_owned()), Some(amount));
+    row
+}
+
+pub(super) fn hash(words: [u64; 3]) -> [u8; 32] {
+    Sha256::digest(words.map(u64::to_le_bytes).as_flattened()).into()
+}
+
+/// It carries its checkpoint's number, so a simulation finds a transaction with no index.
+fn digest(salt: u64, number: u64, position: u32) -> String {
+    let mut bytes = hash([salt, number, position.into()]);
+    for (at, byte) in number.to_le_bytes().into_iter().enumerate() {
+        bytes[24 + at] = bytes[at] ^ byte;
+    }
+    Digest::new(bytes).to_base58()
+}
+
+pub(super) fn checkpoint_of(digest: &Digest) -> u64 {
+    let bytes = digest.inner();
+    u64::from_le_bytes(std::array::from_fn(|at| bytes[at] ^ bytes[24 + at]))
+}

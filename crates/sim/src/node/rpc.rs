@@ -1,0 +1,128 @@
+//! The four methods that RIMBA calls. The others answer UNIMPLEMENTED.
+
+use std::sync::Arc;
+
+use sui_rpc::{
+    merge::Merge,
+    proto::{
+        sui::rpc::v2::{
+            self as sui, get_checkpoint_request::CheckpointId, ledger_service_server::LedgerService,
+            subscription_service_server::SubscriptionService,
+        },
+        timestamp_ms_to_proto,
+    },
+};
+use sui_sdk_types::Digest;
+use tonic::{Request, Response, Status, codegen::BoxStream};
+
+use super::{
+    Cut,
+    mask::{self, Mask},
+    state::{Shared, Step, not_found},
+};
+
+pub(super) struct Rpc(pub Arc<Shared>);
+
+#[tonic::async_trait]
+impl LedgerService for Rpc {
+    async fn get_service_info(
+        &self,
+        _: Request<sui::GetServiceInfoRequest>,
+    ) -> Result<Response<sui::GetServiceInfoResponse>, Status> {
+        let state = self.0.lock();
+        let newest = state.chain.after(state.height().saturating_sub(1));
+        let mut info = sui::GetServiceInfoResponse::default();
+        info.chain_id = Some(state.chain.id.0.clone());
+        info.checkpoint_height = Some(state.height());
+        info.timestamp = newest.map(|(_, time)| timestamp_ms_to_proto(time.max(0) as u64));
+        info.lowest_available_checkpoint = Some(state.floor());
+        info.lowest_available_checkpoint_objects = Some(state.floor());
+        info.server = Some("rimba-stand-in".into());
+        Ok(Response::new(info))
+    }
+
+    async fn get_checkpoint(
+        &self,
+        request: Request<sui::GetCheckpointRequest>,
+    ) -> Result<Response<sui::GetCheckpointResponse>, Status> {
+        let request = request.into_inner();
+        let mask = Mask::new(request.read_mask)?;
+        let checkpoint = {
+            let mut state = self.0.lock();
+            let number = match request.checkpoint_id {
+                Some(CheckpointId::SequenceNumber(number)) => number,
+                None => state.height(),
+                Some(_) => return Err(Status::unimplemented("the stand-in finds checkpoints by number only")),
+            };
+            if let Some(left) = state.faults.not_found_calls.checked_sub(1) {
+                state.faults.not_found_calls = left;
+                return Err(not_found(number));
+            }
+            state.checkpoint(number)?
+        };
+        let mut response = sui::GetCheckpointResponse::default();
+        response.checkpoint = Some(mask.apply(checkpoint));
+        Ok(Response::new(response))
+    }
+
+    async fn get_transaction(
+        &self,
+        request: Request<sui::GetTransactionRequest>,
+    ) -> Result<Response<sui::GetTransactionResponse>, Status> {
+        let sui::GetTransactionRequest { digest, read_mask, .. } = request.into_inner();
+        let tree = mask::checked::<sui::ExecutedTransaction>(read_mask, &["digest"])?;
+        let parsed = digest.as_ref().and_then(|digest| Digest::from_base58(digest).ok());
+        let parsed = parsed.ok_or_else(|| Status::invalid_argument("invalid digest"))?;
+        let missing = || Status::not_found(format!("Transaction {parsed} not found"));
+        let checkpoint = {
+            let state = self.0.lock();
+            state.chain.checkpoint_of(&parsed).and_then(|number| state.checkpoint(number).ok()).ok_or_else(missing)?
+        };
+        let mut found = checkpoint.transactions.iter().find(|held| held.digest == digest).ok_or_else(missing)?.clone();
+        found.checkpoint = checkpoint.sequence_number;
+        found.timestamp = checkpoint.summary.as_ref().and_then(|summary| summary.timestamp);
+        let mut response = sui::GetTransactionResponse::default();
+        response.transaction = Some(sui::ExecutedTransaction::merge_from(&found, &tree));
+        Ok(Response::new(response))
+    }
+}
+
+#[tonic::async_trait]
+impl SubscriptionService for Rpc {
+    async fn subscribe_checkpoints(
+        &self,
+        request: Request<sui::SubscribeCheckpointsRequest>,
+    ) -> Result<Response<BoxStream<sui::SubscribeCheckpointsResponse>>, Status> {
+        let request = request.into_inner();
+        if request.filter.is_some() {
+            return Err(Status::unimplemented("the stand-in does not filter"));
+        }
+        let mask = Mask::new(request.read_mask)?;
+        let shared = self.0.clone();
+        let mut changed = shared.changed.subscribe();
+        let mut cursor = shared.change(|state| state.open());
+        shared.counts.send_modify(|counts| counts.streams += 1);
+        let frames = async_stream::stream! {
+            while !shared.stop.is_cancelled() {
+                let step = shared.lock().step(&mut cursor);
+                match step {
+                    Step::Send(number, checkpoint) => {
+                        let mut frame = sui::SubscribeCheckpointsResponse::default();
+                        (frame.cursor, frame.checkpoint) = (Some(number), Some(mask.apply(checkpoint)));
+                        shared.counts.send_modify(|counts| counts.streamed += 1);
+                        yield Ok(frame);
+                    }
+                    Step::Wait => drop(shared.stop.run_until_cancelled(changed.changed()).await),
+                    Step::End(Cut::Clean) => break,
+                    Step::End(Cut::Error) => {
+                        // tonic drops the frames that it has not flushed when an error follows them.
+                        tokio::task::yield_now().await;
+                        yield Err(Status::internal("the stream was reset"));
+                        break;
+                    }
+                }
+            }
+        };
+        Ok(Response::new(Box::pin(frames)))
+    }
+}
