@@ -112,7 +112,7 @@ impl SubscriptionService for Rpc {
                         shared.counts.send_modify(|counts| counts.streamed += 1);
                         yield Ok(frame);
                     }
-                    Step::Wait => drop(shared.stop.run_until_cancelled(changed.changed()).await),
+                    Step::Wait => _ = shared.stop.run_until_cancelled(changed.changed()).await,
                     Step::End(Cut::Clean) => break,
                     Step::End(Cut::Error) => {
                         // tonic drops the frames that it has not flushed when an error follows them.
