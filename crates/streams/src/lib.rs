@@ -1,1 +1,16 @@
-//! Internal to RIMBA: append-only streams on Redis or an embedded store.
+//! Internal to RIMBA, with no stable API: append-only streams, on Redis or on an embedded store.
+//!
+//! There is one way to write: append these entries if the stream still ends where I last saw it.
+//! Replicas, retries and restarts therefore cannot write twice.
+
+mod embedded;
+mod error;
+mod position;
+mod reader;
+mod redis;
+mod store;
+
+pub use error::Error;
+pub use position::{Entry, Position};
+pub use reader::Reader;
+pub use store::{Appended, Store, Stream};

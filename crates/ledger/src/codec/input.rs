@@ -1,0 +1,78 @@
+//! Checkpoints, gaps and bots' requests.
+
+use rimba_api::v1::{self as pb, sightings_entry::Input as Stored, stored_request};
+use rimba_core::{
+    input::{Checkpoint, Input, Request, Wish},
+    labels::ChainId,
+    probability::Probability,
+    round::RoundId,
+    transfer::Sighting,
+};
+
+use super::parts::{self, Decoded, each, need};
+
+pub(super) fn encode(input: &Input) -> Stored {
+    match input {
+        Input::Checkpoint(checkpoint) => Stored::Checkpoint(pb::StoredCheckpoint {
+            chain_id: checkpoint.chain_id.0.clone(),
+            number: checkpoint.number,
+            digest: checkpoint.digest.clone(),
+            time: checkpoint.time,
+            stream: checkpoint.source.as_str().into(),
+            behind_node: checkpoint.node_time.saturating_sub(checkpoint.time),
+            sightings: checkpoint
+                .sightings
+                .iter()
+                .map(|sighting| parts::encode_sighting(&sighting.transfer, &sighting.coin))
+                .collect(),
+            others: checkpoint.others.iter().map(parts::encode_transfer).collect(),
+        }),
+        Input::Gap(gap) => Stored::Gap(parts::encode_gap(gap)),
+        Input::Request(request) => Stored::Request(pb::StoredRequest {
+            ticket: request.ticket,
+            received_at: request.received_at,
+            round_id: request.round_id.as_str().into(),
+            wish: Some(match &request.wish {
+                Wish::Track { transfer, coin } => stored_request::Wish::Track(parts::encode_sighting(transfer, coin)),
+                Wish::Forecast { bot, probability } => stored_request::Wish::Forecast(pb::StoredForecast {
+                    round_id: String::new(),
+                    bot: bot.clone(),
+                    probability: probability.get(),
+                }),
+            }),
+        }),
+    }
+}
+
+pub(super) fn decode(stored: Stored) -> Decoded<Input> {
+    Ok(match stored {
+        Stored::Checkpoint(stored) => Input::Checkpoint(Checkpoint {
+            chain_id: ChainId(stored.chain_id),
+            number: stored.number,
+            digest: stored.digest,
+            time: stored.time,
+            source: stored.stream.parse()?,
+            node_time: stored.time.saturating_add(stored.behind_node),
+            sightings: each(stored.sightings, |sighting| {
+                let (transfer, coin) = parts::decode_sighting(sighting)?;
+                Ok(Sighting { transfer, coin, checkpoint: stored.number, time: stored.time })
+            })?,
+            others: each(stored.others, parts::decode_transfer)?,
+        }),
+        Stored::Gap(gap) => Input::Gap(parts::decode_gap(gap)),
+        Stored::Request(stored) => Input::Request(Request {
+            ticket: stored.ticket,
+            received_at: stored.received_at,
+            round_id: RoundId::new(&stored.round_id),
+            wish: match need(stored.wish, "wish")? {
+                stored_request::Wish::Track(sighting) => {
+                    let (transfer, coin) = parts::decode_sighting(sighting)?;
+                    Wish::Track { transfer, coin }
+                }
+                stored_request::Wish::Forecast(forecast) => {
+                    Wish::Forecast { bot: forecast.bot, probability: Probability::new(forecast.probability)? }
+                }
+            },
+        }),
+    })
+}

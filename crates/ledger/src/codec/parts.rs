@@ -1,0 +1,91 @@
+//! The pieces that entries of both streams share.
+
+use rimba_api::v1 as pb;
+use rimba_core::{
+    address::Address,
+    amount,
+    coin::{Coin, CoinType},
+    input::{Gap, Tip},
+    labels::ChainId,
+    note::NoteId,
+    transfer::Transfer,
+};
+
+pub(super) type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
+
+pub(super) fn need<T>(value: Option<T>, name: &str) -> Decoded<T> {
+    value.ok_or_else(|| format!("it has no valid {name}").into())
+}
+
+pub(super) fn each<S, T>(stored: Vec<S>, decode: impl FnMut(S) -> Decoded<T>) -> Decoded<Vec<T>> {
+    stored.into_iter().map(decode).collect()
+}
+
+pub(super) fn encode_tip(tip: Tip) -> pb::StoredTip {
+    pb::StoredTip { checkpoint: tip.checkpoint, time: tip.time, stream: tip.source.as_str().into() }
+}
+
+pub(super) fn decode_tip(stored: pb::StoredTip) -> Decoded<Tip> {
+    Ok(Tip { checkpoint: stored.checkpoint, time: stored.time, source: stored.stream.parse()? })
+}
+
+pub(super) fn encode_gap(gap: &Gap) -> pb::StoredGap {
+    pb::StoredGap { chain_id: gap.chain_id.0.clone(), first: gap.first, last: gap.last, reason: gap.reason.clone() }
+}
+
+pub(super) fn decode_gap(stored: pb::StoredGap) -> Gap {
+    Gap { chain_id: ChainId(stored.chain_id), first: stored.first, last: stored.last, reason: stored.reason }
+}
+
+pub(super) fn encode_transfer(transfer: &Transfer) -> pb::StoredTransfer {
+    pb::StoredTransfer {
+        digest: transfer.digest.clone(),
+        sender: transfer.sender.0.to_vec(),
+        coin_type: transfer.coin_type.as_str().into(),
+        amount: transfer.amount.to_string(),
+        recipients: transfer.recipients.iter().map(|recipient| recipient.0.to_vec()).collect(),
+    }
+}
+
+pub(super) fn decode_transfer(stored: pb::StoredTransfer) -> Decoded<Transfer> {
+    let address = |bytes: Vec<u8>| need(bytes.try_into().ok().map(Address), "address");
+    Ok(Transfer {
+        digest: stored.digest,
+        sender: address(stored.sender)?,
+        coin_type: CoinType::from_canonical(&stored.coin_type),
+        amount: amount::parse_raw(&stored.amount)?,
+        recipients: each(stored.recipients, address)?,
+    })
+}
+
+pub(super) fn encode_sighting(transfer: &Transfer, coin: &Coin) -> pb::StoredSighting {
+    pb::StoredSighting {
+        transfer: Some(encode_transfer(transfer)),
+        symbol: coin.symbol.as_str().into(),
+        decimals: coin.decimals.into(),
+        threshold: coin.threshold.to_string(),
+    }
+}
+
+pub(super) fn decode_sighting(stored: pb::StoredSighting) -> Decoded<(Transfer, Coin)> {
+    let transfer = decode_transfer(need(stored.transfer, "transfer")?)?;
+    let coin = Coin::new(
+        transfer.coin_type.clone(),
+        stored.symbol.parse()?,
+        stored.decimals,
+        amount::parse_raw(&stored.threshold)?,
+    )?;
+    Ok((transfer, coin))
+}
+
+pub(super) fn encode_note_id(id: NoteId) -> Vec<u8> {
+    match id {
+        NoteId::Specimen(number) => number.to_be_bytes().into(),
+        NoteId::Unique(id) => id.to_be_bytes().into(),
+    }
+}
+
+pub(super) fn decode_note_id(bytes: Vec<u8>) -> Decoded<NoteId> {
+    let unique = bytes[..].try_into().map(u64::from_be_bytes).map(NoteId::Unique);
+    need(unique.or_else(|_| bytes[..].try_into().map(u32::from_be_bytes).map(NoteId::Specimen)).ok(), "note id")
+}

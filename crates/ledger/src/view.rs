@@ -1,0 +1,135 @@
+//! Calls and rounds as the API shows them.
+
+use rimba_api::{Timestamp, v1 as pb};
+use rimba_core::{
+    Millis, amount, blend,
+    labels::{Freshness, Labels},
+    note::Tally,
+    question::Question,
+    round::{Answer, Call, Forecaster, Origin, Round, Verdict},
+    transfer::Sighting,
+    vote::{Citation, VoteRule},
+};
+
+pub fn timestamp(time: Millis) -> Timestamp {
+    Timestamp { seconds: time.div_euclid(1_000), nanos: time.rem_euclid(1_000) as i32 * 1_000_000 }
+}
+
+pub fn call(call: &Call) -> pb::Call {
+    let abstention = call.vote.abstention().map(|why| why.to_string()).unwrap_or_default();
+    let (verdict, abstain_reason) = match call.verdict() {
+        Verdict::Yes => (pb::Verdict::Yes, String::new()),
+        Verdict::No => (pb::Verdict::No, String::new()),
+        Verdict::Abstain => {
+            (pb::Verdict::Abstain, format!("no model is fitted yet, this wallet has no graded round, and {abstention}"))
+        }
+    };
+    let forecast = |forecaster: Forecaster| pb::Forecast {
+        forecaster: forecaster.as_str().into(),
+        probability: call.forecast(forecaster).get(),
+        abstain_reason: match forecaster {
+            Forecaster::Blend => abstain_reason.clone(),
+            Forecaster::Memory => abstention.clone(),
+            Forecaster::BaseRate | Forecaster::Frequency => String::new(),
+        },
+    };
+    let cite = |citations: &[Citation]| citations.iter().map(|cited| citation(cited, &call.vote.rule)).collect();
+    pb::Call {
+        round_id: call.round_id.as_str().into(),
+        origin: origin(call.origin).into(),
+        probability: call.blend.probability.get(),
+        verdict: verdict.into(),
+        species: call.species.sentence(),
+        forecasts: Forecaster::ALL.map(forecast).into(),
+        abstain_reason,
+        citations: cite(&call.vote.neighbours.citations),
+        reasons: call.blend.reasons.iter().map(blend::Reason::text).collect(),
+        transfer: Some(transfer(&call.sighting)),
+        deadline: Some(timestamp(call.deadline())),
+        question: Some(question(&call.question)),
+        labels: Some(labels(call.labels)),
+        model_version: format!("blend-{}.{}", blend::VERSION, call.blend.model),
+        sender_seen_before: call.seen_before,
+        history_complete: call.history_complete,
+        late: call.late,
+        created_at: Some(timestamp(call.written_at)),
+        memory_state: memory_state(call.freshness).into(),
+        below_threshold: call.sighting.transfer.amount < call.sighting.coin.threshold,
+        near_misses: cite(&call.vote.neighbours.near_misses),
+    }
+}
+
+pub fn round(round: &Round) -> pb::Round {
+    pb::Round {
+        call: Some(call(&round.call)),
+        state: state(round.outcome.as_ref().map(|outcome| outcome.answer)).into(),
+        resolution: round.outcome.as_ref().map(|outcome| pb::Resolution {
+            checkpoint: outcome.checkpoint,
+            checkpoint_time: Some(timestamp(outcome.time)),
+            transaction_digest: outcome.digest.clone(),
+            stream: outcome.source.as_str().into(),
+        }),
+    }
+}
+
+pub fn state(answer: Option<Answer>) -> pb::RoundState {
+    match answer {
+        None => pb::RoundState::Pending,
+        Some(Answer::Yes) => pb::RoundState::Yes,
+        Some(Answer::No) => pb::RoundState::No,
+        Some(Answer::Void) => pb::RoundState::Void,
+    }
+}
+
+pub fn origin(origin: Origin) -> pb::Origin {
+    match origin {
+        Origin::Sighting => pb::Origin::Sighting,
+        Origin::Tracked => pb::Origin::Tracked,
+        Origin::Hypothetical => pb::Origin::Hypothetical,
+    }
+}
+
+pub fn memory_state(freshness: Freshness) -> pb::MemoryState {
+    match freshness {
+        Freshness::Fresh => pb::MemoryState::Fresh,
+        Freshness::Cached => pb::MemoryState::Cached,
+        Freshness::Unavailable => pb::MemoryState::Unavailable,
+    }
+}
+
+pub fn question(question: &Question) -> pb::Question {
+    pb::Question { horizon_minutes: question.horizon.minutes(), move_rule: question.rule.to_string() }
+}
+
+pub fn labels(labels: Labels) -> pb::Labels {
+    pb::Labels { stream: labels.stream.as_str().into(), memory: labels.memory.as_str().into() }
+}
+
+pub fn tally(tally: Tally) -> pb::Tally {
+    pb::Tally { yes: tally.yes, total: tally.n }
+}
+
+fn transfer(Sighting { transfer, coin, checkpoint, time }: &Sighting) -> pb::Transfer {
+    pb::Transfer {
+        transaction_digest: transfer.digest.clone(),
+        sender: transfer.sender.to_hex(),
+        coin_type: transfer.coin_type.as_str().into(),
+        amount_raw: transfer.amount.to_string(),
+        recipients: transfer.recipients.iter().map(|recipient| recipient.to_hex()).collect(),
+        checkpoint: *checkpoint,
+        checkpoint_time: Some(timestamp(*time)),
+        symbol: coin.symbol.as_str().into(),
+        amount: amount::format_whole(transfer.amount, coin.decimals),
+    }
+}
+
+fn citation(citation: &Citation, rule: &VoteRule) -> pb::Citation {
+    pb::Citation {
+        note_id: citation.note_id.to_text(),
+        distance: citation.distance(rule),
+        tally: Some(tally(citation.tally)),
+        weight: citation.weight(rule),
+        trait_distance: citation.trait_distance,
+        embedding_distance: citation.embedding_distance.map(f64::from),
+    }
+}
