@@ -1,0 +1,126 @@
+//! Calls and resolutions for subscribers, in the ledger's order.
+//!
+//! Nothing is queued for a subscriber. Each holds only its cursor and pulls from one shared ring
+//! of recent events, or from the store once it has fallen behind the ring. A slow one therefore
+//! costs bounded memory and delays nobody.
+
+mod events;
+mod filter;
+mod subscription;
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use parking_lot::RwLock;
+use rimba_api::v1::subscribe_calls_response::Event as Message;
+use rimba_core::round::Round;
+use rimba_ledger::{field, view};
+use rimba_streams::{Position, Stream};
+use tokio::sync::watch;
+use tonic::Status;
+
+pub(crate) use self::events::route;
+pub use self::subscription::Subscription;
+use crate::{Context, chain_watch::ChainWatch, readiness::Gate};
+
+const RING: usize = 1_024;
+/// How long a request waits for this replica to reach what the store already has.
+const CATCH_UP: Duration = Duration::from_secs(5);
+
+struct Event {
+    position: Position,
+    /// A call if it has no outcome, and otherwise a resolution.
+    round: Round,
+    message: OnceLock<Message>,
+}
+
+impl Event {
+    fn new(position: Position, round: Round) -> Arc<Self> {
+        Arc::new(Self { position, round, message: OnceLock::new() })
+    }
+
+    fn message(&self) -> Message {
+        let make = || match self.round.outcome {
+            None => Message::Call(view::call(&self.round.call)),
+            Some(_) => Message::Resolution(view::round(&self.round)),
+        };
+        self.message.get_or_init(make).clone()
+    }
+}
+
+#[derive(Default)]
+struct Ring {
+    /// Counts the resets. Subscriptions from before one must end.
+    epoch: u64,
+    /// Every event after this entry is in `events`.
+    floor: u64,
+    events: VecDeque<Arc<Event>>,
+    head: Position,
+}
+
+struct Shared {
+    ring: RwLock<Ring>,
+    changed: watch::Sender<()>,
+    context: Context,
+    chain: ChainWatch,
+    gate: Gate,
+}
+
+#[derive(Clone)]
+pub struct Feed(Arc<Shared>);
+
+impl Feed {
+    /// Subscribing waits for `gate`.
+    pub fn new(context: &Context, chain: ChainWatch, gate: Gate) -> Self {
+        Self(Arc::new(Shared {
+            ring: RwLock::default(),
+            changed: watch::Sender::new(()),
+            context: context.clone(),
+            chain,
+            gate,
+        }))
+    }
+
+    /// Starts over from a position, as after a snapshot or a lost tail. It ends every subscription.
+    pub fn reset(&self, position: Position) {
+        let mut ring = self.0.ring.write();
+        *ring = Ring { epoch: ring.epoch + 1, floor: position.index, events: VecDeque::new(), head: position };
+        self.0.changed.send_replace(());
+    }
+
+    /// Adds a call (a round with no outcome) or a resolution. [`Self::advance`] announces it.
+    pub fn push(&self, position: Position, round: Round) {
+        let mut ring = self.0.ring.write();
+        ring.events.push_back(Event::new(position, round));
+        ring.head = position;
+        if ring.events.len() > RING {
+            ring.floor = ring.events.pop_front().map_or(ring.floor, |oldest| oldest.position.index);
+        }
+    }
+
+    /// Says that the service has applied the ledger up to here.
+    pub fn advance(&self, position: Position) {
+        self.0.ring.write().head = position;
+        self.0.changed.send_replace(());
+    }
+
+    pub fn head(&self) -> Position {
+        self.0.ring.read().head
+    }
+
+    /// Wakes at each [`Self::advance`].
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.0.changed.subscribe()
+    }
+
+    /// Waits until the service has applied all that the store holds now, and returns that end.
+    pub async fn catch_up(&self) -> Result<Position, Status> {
+        let head = self.0.context.store.head(Stream::Rounds).await.map_err(field::store_status)?;
+        let reached =
+            tokio::time::timeout(CATCH_UP, self.changes().wait_for(|()| self.head().index >= head.index)).await.is_ok();
+        reached.then_some(head).ok_or_else(|| Status::unavailable("this replica is behind the ledger; try again"))
+    }
+}
