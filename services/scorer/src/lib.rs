@@ -1,1 +1,38 @@
-//! Internal to RIMBA: the service that scores rounds and serves the reef page.
+//! Internal to RIMBA, with no stable API: the service that scores rounds and serves the reef page.
+//!
+//! `follow` reads the ledger into `state`, and `rpc` answers from it. A file's rounds go through
+//! the same `report`.
+
+mod cache;
+mod export;
+mod filter;
+mod follow;
+mod metrics;
+mod replica;
+mod report;
+mod rpc;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use rimba_api::v1::scorer_service_server::{SERVICE_NAME, ScorerServiceServer};
+use rimba_runtime::{Context, MAX_REQUEST_BYTES, Service};
+
+pub use self::{export::export_csv, report::score_rows};
+use self::{follow::Follower, replica::Replica, rpc::Scorer};
+
+pub fn service(context: &Context) -> Service {
+    let replica = Arc::new(Replica::new(context));
+    let scorer = Arc::new(Scorer::new(&context.config, replica.clone()));
+    let (follower, shutdown) = (Follower::new(context, replica.clone()), context.shutdown.clone());
+    let http = scorer.routes();
+    let grpc = ScorerServiceServer::from_arc(scorer).max_decoding_message_size(MAX_REQUEST_BYTES);
+    Service {
+        task: Box::pin(async move { shutdown.run_until_cancelled(follower.run()).await.unwrap_or(Ok(())) }),
+        grpc: Some((SERVICE_NAME, tonic::service::Routes::new(grpc))),
+        http,
+        feed: Some(replica.feed.clone()),
+    }
+}

@@ -33,6 +33,7 @@ pub struct Compact {
     pub has_blend: bool,
     pub blend_abstained: bool,
     pub memory_abstained: bool,
+    pub late: bool,
     /// Late, or resolved on another stream than it was called on.
     pub excluded: bool,
     /// Within [`DECIDED_EARLY`] of the sighting.
@@ -54,6 +55,7 @@ impl Compact {
             has_blend: true,
             blend_abstained: call.blend.abstains,
             memory_abstained: call.vote.abstention().is_some(),
+            late: call.late,
             excluded: call.late,
             decided_early: false,
         }
@@ -75,6 +77,8 @@ impl Compact {
             blend_abstained: has_blend && row.abstained,
             // Beside a blend, the `call` column is the blend's. A memory that abstains gives the base rate.
             memory_abstained: if has_blend { row.memory == row.base_rate } else { row.abstained },
+            // A row does not say why it is excluded.
+            late: row.excluded,
             excluded: row.excluded,
             decided_early: false,
         }

@@ -14,7 +14,7 @@ pub use compact::{Compact, DECIDED_EARLY};
 pub use leaderboard::{LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, Standing};
 pub use scorecard::{Counts, Score, Scorecard, Slice, Subset};
 
-fn brier(probability: f64, moved: bool) -> f64 {
+pub fn brier(probability: f64, moved: bool) -> f64 {
     (probability - f64::from(moved)).powi(2)
 }
 

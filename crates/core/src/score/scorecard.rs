@@ -62,8 +62,6 @@ pub struct Counts {
     pub scored: u64,
     pub pending: u64,
     pub void: u64,
-    /// Of the scored, those that were late or resolved on another stream.
-    pub excluded: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,7 +82,6 @@ impl Scorecard {
                 Some(None) => counts.void += 1,
                 Some(Some(moved)) => {
                     counts.scored += 1;
-                    counts.excluded += u64::from(round.excluded);
                     scored.push((round.wallet, moved, round));
                 }
             }

@@ -29,6 +29,7 @@ fn round(wallet: u32, blend: f64, moved: bool) -> Compact {
         has_blend: true,
         blend_abstained: false,
         memory_abstained: false,
+        late: false,
         excluded: false,
         decided_early: false,
     }
@@ -133,7 +134,7 @@ fn pending_and_void_rounds_are_counted_and_not_scored() {
         Compact { excluded: true, ..yes },
         yes,
     ];
-    assert_eq!(Scorecard::of(&rounds).counts, Counts { scored: 2, pending: 1, void: 1, excluded: 1 });
+    assert_eq!(Scorecard::of(&rounds).counts, Counts { scored: 2, pending: 1, void: 1 });
     assert_eq!(whole(&rounds, Blend).rounds, 2);
     assert_eq!(Scorecard::of(&rounds[..2]).scores, []);
 }

@@ -1,0 +1,57 @@
+//! A store's ledger as the rounds CSV, with no service running.
+
+use std::{collections::BTreeMap, io::Write};
+
+use anyhow::Context;
+use rimba_core::{
+    record::Record,
+    round::{Origin, Round},
+};
+use rimba_ledger::LedgerEntry;
+use rimba_rounds_csv::Writer;
+use rimba_streams::{Position, Store, Stream};
+
+/// Writes the rounds that the ledger has now, oldest call first, and returns their count.
+///
+/// It holds only the rounds since the oldest one still open. `progress` hears how many entries
+/// are read, and of how many.
+pub async fn export_csv(
+    store: &Store,
+    include_tracked: bool,
+    out: impl Write,
+    mut progress: impl FnMut(u64, u64),
+) -> anyhow::Result<u64> {
+    const UNWRITABLE: &str = "cannot write the rounds CSV";
+    let head = store.head(Stream::Rounds).await?;
+    let mut reader = store.reader(Stream::Rounds, Some(Position::START));
+    let mut writer = Writer::new(out).context(UNWRITABLE)?;
+    let mut waiting: BTreeMap<u64, Round> = BTreeMap::new();
+    let mut rounds = 0;
+    while reader.position().index < head.index {
+        let entries = reader.next_stored().await?;
+        if entries.is_empty() {
+            return Err(rimba_streams::Error::Diverged { stream: Stream::Rounds, position: head }.into());
+        }
+        for entry in entries.iter().take_while(|entry| entry.position.index <= head.index) {
+            match LedgerEntry::decode(entry)?.record {
+                Record::Call(call) if include_tracked || call.origin == Origin::Sighting => {
+                    waiting.insert(entry.position.index, Round { call, outcome: None });
+                    rounds += 1;
+                }
+                Record::Outcome(outcome) => {
+                    if let Some(round) = waiting.get_mut(&outcome.call_entry) {
+                        round.outcome.get_or_insert(outcome);
+                    }
+                }
+                _ => {}
+            }
+        }
+        while let Some(oldest) = waiting.first_entry().filter(|oldest| oldest.get().outcome.is_some()) {
+            writer.write(&oldest.remove()).context(UNWRITABLE)?;
+        }
+        progress(reader.position().index.min(head.index), head.index);
+    }
+    waiting.values().try_for_each(|round| writer.write(round)).context(UNWRITABLE)?;
+    writer.finish().context(UNWRITABLE)?;
+    Ok(rounds)
+}

@@ -1,0 +1,228 @@
+//! Keeps the replica in step with the store.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use foldhash::HashMap;
+use futures::{Stream as AsyncStream, StreamExt};
+use prometheus_client::metrics::gauge::Gauge;
+use rimba_core::{
+    labels::Labels,
+    record::Record,
+    round::{Call, Round},
+};
+use rimba_ledger::{
+    LedgerEntry,
+    follow::{batches, patiently},
+    lookup,
+    snapshot::{self, Snapshots},
+};
+use rimba_runtime::{Context, trace};
+use rimba_streams::{Entry, Error, Stream};
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, sleep},
+};
+use tracing::Span;
+
+use crate::{
+    metrics::Gauges,
+    replica::Replica,
+    state::{Fold, SNAPSHOT_VERSION, Tables},
+};
+
+/// About one checkpoint.
+const CHAIN_POLL: Duration = Duration::from_millis(250);
+/// After a snapshot, the rest is this many times as long as the work, however fast the ledger grows.
+const SNAPSHOT_REST: u32 = 20;
+
+/// The calls of pending rounds by entry number, since the feed sends a resolution with its call.
+type OpenCalls = HashMap<u64, Arc<Call>>;
+
+pub struct Follower {
+    replica: Arc<Replica>,
+    headline: Labels,
+    snapshots: Snapshots,
+    gauges: Gauges,
+    lag: Gauge,
+}
+
+impl Follower {
+    pub fn new(context: &Context, replica: Arc<Replica>) -> Self {
+        Self {
+            replica,
+            headline: context.config.headline,
+            snapshots: Snapshots::new(&context.store, "scorer", &SNAPSHOT_VERSION),
+            gauges: Gauges::new(&context.metrics),
+            lag: context.metrics.stream_lag("scorer", Stream::Rounds),
+        }
+    }
+
+    /// Ends only when the ledger cannot be read.
+    pub async fn run(&self) -> anyhow::Result<()> {
+        let follow = async {
+            loop {
+                let Err(error) = self.follow().await else { return Ok(()) };
+                self.replica.gate.close(error.to_string());
+                *self.replica.fold.write() = None;
+                match error.downcast_ref() {
+                    Some(Error::Diverged { .. }) => tracing::warn!("{error}; the scorer reads the ledger again"),
+                    _ => return Err(error),
+                }
+            }
+        };
+        tokio::select! {
+            result = follow => result,
+            () = self.watch_chain() => Ok(()),
+            () = self.save_snapshots() => Ok(()),
+        }
+    }
+
+    async fn follow(&self) -> anyhow::Result<()> {
+        let Replica { store, gate, feed, .. } = &*self.replica;
+        gate.close(format!("waiting for the store, to read {}", Stream::Rounds));
+        let tables: Tables = patiently(|| self.snapshots.load()).await?.map(|(_, tables)| tables).unwrap_or_default();
+        let headline = self.headline;
+        let mut fold = spawn_blocking(move || Fold::new(tables, headline)).await?;
+        let mut batches = pin!(batches(store, Stream::Rounds, Some(fold.tables.position)));
+        self.catch_up(&mut fold, &mut batches).await?;
+
+        let pending: Vec<u64> = fold.pending().map(|slot| slot.place().0).collect();
+        let calls = patiently(|| lookup::calls(store, &pending)).await?;
+        let mut open: OpenCalls = pending.into_iter().zip(calls).collect();
+        self.read_tip().await;
+        self.report(&fold);
+        let position = fold.tables.position;
+        *self.replica.fold.write() = Some(fold);
+        feed.reset(position);
+        gate.open();
+
+        while let Some(batch) = batches.next().await {
+            self.apply(&batch?, &mut open)?;
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
+    async fn catch_up(
+        &self,
+        fold: &mut Fold,
+        batches: &mut (impl AsyncStream<Item = Result<Vec<Entry>, Error>> + Unpin),
+    ) -> Result<(), Error> {
+        loop {
+            let head = patiently(|| self.replica.store.head(Stream::Rounds)).await?.index;
+            let at = fold.tables.position.index;
+            if at < head {
+                self.replica.gate.close(format!("reading {}, at entry {at} of {head}", Stream::Rounds));
+                self.lag.set((head - at).cast_signed());
+                for entry in batches.next().await.transpose()?.unwrap_or_default() {
+                    fold.apply(entry.position, &LedgerEntry::decode(&entry)?);
+                }
+            }
+            if fold.tables.position.index >= head {
+                return Ok(());
+            }
+            tokio::task::yield_now().await;
+        }
+    }
+
+    fn apply(&self, batch: &[Entry], open: &mut OpenCalls) -> Result<(), Error> {
+        let Some(last) = batch.last() else { return Ok(()) };
+        let Replica { fold, feed, .. } = &*self.replica;
+        for stored in batch {
+            let (entry, position) = (LedgerEntry::decode(stored)?, stored.position);
+            let _span = span(position.index, &entry).entered();
+            if let Some(fold) = fold.write().as_mut() {
+                fold.apply(position, &entry);
+            }
+            match entry.record {
+                Record::Call(call) => {
+                    open.insert(position.index, call.clone());
+                    feed.push(position, Round { call, outcome: None });
+                }
+                Record::Outcome(outcome) => {
+                    if let Some(call) = open.remove(&outcome.call_entry) {
+                        feed.push(position, Round { call, outcome: Some(outcome) });
+                    }
+                }
+                _ => {}
+            }
+        }
+        if let Some(fold) = fold.read().as_ref() {
+            self.report(fold);
+        }
+        feed.advance(last.position);
+        Ok(())
+    }
+
+    fn report(&self, fold: &Fold) {
+        self.gauges.set(fold);
+        if let Some(tip) = fold.tables.tip {
+            self.replica.chain.advance(tip);
+        }
+    }
+
+    /// The ledger mentions a checkpoint only now and then, so the newest comes from the sightings.
+    async fn read_tip(&self) {
+        match lookup::input_tail(&self.replica.store).await {
+            Ok(tail) => tail.tip.into_iter().for_each(|tip| self.replica.chain.advance(tip)),
+            // Answers turn stale, and whoever follows that stream reports why.
+            Err(error) => tracing::debug!(%error, "the newest checkpoint could not be read"),
+        }
+    }
+
+    async fn watch_chain(&self) {
+        let Replica { store, gate, feed, .. } = &*self.replica;
+        loop {
+            sleep(CHAIN_POLL).await;
+            self.read_tip().await;
+            if let Some(head) = store.head(Stream::Rounds).await.ok().filter(|_| gate.is_open()) {
+                self.lag.set(head.index.saturating_sub(feed.head().index).cast_signed());
+            }
+        }
+    }
+
+    async fn save_snapshots(&self) {
+        let mut changes = self.replica.feed.changes();
+        let mut checked = 0;
+        loop {
+            let now = self.replica.feed.head().index;
+            checked = now.min(checked);
+            if Snapshots::is_due(checked, now) {
+                let started = Instant::now();
+                if let Err(error) = self.save_snapshot(now).await {
+                    tracing::warn!("the scorer's snapshot was not saved, so its next start is slower: {error}");
+                }
+                checked = now;
+                sleep(started.elapsed() * SNAPSHOT_REST).await;
+            }
+            if changes.changed().await.is_err() {
+                return;
+            }
+        }
+    }
+
+    async fn save_snapshot(&self, now: u64) -> anyhow::Result<()> {
+        if self.snapshots.is_recent(now).await? {
+            return Ok(());
+        }
+        let Some(tables) = self.replica.fold.read().as_ref().map(|fold| fold.tables.clone()) else { return Ok(()) };
+        let position = tables.position;
+        let encoded = spawn_blocking(move || snapshot::encode(&tables)).await??;
+        Ok(self.snapshots.save(position, encoded).await?)
+    }
+}
+
+/// Only for new entries: a restart must not add to the traces of old ones.
+fn span(index: u64, entry: &LedgerEntry) -> Span {
+    if entry.traceparent.is_empty() {
+        return Span::none();
+    }
+    let round_id = match &entry.record {
+        Record::Call(call) => Some(call.round_id.as_str()),
+        Record::Outcome(outcome) => Some(outcome.round_id.as_str()),
+        Record::Forecast(forecast) => Some(forecast.round_id.as_str()),
+        _ => None,
+    };
+    let span = tracing::info_span!("score", entry = index, round_id, trace_id = tracing::field::Empty);
+    trace::adopt(span, &entry.traceparent)
+}

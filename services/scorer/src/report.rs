@@ -1,0 +1,195 @@
+//! Scorecards as the API shows them, from the ledger or from a file alike.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use foldhash::HashMap;
+use rimba_api::v1 as pb;
+use rimba_core::{
+    coin::Coins,
+    labels::{Labels, Source},
+    round::Call,
+    row::Row,
+    score::{Compact, Estimate, Score, Scorecard, Slice},
+};
+use rimba_ledger::view;
+use tonic::Status;
+
+use crate::{filter::Filter, state::Names};
+
+/// The scorecard of a rounds CSV. With `calls`, one for each row as a backtest gives them, it
+/// scores those forecasts instead of the recorded ones. A bad filter is INVALID_ARGUMENT.
+pub fn score_rows(
+    rows: &[Row],
+    calls: Option<&[Arc<Call>]>,
+    request: &pb::GetScorecardRequest,
+    coins: &Coins,
+    headline: Labels,
+) -> Result<pb::GetScorecardResponse, Status> {
+    let filter = Filter::of_scorecard(request, coins)?;
+    if calls.is_some_and(|calls| !calls.iter().map(|call| &call.round_id).eq(rows.iter().map(|row| &row.round_id))) {
+        return Err(Status::internal("the calls to score are not those of the rows"));
+    }
+    let mut names = Names::default();
+    names.newest_question = rows.iter().max_by_key(|row| row.checkpoint).map(|row| row.question.clone());
+    let mut wallets = HashMap::default();
+    let compact = |(position, row): (usize, &Row)| {
+        let (next, coin_type) = (wallets.len() as u32, &row.transfer.coin_type);
+        let wallet = *wallets.entry(row.transfer.sender).or_insert(next);
+        let symbol = coins.get(coin_type).map_or(coin_type.as_str(), |coin| coin.symbol.as_str());
+        let round = Compact::of_row(row, wallet, names.add_coin(coin_type, symbol), names.add_question(&row.question));
+        calls.map_or(round, |calls| round.with_forecasts_of(&calls[position]))
+    };
+    let rounds: Vec<Compact> = rows.iter().enumerate().map(compact).collect();
+    let mut response = scorecard(rounds.iter(), &names, &filter, headline);
+    if calls.is_some() {
+        response.rows_label += " The forecasts are a backtest's, made afterwards with no look-ahead.";
+    }
+    Ok(response)
+}
+
+/// All of the response but the ledger's head and the chain's status.
+pub fn scorecard<'a>(
+    rounds: impl Iterator<Item = &'a Compact> + Clone,
+    names: &Names,
+    filter: &Filter,
+    pair: Labels,
+) -> pb::GetScorecardResponse {
+    let question = filter.question(names);
+    let asked = question.and_then(|question| names.question(question));
+    let is_asked = |round: &Compact| Some(round.question) == asked;
+    let test = filter.test(names);
+    let development = Section::of(rounds.clone().filter(|round| test(round)), is_asked, names);
+    let paired = rounds.filter(|round| round.labels == pair && !round.tracked);
+    let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), names);
+    let tracked = if filter.include_tracked { ", tracked rounds" } else { "" };
+    pb::GetScorecardResponse {
+        headline: Some(pb::Headline {
+            labels: Some(view::labels(pair)),
+            empty_reason: empty_reason(pair, &headline.counts),
+            rows: headline.rows,
+            counts: Some(headline.counts),
+            coin_rows: headline.coin_rows,
+        }),
+        rows: development.rows,
+        rows_label: format!(
+            "development data: every round under the filter{tracked} and late calls included.{}",
+            development.streams.caveat()
+        ),
+        counts: Some(development.counts),
+        question: question.map(view::question),
+        coin_rows: development.coin_rows,
+        ..Default::default()
+    }
+}
+
+/// The streams that some rounds came from.
+#[derive(Default)]
+pub struct Streams([bool; Source::ALL.len()]);
+
+impl Streams {
+    pub fn add(&mut self, round: &Compact) {
+        self.0[round.labels.stream as usize] = true;
+    }
+
+    /// A sentence to append, or nothing when every round is of a live chain.
+    pub fn caveat(&self) -> &'static str {
+        match (self.0[Source::Simulated as usize], self.0[Source::Replay as usize]) {
+            (true, true) => " It holds simulated and replayed rounds, which are not a live chain's.",
+            (true, false) => " It holds simulated rounds, which say nothing about a real chain.",
+            (false, true) => " It holds replayed rounds, which were not called live.",
+            (false, false) => "",
+        }
+    }
+}
+
+struct Section {
+    rows: Vec<pb::ScoreRow>,
+    coin_rows: Vec<pb::ScoreRow>,
+    counts: pb::RoundCounts,
+    streams: Streams,
+}
+
+impl Section {
+    /// Scores the rounds that count, and counts the others as excluded.
+    fn of<'a>(rounds: impl Iterator<Item = &'a Compact>, counts: impl Fn(&Compact) -> bool, names: &Names) -> Self {
+        let (mut excluded, mut late, mut streams) = (0, 0, Streams::default());
+        let scorecard = Scorecard::of(rounds.filter(|round| {
+            let counted = counts(round);
+            late += u32::from(round.late);
+            excluded += u32::from(!counted);
+            if counted {
+                streams.add(round);
+            }
+            counted
+        }));
+        let (coin_rows, rows) = scorecard.scores.iter().map(|score| row(score, names)).partition(is_of_coin);
+        let [scored, void, pending] =
+            [scorecard.counts.scored, scorecard.counts.void, scorecard.counts.pending].map(|count| count as u32);
+        Self { rows, coin_rows, counts: pb::RoundCounts { scored, void, pending, excluded, late }, streams }
+    }
+}
+
+fn is_of_coin(row: &pb::ScoreRow) -> bool {
+    !row.coin.is_empty()
+}
+
+fn empty_reason(Labels { stream, memory }: Labels, counts: &pb::RoundCounts) -> String {
+    let pair = format!("the {} stream with {} memory", stream.as_str(), memory.as_str());
+    match *counts {
+        pb::RoundCounts { scored: 1.., .. } => String::new(),
+        pb::RoundCounts { pending: 0, void: 0, excluded: 0, .. } => {
+            format!("the headline counts only rounds called on {pair}, and there is none")
+        }
+        pb::RoundCounts { pending, void, excluded, .. } => format!(
+            "no round called on {pair} is scored yet: {pending} pending, {void} void, and {excluded} late, resolved \
+             on another stream or of another question"
+        ),
+    }
+}
+
+fn row(score: &Score, names: &Names) -> pb::ScoreRow {
+    let (day, coin) = match score.slice {
+        Slice::Whole => (None, ""),
+        Slice::Day(day) => (Some(day), ""),
+        Slice::Coin(coin) => (None, names.symbol(coin)),
+    };
+    let date = |day: i64| {
+        let date = day.try_into().ok().and_then(NaiveDate::from_epoch_days);
+        date.map_or_else(|| day.to_string(), |date| date.to_string())
+    };
+    let bins = score.calibration.bins().filter(|bin| day.is_none() && bin.rounds > 0).map(|bin| pb::CalibrationBin {
+        low: bin.low,
+        high: bin.high,
+        rounds: bin.rounds as u32,
+        mean_probability: bin.mean_forecast,
+        yes_share: bin.yes_rate,
+    });
+    pb::ScoreRow {
+        subset: score.subset.as_str().into(),
+        day: day.map(date).unwrap_or_default(),
+        forecaster: score.forecaster.as_str().into(),
+        rounds: score.rounds as u32,
+        brier: score.brier.value,
+        brier_interval: interval(score.brier),
+        log_loss: score.log_loss.value,
+        log_loss_interval: interval(score.log_loss),
+        skill: score.skill.map_or(0.0, |skill| skill.value),
+        skill_interval: score.skill.and_then(interval),
+        differences: score.differences.iter().map(|(baseline, by)| difference(baseline.as_str(), *by)).collect(),
+        calibration: bins.collect(),
+        calibration_error: score.calibration.error(),
+        abstention_share: score.abstained,
+        yes_share: score.yes_rate,
+        coin: coin.into(),
+        wallets: score.wallets as u32,
+    }
+}
+
+pub fn interval(estimate: Estimate) -> Option<pb::Interval> {
+    estimate.interval.map(|interval| pb::Interval { low: interval.low, high: interval.high })
+}
+
+pub fn difference(baseline: &str, estimate: Estimate) -> pb::Difference {
+    pb::Difference { baseline: baseline.into(), brier_difference: estimate.value, interval: interval(estimate) }
+}

@@ -1,0 +1,25 @@
+//! `GetRound`.
+
+use rimba_api::v1 as pb;
+use rimba_ledger::{field, view};
+use tonic::Status;
+
+use super::Scorer;
+use crate::state::Fold;
+
+impl Scorer {
+    pub async fn round(&self, request: pb::GetRoundRequest) -> Result<pb::GetRoundResponse, Status> {
+        let round_id = field::round_id("round_id", &request.round_id)?;
+        let find = |fold: &Fold| fold.round(&round_id).copied();
+        let mut slot = self.replica.read(find).await?;
+        if slot.is_none() {
+            self.replica.catch_up().await?;
+            slot = self.replica.read(find).await?;
+        }
+        let slot = slot.ok_or_else(|| {
+            Status::not_found(format!("round_id: the ledger has no round {round_id}; ListRounds gives those it has"))
+        })?;
+        let round = self.replica.fetch(&[slot]).await?.first().map(view::round);
+        Ok(pb::GetRoundResponse { round, chain: Some(self.chain()) })
+    }
+}

@@ -1,0 +1,62 @@
+//! Page sizes and tokens, for lists that run from the newest item to the oldest.
+
+use std::{fmt, str::FromStr};
+
+use rimba_core::Invalid;
+use rimba_ledger::field;
+use tonic::Status;
+
+use crate::{replica::Replica, state::Fold};
+
+pub fn size(asked: u32) -> Result<usize, Status> {
+    match asked {
+        0 => Ok(100),
+        1..=1_000 => Ok(asked as usize),
+        _ => Err(field::invalid("page_size", format_args!("is {asked}, and the limit is 1000"))),
+    }
+}
+
+/// The item that starts the next page: its number, and a mark of its id that exposes a token from
+/// another ledger or list. Every replica numbers the items alike.
+#[derive(Clone, Copy)]
+pub struct Token {
+    pub number: u32,
+    pub mark: u64,
+}
+
+impl Token {
+    /// The number in a request's token, once `mark_of` that number is the token's.
+    pub async fn check(
+        text: &str,
+        replica: &Replica,
+        mark_of: impl Fn(&Fold, u32) -> Option<u64>,
+    ) -> Result<Option<u32>, Status> {
+        let Some(token) = field::optional("page_token", text, str::parse::<Self>)? else { return Ok(None) };
+        let holds = |fold: &Fold| mark_of(fold, token.number) == Some(token.mark);
+        if !replica.read(holds).await? {
+            replica.catch_up().await?;
+            if !replica.read(holds).await? {
+                let problem = "is not from this list: keep the filters the same, or start again without a token";
+                return Err(field::invalid("page_token", Invalid::new(text, problem)));
+            }
+        }
+        Ok(Some(token.number))
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{:x}", self.number, self.mark)
+    }
+}
+
+impl FromStr for Token {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let token = text.trim().split_once('-').and_then(|(number, mark)| {
+            Some(Self { number: number.parse().ok()?, mark: u64::from_str_radix(mark, 16).ok()? })
+        });
+        token.ok_or_else(|| Invalid::new(text, "is not a page token: give the last response's next_page_token"))
+    }
+}

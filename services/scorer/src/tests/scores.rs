@@ -1,0 +1,167 @@
+use rimba_api::v1 as pb;
+use rimba_core::{
+    DAY, MINUTE, SECOND, backtest,
+    labels::{Memory, Source},
+    probability::Probability,
+    question::Horizon,
+    record::{BotForecast, Record},
+    round::{Answer, Origin},
+};
+use rimba_ledger::view;
+use tonic::Code;
+
+use super::{Ledger, Running, context, ledger::START, row};
+use crate::{export_csv, score_rows};
+
+/// Two headline rounds, and one of each kind that the headline leaves out.
+fn mixed() -> Ledger {
+    let mut ledger = Ledger::new();
+    ledger.round("other-question", 1, Answer::Yes, |call| call.question.horizon = Horizon::from_minutes(30).unwrap());
+    ledger.round("yes", 1, Answer::Yes, |call| call.blend.probability = Probability::new(0.9).unwrap());
+    ledger.round("no", 7, Answer::No, |call| call.blend.probability = Probability::new(0.3).unwrap());
+    ledger.round("late", 2, Answer::No, |call| call.late = true);
+    ledger.round("local", 2, Answer::No, |call| call.labels.memory = Memory::Local);
+    ledger.round("void", 3, Answer::Void, |_| {});
+    ledger.call("elsewhere", 4, |_| {});
+    ledger.tip.source = Source::Public;
+    ledger.resolve("elsewhere", Answer::Yes, MINUTE);
+    ledger.tip.source = Source::Tatum;
+    ledger.call("pending", 5, |_| {});
+    ledger.round("tracked", 3, Answer::No, |call| call.origin = Origin::Tracked);
+    ledger
+}
+
+#[tokio::test]
+async fn the_headline_counts_only_its_pair_on_time_and_on_one_stream() {
+    let mut ledger = mixed();
+    let scorecard = Running::on(&mut ledger).await.scorecard(Default::default()).await;
+    let headline = scorecard.headline.unwrap();
+    assert_eq!(headline.counts, Some(pb::RoundCounts { scored: 2, void: 1, pending: 1, excluded: 3, late: 1 }));
+    assert!((row(&headline.rows, "", "all", "blend").brier - 0.05).abs() < 1e-12);
+    assert_eq!(headline.empty_reason, "");
+    assert_eq!(scorecard.counts, Some(pb::RoundCounts { scored: 5, void: 1, pending: 1, excluded: 1, late: 1 }));
+    assert!(scorecard.rows_label.starts_with("development data") && !scorecard.rows_label.contains("simulated"));
+    assert_eq!((scorecard.question.unwrap().horizon_minutes, scorecard.ledger_head), (15, ledger.head.to_string()));
+    let by_coin = scorecard.coin_rows.iter().filter(|row| row.subset == "all" && row.forecaster == "blend");
+    assert!(by_coin.map(|row| (row.coin.as_str(), row.rounds)).eq([("SUI", 4), ("USDC", 1)]));
+}
+
+#[tokio::test]
+async fn a_filter_narrows_the_rows_and_only_the_question_changes_the_headline() {
+    let mut scorer = Running::on(&mut mixed()).await;
+    let any = pb::GetScorecardRequest::default;
+    let second_sighting = Some(view::timestamp(START + 15 * MINUTE + 2 * SECOND));
+    let question = Some(pb::Question { horizon_minutes: 30, move_rule: String::new() });
+    for (request, rows, headline) in [
+        (pb::GetScorecardRequest { memory: "local".into(), ..any() }, 1, 2),
+        (pb::GetScorecardRequest { stream: "public".into(), ..any() }, 0, 2),
+        (pb::GetScorecardRequest { coin_type: "usdc".into(), ..any() }, 1, 2),
+        (pb::GetScorecardRequest { start_time: second_sighting, ..any() }, 5, 2),
+        (pb::GetScorecardRequest { end_time: second_sighting, ..any() }, 0, 2),
+        (pb::GetScorecardRequest { include_tracked: true, ..any() }, 6, 2),
+        (pb::GetScorecardRequest { question, ..any() }, 1, 1),
+    ] {
+        let scorecard = scorer.scorecard(request.clone()).await;
+        let scored = (scorecard.counts.unwrap().scored, scorecard.headline.unwrap().counts.unwrap().scored);
+        assert_eq!(scored, (rows, headline), "{request:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_bad_filter_is_refused_with_its_field() {
+    let mut scorer = Running::on(&mut Ledger::new()).await;
+    let any = pb::GetScorecardRequest::default;
+    let [early, late] = [0, DAY].map(|time| Some(view::timestamp(time)));
+    for (request, start) in [
+        (pb::GetScorecardRequest { stream: "tatun".into(), ..any() }, "stream: "),
+        (pb::GetScorecardRequest { coin_type: "DOGE".into(), ..any() }, "coin_type: \"DOGE\" is not a watched coin"),
+        (pb::GetScorecardRequest { start_time: late, end_time: early, ..any() }, "end_time: "),
+        (pb::GetScorecardRequest { question: Some(Default::default()), ..any() }, "question.horizon_minutes: "),
+    ] {
+        let status = scorer.grpc.get_scorecard(request).await.unwrap_err();
+        assert!(status.code() == Code::InvalidArgument && status.message().starts_with(start), "{status}");
+    }
+}
+
+#[tokio::test]
+async fn a_simulated_chain_is_labelled_and_is_the_headline_only_when_named() {
+    let mut ledger = Ledger::new();
+    ledger.tip.source = Source::Simulated;
+    ledger.rounds(3);
+    let scorecard = Running::on(&mut ledger).await.scorecard(Default::default()).await;
+    let headline = scorecard.headline.unwrap();
+    assert!(headline.rows.is_empty() && headline.empty_reason.contains("tatum stream with walrus memory"));
+    assert!(scorecard.rows_label.contains("simulated"));
+    let mut named = Running::start(context(&ledger.store, "[headline]\nstream = 'simulated'")).await;
+    assert_eq!(named.scorecard(Default::default()).await.headline.unwrap().counts.unwrap().scored, 3);
+}
+
+#[tokio::test]
+async fn an_exported_ledger_scores_as_the_live_one_and_a_backtest_replaces_its_forecasts() {
+    let mut ledger = Ledger::new();
+    ledger.call("pending", 1, |_| {});
+    ledger.rounds(150);
+    ledger.round("late", 2, Answer::No, |call| call.late = true);
+    ledger.round("tracked", 2, Answer::No, |call| call.origin = Origin::Tracked);
+    let mut scorer = Running::on(&mut ledger).await;
+    let live = pb::GetScorecardResponse { ledger_head: String::new(), ..scorer.scorecard(Default::default()).await };
+    assert_eq!(row(&live.rows, "2027-03-04", "all", "blend").rounds, 96);
+
+    let (mut file, mut heard) = (Vec::new(), (0, 0));
+    assert_eq!(export_csv(&ledger.store, false, &mut file, |read, all| heard = (read, all)).await.unwrap(), 152);
+    assert_eq!(heard, (ledger.head.index, ledger.head.index));
+    let (rows, config) = (rimba_rounds_csv::read(&file).unwrap(), &scorer.context.config);
+    let score = |calls| score_rows(&rows, calls, &Default::default(), &config.rules.coins, config.headline);
+    assert_eq!(score(None).unwrap(), live);
+
+    let mut calls = backtest::run(&rows, &config.rules, || {}).unwrap();
+    calls.iter_mut().for_each(|call| std::sync::Arc::make_mut(call).memory = Probability::new(0.5).unwrap());
+    let replaced = score(Some(&calls)).unwrap();
+    assert_eq!(row(&replaced.headline.unwrap().rows, "", "all", "memory").brier, 0.25);
+    assert!(score(Some(&calls[1..])).is_err());
+}
+
+#[tokio::test]
+async fn bots_are_ranked_against_the_blend_without_the_early_rounds() {
+    let mut ledger = Ledger::new();
+    for number in 0..45 {
+        let (id, moved) = (format!("r{number}"), number % 2 == 0 || number >= 40);
+        let call = ledger.call(&id, number, |call| call.blend.probability = Probability::new(0.5).unwrap());
+        let bots = [("sharp", if moved { 0.8 } else { 0.2 }), ("wrong", if moved { 0.2 } else { 0.8 }), ("new", 1.0)];
+        for (bot, probability) in bots.into_iter().take(if number == 0 { 3 } else { 2 }) {
+            let (round_id, probability) = (call.round_id.clone(), Probability::new(probability).unwrap());
+            ledger.add(Record::Forecast(BotForecast { round_id, bot: bot.into(), probability }));
+        }
+        ledger.resolve(
+            &id,
+            if moved { Answer::Yes } else { Answer::No },
+            if number >= 40 { 15 * SECOND } else { MINUTE },
+        );
+    }
+    let mut scorer = Running::on(&mut ledger).await;
+    let board = scorer.grpc.get_leaderboard(pb::GetLeaderboardRequest::default()).await.unwrap().into_inner();
+    assert_eq!((board.rounds, board.early_rounds, board.standings.len()), (40, 5, 7));
+    let [best, .., worst, new] = &board.standings[..] else { panic!() };
+    let places = [best, worst, new].map(|standing| (standing.forecaster.as_str(), standing.rank, standing.rounds));
+    assert_eq!(places, [("sharp", 1, 40), ("wrong", 6, 40), ("new", 0, 1)]);
+    assert!((best.skill - 0.84).abs() < 1e-9 && (best.differences[0].brier_difference + 0.21).abs() < 1e-9);
+    assert!(board.method.contains("first 15 s"));
+
+    let request = pb::GetLeaderboardRequest { coin_type: "USDC".into(), ..Default::default() };
+    let board = scorer.grpc.get_leaderboard(request).await.unwrap().into_inner();
+    assert_eq!(board.standings.iter().map(|standing| standing.rounds).collect::<Vec<_>>(), [1; 6]);
+}
+
+#[tokio::test]
+async fn the_metrics_give_the_scorecards_figures() {
+    let mut scorer = Running::on(&mut mixed()).await;
+    scorer.settle().await;
+    let text = scorer.context.metrics.text();
+    let value = |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f64>().ok());
+    assert!((value(r#"rimba_brier{forecaster="blend",subset="all",data="headline"}"#).unwrap() - 0.05).abs() < 1e-12);
+    assert_eq!(value(r#"rimba_scored_rounds{subset="all",data="headline"}"#), Some(2.0));
+    assert_eq!(value(r#"rimba_scored_rounds{subset="all",data="development"}"#), Some(5.0));
+    assert_eq!(value(r#"rimba_brier{forecaster="blend",subset="seen_before",data="headline"}"#), None);
+    let third_sighting = (START + 30 * MINUTE) / SECOND + 3;
+    assert_eq!(value("rimba_headline_last_round_timestamp_seconds"), Some(third_sighting as f64));
+}
