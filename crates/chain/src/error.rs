@@ -20,7 +20,7 @@ pub enum Error {
     /// Pruned and not yet reached look alike; [`crate::ServiceInfo::floor`] tells them apart.
     #[error("the node does not have it")]
     NotFound,
-    #[error("the node has lost it for good")]
+    #[error("the node has pruned or lost it")]
     Lost,
     #[error("it is larger than the limit of {limit} bytes")]
     Oversized { limit: usize },

@@ -20,6 +20,13 @@ pub struct ChainConfig {
     pub max_lag: Duration,
     #[serde(with = "humantime_serde")]
     pub stale_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub call_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub first_backoff: Duration,
+    #[serde(with = "humantime_serde")]
+    pub longest_backoff: Duration,
+    pub max_message_bytes: usize,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -29,6 +36,9 @@ pub struct BackfillConfig {
     #[serde(with = "humantime_serde")]
     pub max_time: Duration,
     pub concurrency: usize,
+    pub calls_per_second: f64,
+    #[serde(with = "humantime_serde")]
+    pub retry_for: Duration,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -47,7 +57,21 @@ impl Config {
             let valid = url.parse::<http::Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
             require(key, valid, "a URL that starts with https:// or http://")?;
         }
-        require("chain.max_silence", !chain.max_silence.is_zero(), "above zero")?;
+        for (key, span) in [
+            ("chain.retry_preferred", chain.retry_preferred),
+            ("chain.max_silence", chain.max_silence),
+            ("chain.max_lag", chain.max_lag),
+            ("chain.call_timeout", chain.call_timeout),
+            ("chain.first_backoff", chain.first_backoff),
+            ("chain.longest_backoff", chain.longest_backoff),
+            ("backfill.max_time", self.backfill.max_time),
+        ] {
+            require(key, !span.is_zero() && span <= Duration::from_hours(365 * 24), "above zero, and a year at most")?;
+        }
+        require("chain.max_message_bytes", chain.max_message_bytes >= 1 << 16, "65536 or more")?;
+        let pace = self.backfill.calls_per_second;
+        require("backfill.calls_per_second", (0.01..=1e6).contains(&pace), "from 0.01 to 1000000")?;
+        require("tatum.credit_cap", i64::try_from(self.tatum.credit_cap).is_ok(), "under 2^63")?;
         require("backfill.concurrency", (1..=256).contains(&self.backfill.concurrency), "from 1 to 256")?;
         require("tatum.cycle_start_day", (1..=28).contains(&self.tatum.cycle_start_day), "from 1 to 28")
     }

@@ -1,0 +1,152 @@
+//! Appends to `rimba:sightings`, which the naturalists write bots' requests to as well.
+
+use std::time::Duration;
+
+use rimba_core::{input::Input, labels::ChainId};
+use rimba_ledger::{InputEntry, follow::patiently};
+use rimba_runtime::trace;
+use rimba_streams::{Appended, Error, Position, Store, Stream};
+use tokio::{sync::mpsc, time::timeout};
+use tracing::Span;
+
+use crate::metrics::Metrics;
+
+pub(crate) const BATCH: usize = 1_000;
+/// A store that lost its tail says nothing, so it is asked this often while there is nothing to write.
+const CHECK_EVERY: Duration = Duration::from_millis(500);
+/// Entries read at a time when looking back past requests.
+const LOOK_BACK: u64 = 64;
+
+pub(crate) struct Journal<'a> {
+    store: &'a Store,
+    metrics: &'a Metrics,
+    head: Position,
+    /// The chain, and the last number that a checkpoint or a gap accounts for.
+    pub newest: Option<(ChainId, u64)>,
+    /// The first number that was written into an empty store.
+    origin: Option<u64>,
+}
+
+impl<'a> Journal<'a> {
+    pub async fn open(store: &'a Store, metrics: &'a Metrics) -> Result<Self, Error> {
+        let mut journal = Self { store, metrics, head: Position::START, newest: None, origin: None };
+        journal.read_tail().await?;
+        Ok(journal)
+    }
+
+    pub fn next(&self) -> Option<u64> {
+        self.newest.as_ref().map(|(_, number)| number.saturating_add(1)).or(self.origin)
+    }
+
+    /// Writes until the store no longer ends where the inputs go on. They must then start again
+    /// from [`Self::next`].
+    pub async fn write_all(&mut self, mut ordered: mpsc::Receiver<Input>) -> Result<(), Error> {
+        let mut batch = Vec::new();
+        loop {
+            let in_step = match timeout(CHECK_EVERY, ordered.recv_many(&mut batch, BATCH)).await {
+                Ok(0) => false,
+                Ok(_) => self.write(std::mem::take(&mut batch)).await?,
+                Err(_) => self.check().await?,
+            };
+            if !in_step {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn check(&mut self) -> Result<bool, Error> {
+        if patiently(|| self.store.holds(Stream::Sightings, self.head)).await? {
+            return Ok(true);
+        }
+        let before = self.newest.clone();
+        self.read_tail().await?;
+        Ok(self.newest == before)
+    }
+
+    async fn write(&mut self, batch: Vec<Input>) -> Result<bool, Error> {
+        let (spans, entries): (Vec<Span>, Vec<InputEntry>) = batch.into_iter().map(traced).unzip();
+        let mut left = &entries[..];
+        while let (Some(first), Some(last)) = (covers_at(left.first()), covers_at(left.last())) {
+            let follows = match &self.newest {
+                Some((chain_id, newest)) => chain_id == first.0 && newest.checked_add(1) == Some(first.1),
+                None => *self.origin.get_or_insert(first.1) == first.1,
+            };
+            if !follows {
+                return Ok(false);
+            }
+            let payloads: Vec<_> = left.iter().map(InputEntry::encode).collect();
+            match patiently(|| self.store.append(Stream::Sightings, self.head, payloads.clone())).await? {
+                Appended::Written(head) => {
+                    (self.head, self.newest) = (head, Some((last.0.clone(), last.2)));
+                    left.iter().for_each(|entry| self.metrics.count(&entry.input));
+                    break;
+                }
+                // A request came between, or some of these are there already, or the tail is lost.
+                Appended::Conflict(_) => {
+                    self.read_tail().await?;
+                    let held =
+                        |entry: &InputEntry| covers(&entry.input).is_some_and(|(_, _, last)| Some(last) < self.next());
+                    left = &left[left.partition_point(held)..];
+                }
+            }
+        }
+        drop(spans);
+        Ok(true)
+    }
+
+    async fn read_tail(&mut self) -> Result<(), Error> {
+        let store = self.store;
+        let last = patiently(|| store.last(Stream::Sightings)).await?;
+        self.head = last.as_ref().map_or(Position::START, |entry| entry.position);
+        let mut entries = Vec::from_iter(last);
+        while let Some(oldest) = entries.first().map(|entry| entry.position.index) {
+            for entry in entries.iter().rev() {
+                let input = InputEntry::decode(entry)?.input;
+                if let Some((chain_id, _, last)) = covers(&input) {
+                    self.newest = Some((chain_id.clone(), last));
+                    self.metrics.saw(&input);
+                    return Ok(());
+                }
+            }
+            let after = oldest.saturating_sub(LOOK_BACK + 1);
+            entries = patiently(|| store.read(Stream::Sightings, after, LOOK_BACK as usize)).await?;
+            entries.retain(|entry| entry.position.index < oldest);
+        }
+        self.newest = None;
+        Ok(())
+    }
+}
+
+/// The chain, and the first and last number, that an input accounts for.
+fn covers(input: &Input) -> Option<(&ChainId, u64, u64)> {
+    match input {
+        Input::Checkpoint(checkpoint) => Some((&checkpoint.chain_id, checkpoint.number, checkpoint.number)),
+        Input::Gap(gap) => Some((&gap.chain_id, gap.first, gap.last)),
+        Input::Request(_) => None,
+    }
+}
+
+fn covers_at(entry: Option<&InputEntry>) -> Option<(&ChainId, u64, u64)> {
+    covers(&entry?.input)
+}
+
+/// A checkpoint with sightings starts a trace, whose span lasts until it is written.
+fn traced(input: Input) -> (Span, InputEntry) {
+    let (span, traceparent) = match &input {
+        Input::Checkpoint(checkpoint) if !checkpoint.sightings.is_empty() => {
+            let span = tracing::info_span!(
+                parent: None,
+                "ingest.checkpoint",
+                checkpoint = checkpoint.number,
+                source = checkpoint.source.as_str(),
+                sightings = checkpoint.sightings.len(),
+                trace_id = tracing::field::Empty,
+            );
+            let span = trace::adopt(span, "");
+            let traceparent = trace::traceparent(&span);
+            (span, traceparent)
+        }
+        _ => (Span::none(), String::new()),
+    };
+    (span, InputEntry { input, traceparent })
+}

@@ -1,0 +1,108 @@
+//! Every call to an endpoint goes through here, so that none escapes the meter or the chain check.
+
+use std::sync::Arc;
+
+use rimba_chain::{Client, Decoder, Error, Limits, ServiceInfo, Streamed, Subscription};
+use rimba_core::{input::Checkpoint, labels::Source};
+use tokio::time::Instant;
+
+use crate::{meter::Meter, roster::Roster, trouble::Trouble};
+
+/// Above mainnet's rate.
+const MESSAGES_PER_SECOND: f64 = 5.0;
+/// A node's queue and our receive window hold no more than this; then the node closes the stream.
+const MOST_UNREAD: f64 = 1_000.0;
+
+/// A connection to an endpoint that is known to serve our chain.
+pub(crate) struct Link {
+    client: Client,
+    pub decoder: Decoder,
+    pub info: ServiceInfo,
+}
+
+pub(crate) struct Live<'a> {
+    pub link: Arc<Link>,
+    subscription: Subscription,
+    meter: Option<&'a Meter>,
+    /// Since when messages may have been piling up. `None` while it is being read, and once it has ended.
+    unread_since: Option<Instant>,
+}
+
+impl<'a> Roster<'a> {
+    /// Opens a stream. It asks again for the node's height, which tells what the last stream missed.
+    pub async fn subscribe(&self, rank: usize) -> Result<Live<'a>, Trouble> {
+        let link = self.connect(rank).await?;
+        self.pacer(rank).count_call();
+        pay(self.meter(rank)).await?;
+        let subscription = link.client.subscribe().await.map_err(quiet)?;
+        Ok(Live { link, subscription, meter: self.meter(rank), unread_since: Some(Instant::now()) })
+    }
+
+    pub async fn fetch(&self, rank: usize, number: u64) -> Result<Checkpoint, Trouble> {
+        let link = match self.link(rank) {
+            Some(link) => link,
+            None => self.connect(rank).await?,
+        };
+        if number < link.info.floor {
+            return Err(Error::Lost.into());
+        }
+        // A stand-in has no rate limit to respect.
+        self.pacer(rank).turn(link.decoder.source().is_real()).await;
+        pay(self.meter(rank)).await?;
+        let checkpoint = link.client.get_checkpoint(number, &link.decoder).await.map_err(|error| match error {
+            Error::NotFound | Error::Undecodable(_) if number < link.info.objects_floor => Error::Lost,
+            error => error,
+        })?;
+        self.pacer(rank).succeeded();
+        Ok(checkpoint)
+    }
+
+    async fn connect(&self, rank: usize) -> Result<Arc<Link>, Trouble> {
+        let (endpoint, chain) = (self.endpoint(rank), &self.ingest.config.chain);
+        let limits =
+            Limits { call: chain.call_timeout, silence: chain.max_silence, message_bytes: chain.max_message_bytes };
+        let client = self.link(rank).map_or_else(|| Client::new(endpoint, limits), |link| Ok(link.client.clone()))?;
+        self.pacer(rank).count_call();
+        pay(self.meter(rank)).await?;
+        let info = client.service_info().await?;
+        let decoder = Decoder::new(info.chain_id.clone(), endpoint.kind(), self.ingest.config.rules.coins.clone());
+        self.admit(rank, Link { client, decoder, info })
+    }
+
+    fn meter(&self, rank: usize) -> Option<&'a Meter> {
+        (self.endpoint(rank).kind() == Source::Tatum).then_some(&self.ingest.meter)
+    }
+}
+
+impl Live<'_> {
+    pub async fn next(&mut self) -> Result<Streamed, Trouble> {
+        pay(self.meter).await?;
+        self.unread_since = None;
+        let streamed = self.subscription.next(&self.link.decoder).await.map_err(quiet)?.ok_or(Trouble::Fruitless)?;
+        self.unread_since = Some(Instant::now());
+        Ok(streamed)
+    }
+}
+
+impl Drop for Live<'_> {
+    fn drop(&mut self) {
+        if let Some((meter, since)) = self.meter.zip(self.unread_since) {
+            meter.write_off((since.elapsed().as_secs_f64() * MESSAGES_PER_SECOND).ceil().min(MOST_UNREAD) as u32);
+        }
+    }
+}
+
+async fn pay(meter: Option<&Meter>) -> Result<(), Trouble> {
+    match meter {
+        Some(meter) => meter.spend().await,
+        None => Ok(()),
+    }
+}
+
+/// The node has just answered a call, so a stream that says nothing may only mean a halted chain.
+fn quiet(error: Error) -> Trouble {
+    match error {
+        Error::Silent(limit) => Trouble::Quiet(limit),
+        error => error.into(),
+    }
+}
