@@ -1,0 +1,18 @@
+# A simulated chain and local memory: no keys, and no traffic beyond the cluster.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: rimba-demo
+resources:
+  - ../../base
+# components:
+#   - ../../components/prometheus-operator
+images:
+  - {name: rimba, newName: rimba, newTag: 0.1.0}
+secretGenerator:
+  # Public, and it guards only simulated data.
+  - name: rimba-redis
+    literals: [password=rimba-demo-password]
+patches:
+  - path: ingest.yaml
+  - path: anonymous.yaml
+    target: {kind: Deployment, name: naturalist|scorer}
