@@ -4,6 +4,7 @@
 
 pub mod address;
 pub mod amount;
+pub mod audit;
 pub mod backtest;
 pub mod baseline;
 pub mod blend;

@@ -14,7 +14,7 @@ use crate::{
     address::Address,
     blend::{Blend, Clues, Model},
     labels::{Freshness, Labels, Memory, Source},
-    note::{Note, NoteId, Tally, Topic},
+    note::{Note, Tally, Topic},
     notebook::Notebook,
     outbox::Outbox,
     record::{Opened, Recalled, Record, Refusal, Written},
@@ -160,14 +160,6 @@ impl Naturalist {
         }
     }
 
-    /// Keeps Walrus's distances for citations, when they do not decide the vote and so are not
-    /// worth a ledger entry.
-    pub fn note_embeddings(&mut self, species: Species, distances: Vec<(NoteId, f32)>) {
-        if let Some(notebook) = &mut self.recalled {
-            notebook.set_embeddings(species, distances);
-        }
-    }
-
     pub fn notes_due(&self, time: Millis) -> Vec<Record> {
         let nonce = self.opened.as_ref().map_or(0, |opened| opened.nonce);
         let notes = self.writer.due(&self.rules.writer, &self.known, self.topic(), nonce, time);
@@ -196,12 +188,8 @@ impl Naturalist {
         let clues = Clues {
             sighting: &sighting,
             species,
-            seen_before,
-            horizon: self.rules.question.horizon,
             trail,
-            open: &self.resolver,
             memory,
-            memory_evidence: vote.evidence(),
             memory_abstains: vote.abstention().is_some(),
             base_rate,
             frequency,
@@ -223,6 +211,7 @@ impl Naturalist {
             memory,
             base_rate,
             frequency,
+            baselines: self.rules.baselines,
             vote,
             labels: Labels { stream: ask.source, memory: cited },
             freshness,
@@ -291,7 +280,7 @@ impl Naturalist {
             self.recalled.get_or_insert_default().insert(found.note.clone());
         }
         if !recalled.embeddings.is_empty() {
-            self.note_embeddings(recalled.species, recalled.embeddings.clone());
+            self.recalled.get_or_insert_default().set_embeddings(recalled.species, recalled.embeddings.clone());
         }
     }
 

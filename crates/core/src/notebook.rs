@@ -25,7 +25,7 @@ pub struct Notebook {
     /// The original supersedes by number, and not only within a species.
     struck: BTreeSet<NoteId>,
     /// For each species recalled, Walrus's distance to each note in the latest answer.
-    embeddings: HashMap<Species, Vec<(NoteId, f32)>>,
+    embeddings: RwLock<HashMap<Species, Vec<(NoteId, f32)>>>,
     /// Notes change every few minutes, and Predict asks thousands of times a second.
     #[serde(skip)]
     nearest: RwLock<HashMap<Species, Arc<Neighbours>>>,
@@ -69,9 +69,14 @@ impl Notebook {
         true
     }
 
-    pub fn set_embeddings(&mut self, species: Species, distances: Vec<(NoteId, f32)>) {
-        self.embeddings.insert(species, distances);
-        self.nearest.get_mut().remove(&species);
+    /// Takes `&self`, since distances that do not decide the vote are no part of the ledger's fold.
+    pub fn set_embeddings(&self, species: Species, distances: Vec<(NoteId, f32)>) {
+        self.embeddings.write().insert(species, distances);
+        self.nearest.write().remove(&species);
+    }
+
+    pub fn has_embeddings(&self, species: &Species, distances: &[(NoteId, f32)]) -> bool {
+        distances.is_empty() || self.embeddings.read().get(species).is_some_and(|known| known == distances)
     }
 
     /// The notes nearest to a species. A notebook is always asked under the same rule.
@@ -79,7 +84,8 @@ impl Notebook {
         if let Some(known) = self.nearest.read().get(species) {
             return known.clone();
         }
-        let embeddings: HashMap<NoteId, f32> = self.embeddings.get(species).into_iter().flatten().copied().collect();
+        let embeddings: HashMap<NoteId, f32> =
+            self.embeddings.read().get(species).into_iter().flatten().copied().collect();
         let candidates = self.notes().filter_map(|note| {
             let trait_distance = species.distance(&note.species);
             let citation = Citation {

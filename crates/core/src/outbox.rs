@@ -51,6 +51,14 @@ impl Outbox {
         }
     }
 
+    /// Whether [`Self::update`] has yet to take this in.
+    pub fn is_news(&self, job: &Job) -> bool {
+        self.notes.iter().any(|(note, stage)| match (stage, &job.state) {
+            (Stage::Queued, _) | (Stage::Accepted { .. }, JobState::Accepted { .. }) => false,
+            _ => note.id == job.note_id,
+        })
+    }
+
     /// How many notes are not stored yet.
     pub fn waiting(&self) -> usize {
         self.notes.len()

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
+    baseline::Baselines,
     blend::Blended,
     labels::{Freshness, Labels, Source},
     probability::Probability,
@@ -89,6 +90,7 @@ pub struct Call {
     pub memory: Probability,
     pub base_rate: Probability,
     pub frequency: Probability,
+    pub baselines: Baselines,
     pub vote: Vote,
     pub labels: Labels,
     pub freshness: Freshness,

@@ -48,7 +48,7 @@ pub fn call(call: &Call) -> pb::Call {
         deadline: Some(timestamp(call.deadline())),
         question: Some(question(&call.question)),
         labels: Some(labels(call.labels)),
-        model_version: format!("blend-{}.{}", blend::VERSION, call.blend.model),
+        model_version: format!("blend-{}.{}", call.blend.version, call.blend.model),
         sender_seen_before: call.seen_before,
         history_complete: call.history_complete,
         late: call.late,
@@ -119,6 +119,7 @@ fn transfer(Sighting { transfer, coin, checkpoint, time }: &Sighting) -> pb::Tra
         checkpoint: *checkpoint,
         checkpoint_time: Some(timestamp(*time)),
         symbol: coin.symbol.as_str().into(),
+        decimals: coin.decimals.into(),
         amount: amount::format_whole(transfer.amount, coin.decimals),
     }
 }

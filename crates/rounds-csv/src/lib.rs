@@ -16,7 +16,7 @@ mod write;
 
 pub use error::Error;
 pub use read::{read, read_file};
-pub use write::Writer;
+pub use write::{Writer, write_backtest};
 
 /// The largest file that is read: 1 GiB, which is about a million exported rounds.
 pub const MAX_BYTES: u64 = 1 << 30;

@@ -1,12 +1,13 @@
 //! Rounds as CSV, one at a time.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use chrono::{DateTime, SecondsFormat};
 use rimba_core::{
     Millis,
     probability::Probability,
-    round::{Call, Origin, Outcome, Round, Verdict},
+    round::{Answer, Call, Origin, Outcome, Round, Verdict},
+    row::Row,
 };
 
 use crate::text;
@@ -40,7 +41,7 @@ const COLUMNS: [(&str, Cell); 33] = [
     ("resolved_at", |_, outcome| resolved(outcome, |outcome| time(outcome.time))),
     ("resolving_checkpoint_seq", |_, outcome| resolved(outcome, |outcome| outcome.checkpoint.to_string())),
     ("resolving_digest", |_, outcome| resolved(outcome, |outcome| outcome.digest.clone())),
-    ("outcome", |_, outcome| resolved(outcome, answer)),
+    ("outcome", |_, outcome| resolved(outcome, |outcome| answer(outcome.answer))),
     ("brier_memory", |call, outcome| brier(call.memory, outcome)),
     ("brier_base", |call, outcome| brier(call.base_rate, outcome)),
     ("brier_freq", |call, outcome| brier(call.frequency, outcome)),
@@ -82,6 +83,20 @@ impl<W: io::Write> Writer<W> {
     }
 }
 
+/// Writes a backtest's forecasts beside each row's outcome.
+pub fn write_backtest(out: impl io::Write, rows: &[Row], calls: &[Arc<Call>]) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(["round_id", "p_memory", "p_base", "p_freq", "p_blend", "outcome"]).map_err(io_error)?;
+    for (row, call) in rows.iter().zip(calls) {
+        let forecasts =
+            [call.memory, call.base_rate, call.frequency, call.blend.probability].map(|p| p.get().to_string());
+        let outcome = row.resolution.map(|(outcome, _)| answer(outcome)).unwrap_or_default();
+        let round_id = text::defuse(row.round_id.as_str()).into_owned();
+        writer.write_record([round_id].into_iter().chain(forecasts).chain([outcome])).map_err(io_error)?;
+    }
+    writer.flush()
+}
+
 /// The csv crate's own conversion hides the kind, by which a caller knows a closed pipe.
 fn io_error(error: csv::Error) -> io::Error {
     match error.kind() {
@@ -111,8 +126,8 @@ fn resolved(outcome: Option<&Outcome>, text: fn(&Outcome) -> String) -> String {
     outcome.map(text).unwrap_or_default()
 }
 
-fn answer(outcome: &Outcome) -> String {
-    outcome.answer.moved().map_or_else(|| "void".into(), |moved| u8::from(moved).to_string())
+fn answer(answer: Answer) -> String {
+    answer.moved().map_or_else(|| "void".into(), |moved| u8::from(moved).to_string())
 }
 
 fn brier(probability: Probability, outcome: Option<&Outcome>) -> String {

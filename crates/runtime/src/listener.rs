@@ -104,6 +104,7 @@ fn acceptor(config: &TlsConfig) -> anyhow::Result<Option<TlsAcceptor>> {
     let key = key.with_context(|| {
         format!("config key tls.key_file: {} cannot be read as a PEM private key", key_file.display())
     })?;
+    #[allow(deprecated, reason = "sui-rpc forces ring, and a second provider would only add build time")]
     let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
     let tls = tls.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
     let mut tls = tls.context("config keys tls.cert_file and tls.key_file do not make a pair")?;

@@ -43,8 +43,8 @@ struct Standing {
 impl<'a> Roster<'a> {
     pub fn new(ingest: &'a Ingest, chain_id: Option<ChainId>) -> Self {
         let now = Instant::now();
-        let seat = |_| Seat {
-            pacer: Pacer::new(ingest.config.backfill.calls_per_second),
+        let seat = |endpoint: &rimba_chain::Endpoint| Seat {
+            pacer: Pacer::new(ingest.config.backfill.pace(endpoint.kind())),
             standing: Mutex::new(Standing {
                 link: None,
                 rests_until: now,

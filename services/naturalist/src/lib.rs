@@ -1,1 +1,37 @@
-//! Internal to RIMBA: the service that makes calls and resolves them.
+//! Internal to RIMBA, with no stable API: the service that makes calls and resolves them.
+//!
+//! Every replica folds both streams into its [`state`] and answers bots from it. The one that
+//! holds the lease also decides what the ledger gets next, and talks to Walrus.
+
+mod api;
+mod fold;
+mod metrics;
+mod state;
+pub mod walrus;
+
+use std::sync::Arc;
+
+use rimba_runtime::{Context, Service, lease};
+
+use crate::{state::Replica, walrus::Relay};
+
+/// Fails on Walrus credentials that cannot be right.
+pub fn service(context: &Context) -> anyhow::Result<Service> {
+    let client = walrus::client(&context.config, &context.secrets)?;
+    let (replica, wishes) = Replica::new(context, context.config.rules_for(client.is_some())?);
+    let replica = Arc::new(replica);
+    let relay = client.map(|client| Relay::new(&replica, client, wishes));
+    let (leading, compete) = lease::compete(context, "naturalist");
+    let (grpc, http) = api::routes(&replica);
+    let feed = replica.feed.clone();
+    let task = async move {
+        let shutdown = replica.context.shutdown.clone();
+        let work = async {
+            let _stop_on_failure = shutdown.clone().drop_guard();
+            shutdown.run_until_cancelled(fold::run(replica, leading, relay)).await
+        };
+        let (ended, ()) = tokio::join!(work, compete);
+        ended.map_or(Ok(()), |error| Err(error.into()))
+    };
+    Ok(Service { grpc: Some(grpc), http, feed: Some(feed), ..Service::new(task) })
+}

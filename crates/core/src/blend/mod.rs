@@ -29,8 +29,8 @@ use self::{
     model::{Example, logit, sigmoid},
 };
 use crate::{
-    Millis, address::Address, note::Tally, probability::Probability, question::Horizon, resolver::Resolver,
-    round::Call, species::Species, trail::TrailView, transfer::Sighting,
+    Millis, address::Address, note::Tally, probability::Probability, round::Call, species::Species, trail::TrailView,
+    transfer::Sighting,
 };
 
 /// How far a forecast stays from certainty.
@@ -42,13 +42,8 @@ const VOTE_WEIGHT: f64 = 2.0;
 pub struct Clues<'a> {
     pub sighting: &'a Sighting,
     pub species: Species,
-    pub seen_before: bool,
-    pub horizon: Horizon,
     pub trail: TrailView<'a>,
-    pub open: &'a Resolver,
     pub memory: Probability,
-    /// The weighted count of outcomes behind the memory's vote.
-    pub memory_evidence: f64,
     pub memory_abstains: bool,
     pub base_rate: Probability,
     pub frequency: Probability,
@@ -60,6 +55,8 @@ pub struct Blended {
     pub probability: Probability,
     /// Whether it lacked evidence: no model, no vote and no resolved round of this wallet.
     pub abstains: bool,
+    /// The [`VERSION`] of the release that made it.
+    pub version: u32,
     /// The count of outcomes at which the model's window ends, or 0 before the first model.
     pub model: u64,
     /// In the order of `docs/blend.md`. An unknown value is [`MISSING`], never NaN.
@@ -125,11 +122,21 @@ impl Blend {
         TrainingSet { version, examples: self.examples.range(window).cloned().collect() }
     }
 
+    /// The probability that a call's stored features give, as of the ledger just before it.
+    pub fn recompute(&self, call: &Call, model: Option<&Model>) -> Probability {
+        let tally = self.wallet_tally(&call.sighting.transfer.sender);
+        let (log_odds, _) = model.map_or_else(
+            || without_model(call.base_rate, call.memory, tally),
+            |model| model.explain(&call.blend.features),
+        );
+        Probability::clamped(sigmoid(log_odds).into(), MARGIN)
+    }
+
     pub fn forecast(&self, clues: &Clues<'_>, model: Option<&Model>) -> Blended {
         let features = measure::features(&self.history, clues);
         let tally = self.wallet_tally(&clues.sighting.transfer.sender);
         let (log_odds, mut effects) =
-            model.map_or_else(|| without_model(clues, tally), |model| model.explain(&features));
+            model.map_or_else(|| without_model(clues.base_rate, clues.memory, tally), |model| model.explain(&features));
         if tally.n == 0 {
             // Its rates are all borrowed from its peers, so no reason may speak of its own rounds.
             for borrowed in Feature::WALLET_RATES {
@@ -139,6 +146,7 @@ impl Blend {
         Blended {
             probability: Probability::clamped(sigmoid(log_odds).into(), MARGIN),
             abstains: model.is_none() && clues.memory_abstains && tally.n == 0,
+            version: VERSION,
             model: model.map_or(0, Model::version),
             reasons: reason::main_reasons(&features, &effects),
             features,
@@ -148,10 +156,10 @@ impl Blend {
 
 /// The frequency table, with the memory's vote in place of the base rate. From even odds, the
 /// base rate, the vote and the wallet's rounds each take the credit for their own step.
-fn without_model(clues: &Clues<'_>, tally: Tally) -> (f32, [f32; COUNT]) {
-    let base = logit(clues.base_rate.get());
-    let vote = logit(clues.memory.get());
-    let own = logit(tally.shrunk(clues.memory.get(), VOTE_WEIGHT));
+fn without_model(base_rate: Probability, memory: Probability, tally: Tally) -> (f32, [f32; COUNT]) {
+    let base = logit(base_rate.get());
+    let vote = logit(memory.get());
+    let own = logit(tally.shrunk(memory.get(), VOTE_WEIGHT));
     let mut effects = [0.0; COUNT];
     effects[Feature::BaseRate as usize] = base;
     effects[Feature::Memory as usize] = vote - base;

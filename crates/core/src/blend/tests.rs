@@ -105,18 +105,14 @@ fn a_blend_restored_from_a_snapshot_fits_the_same_model_and_forecasts_alike() {
     let live = backtest.naturalist().blend();
     let restored: Blend = postcard::from_bytes(&postcard::to_stdvec(live).unwrap()).unwrap();
     let model = Model::fit(&restored.training_set(restored.model_due().unwrap()));
-    let (trail, open) = (crate::trail::Trail::default(), Resolver::default());
+    let trail = crate::trail::Trail::default();
     for call in &CALLS[680..720] {
         assert_eq!(sigmoid(model.explain(&call.blend.features).0), call.blend.probability.get() as f32);
         let clues = Clues {
             sighting: &call.sighting,
             species: call.species,
-            seen_before: call.seen_before,
-            horizon: call.question.horizon,
             trail: trail.before(call.sighting.checkpoint, call.sighting.time),
-            open: &open,
             memory: call.memory,
-            memory_evidence: 0.0,
             memory_abstains: false,
             base_rate: call.base_rate,
             frequency: call.frequency,

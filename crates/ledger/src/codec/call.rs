@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rimba_api::v1 as pb;
 use rimba_core::{
-    blend::{self, Blended, Reason},
+    baseline::Baselines,
+    blend::{Blended, Reason},
     labels::{Freshness, Labels},
     note::Tally,
     probability::Probability,
@@ -34,7 +35,7 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         base_rate: call.base_rate.get(),
         frequency: call.frequency.get(),
         abstains: blend.abstains,
-        blend_version: blend::VERSION,
+        blend_version: blend.version,
         model: blend.model,
         features: blend.features.clone(),
         reasons: blend
@@ -57,6 +58,9 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         written_at: call.written_at,
         late: call.late,
         history_complete: call.history_complete,
+        prior: call.baselines.prior,
+        prior_weight: call.baselines.prior_weight,
+        wallet_weight: call.baselines.wallet_weight,
     }
 }
 
@@ -81,6 +85,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         blend: Blended {
             probability: Probability::new(stored.blend)?,
             abstains: stored.abstains,
+            version: stored.blend_version,
             model: stored.model,
             features: stored.features,
             reasons: stored
@@ -92,6 +97,11 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         memory: Probability::new(stored.memory)?,
         base_rate: Probability::new(stored.base_rate)?,
         frequency: Probability::new(stored.frequency)?,
+        baselines: Baselines {
+            prior: stored.prior,
+            prior_weight: stored.prior_weight,
+            wallet_weight: stored.wallet_weight,
+        },
         vote: Vote {
             rule: VoteRule {
                 metric: if rule.by_embedding { Metric::Embedding } else { Metric::Traits },

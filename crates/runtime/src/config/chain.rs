@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rimba_core::labels::Source;
 use serde::Deserialize;
 
 use super::{Config, require};
@@ -37,6 +38,7 @@ pub struct BackfillConfig {
     pub max_time: Duration,
     pub concurrency: usize,
     pub calls_per_second: f64,
+    pub custom_calls_per_second: f64,
     #[serde(with = "humantime_serde")]
     pub retry_for: Duration,
 }
@@ -46,6 +48,17 @@ pub struct BackfillConfig {
 pub struct TatumConfig {
     pub credit_cap: u64,
     pub cycle_start_day: u32,
+}
+
+impl BackfillConfig {
+    /// Calls a second to an endpoint of this kind.
+    pub fn pace(&self, kind: Source) -> f64 {
+        if matches!(kind, Source::Tatum | Source::Public) {
+            self.calls_per_second
+        } else {
+            self.custom_calls_per_second
+        }
+    }
 }
 
 impl Config {
@@ -69,8 +82,12 @@ impl Config {
             require(key, !span.is_zero() && span <= Duration::from_hours(365 * 24), "above zero, and a year at most")?;
         }
         require("chain.max_message_bytes", chain.max_message_bytes >= 1 << 16, "65536 or more")?;
-        let pace = self.backfill.calls_per_second;
-        require("backfill.calls_per_second", (0.01..=1e6).contains(&pace), "from 0.01 to 1000000")?;
+        for (key, pace) in [
+            ("backfill.calls_per_second", self.backfill.calls_per_second),
+            ("backfill.custom_calls_per_second", self.backfill.custom_calls_per_second),
+        ] {
+            require(key, (0.01..=1e6).contains(&pace), "from 0.01 to 1000000")?;
+        }
         require("tatum.credit_cap", i64::try_from(self.tatum.credit_cap).is_ok(), "under 2^63")?;
         require("backfill.concurrency", (1..=256).contains(&self.backfill.concurrency), "from 1 to 256")?;
         require("tatum.cycle_start_day", (1..=28).contains(&self.tatum.cycle_start_day), "from 1 to 28")

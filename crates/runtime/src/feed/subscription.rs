@@ -43,13 +43,22 @@ struct Page {
 
 impl Feed {
     pub async fn subscribe(&self, caller: &Caller, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
+        let presence = Presence { _slot: caller.open_stream()?, subscribers: self.0.context.metrics.subscribers() };
+        presence.subscribers.inc();
+        self.open(request, Some(presence)).await
+    }
+
+    /// For the process's own use: it is not counted as a subscriber.
+    pub async fn listen(&self, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
+        self.open(request, None).await
+    }
+
+    async fn open(&self, request: &SubscribeCallsRequest, presence: Option<Presence>) -> Result<Subscription, Status> {
         let context = &self.0.context;
         let filter = Filter::new(request, &context.config.rules.coins)?;
         let after = field::optional("after_cursor", &request.after_cursor, |text| {
             text.parse::<Position>().map_err(|problem| Invalid::new(text, problem))
         })?;
-        let presence = Presence { _slot: caller.open_stream()?, subscribers: context.metrics.subscribers() };
-        presence.subscribers.inc();
         self.0.gate.pass().await?;
         let epoch = self.0.ring.read().epoch;
         let now = self.catch_up().await?;

@@ -1,0 +1,71 @@
+//! `rimba export` and `rimba import`, and the JSON lines between them.
+
+mod export;
+mod import;
+
+use std::{
+    io::{BufWriter, Write},
+    path::Path,
+};
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+
+pub use self::{export::Export, import::Import};
+
+const FORMAT: u32 = 1;
+/// The keys that are not a cache. Without the meter, a moved store would spend its credits again.
+const KEYS: [&str; 1] = ["tatum:credits"];
+
+/// An export is a header, the sightings, the ledger, the keys and an end. Bytes are in base64.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    RimbaExport {
+        format: u32,
+    },
+    Sightings {
+        cursor: String,
+        entry: String,
+    },
+    Rounds {
+        cursor: String,
+        entry: String,
+    },
+    Key {
+        name: String,
+        value: String,
+    },
+    /// The two streams' last cursors. A file without it was cut short.
+    End {
+        sightings: String,
+        rounds: String,
+    },
+}
+
+/// Writes to standard output, or to a file that replaces an older one only once it is complete.
+pub async fn write_whole<T>(
+    path: Option<&Path>,
+    write: impl AsyncFnOnce(&mut dyn Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let buffered = async |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        let written = write(&mut out).await?;
+        out.flush()?;
+        anyhow::Ok(written)
+    };
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else { return buffered(&mut std::io::stdout()).await };
+    let unwritable = || format!("cannot write {}", path.display());
+    // A pipe or a device is written to, not replaced.
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return buffered(&mut std::fs::File::create(path).with_context(unwritable)?).await;
+    }
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut file = tempfile::Builder::new()
+        .make_in(target.parent().unwrap_or(&target), |name| std::fs::File::create_new(name))
+        .with_context(unwritable)?;
+    let written = buffered(&mut file).await?;
+    file.as_file().sync_all().with_context(unwritable)?;
+    file.persist(target).with_context(unwritable)?;
+    Ok(written)
+}

@@ -1,0 +1,158 @@
+//! `rimba doctor`. It writes nothing, and spends one Walrus point and two Tatum credits.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use rimba_chain::{Client, Endpoint, Limits};
+use rimba_core::labels::ChainId;
+use rimba_ledger::lookup;
+use rimba_runtime::{Config, Secrets, access, clock};
+use rimba_streams::{Store, Stream};
+use serde::Serialize;
+
+use crate::{
+    settings::{self, Settings},
+    show,
+};
+
+#[derive(Args)]
+pub struct Doctor {
+    #[command(flatten)]
+    settings: Settings,
+    /// Check the setup for `up --demo`, which needs no Sui node
+    #[arg(long)]
+    demo: bool,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    part: &'static str,
+    /// `ok`, `warn` or `FAIL`.
+    state: &'static str,
+    detail: String,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn add(&mut self, part: &'static str, result: anyhow::Result<String>) {
+        let (state, detail) = result.map_or_else(|error| ("FAIL", format!("{error:#}")), |detail| ("ok", detail));
+        self.0.push(Finding { part, state, detail });
+    }
+
+    fn warn(&mut self, part: &'static str, detail: String) {
+        self.0.push(Finding { part, state: "warn", detail });
+    }
+}
+
+impl Doctor {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let mut findings = Findings::default();
+        match self.settings.load() {
+            Ok((config, secrets)) => self.examine(&config, secrets, &mut findings).await?,
+            Err(error) => findings.add("config", Err(error)),
+        }
+        if self.json {
+            show::json(&findings.0)?;
+        } else {
+            findings.0.iter().try_for_each(|Finding { part, state, detail }| {
+                show::say(format_args!("{state:<5} {part:<7} {detail}"))
+            })?;
+        }
+        Ok(if findings.0.iter().any(|finding| finding.state == "FAIL") { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+
+    async fn examine(&self, config: &Config, mut secrets: Secrets, findings: &mut Findings) -> anyhow::Result<()> {
+        findings.add(
+            "config",
+            access::check_exposure(config, &secrets)
+                .map(|()| format!("valid, with {} API keys", secrets.api_keys.len())),
+        );
+        for name in self.settings.sources(&[])?.unknown_variables() {
+            findings.warn("config", format!("the variable {name} is no setting of RIMBA's"));
+        }
+        let mut chain_id = None;
+        let found = store(config, &secrets, &mut chain_id, findings).await;
+        findings.add("store", found);
+        if self.demo {
+            secrets.walrus.take_if(|account| account.server_url.is_none());
+        } else {
+            for endpoint in rimba_ingest::endpoints(config, &secrets) {
+                findings
+                    .add("chain", chain(config, &endpoint, &mut chain_id).await.with_context(|| endpoint.to_string()));
+            }
+        }
+        let found = walrus(config, &secrets, chain_id, findings).await;
+        findings.add("memory", found);
+        Ok(())
+    }
+}
+
+async fn store(
+    config: &Config,
+    secrets: &Secrets,
+    chain_id: &mut Option<ChainId>,
+    findings: &mut Findings,
+) -> anyhow::Result<String> {
+    let folder = settings::data_dir(config);
+    if config.redis_url.is_none() && !Store::exists_in(folder) {
+        return Ok(format!("none yet; `rimba up` will create it in {}", folder.display()));
+    }
+    let store = settings::open_store(config, secrets)?;
+    lookup::check_format(&store).await?;
+    store.warnings().await?.into_iter().for_each(|warning| findings.warn("store", warning));
+    *chain_id = lookup::chain_id(&store).await?;
+    let about = chain_id.as_ref().map(|chain_id| format!(", about the chain {chain_id}")).unwrap_or_default();
+    Ok(format!("{} ledger entries{about}", store.head(Stream::Rounds).await?.index))
+}
+
+async fn chain(config: &Config, endpoint: &Endpoint, ours: &mut Option<ChainId>) -> anyhow::Result<String> {
+    let limits = Limits { call: config.chain.call_timeout, ..Limits::default() };
+    let info = Client::new(endpoint, limits)?
+        .service_info()
+        .await
+        .context("check the URL, the key and the network; `rimba up --demo` needs none of them")?;
+    let ours = ours.get_or_insert_with(|| info.chain_id.clone());
+    ensure!(
+        *ours == info.chain_id,
+        "it serves the chain {}, not {ours}: use another endpoint, or another data folder or Redis",
+        info.chain_id
+    );
+    let lag = info.time.filter(|_| ours.source(endpoint.kind()).is_real()).map_or(0, |time| clock::now() - time);
+    ensure!(
+        lag <= clock::millis(config.chain.max_lag),
+        "its newest checkpoint is {} s old: it lags, or this machine's clock is wrong",
+        lag / 1_000
+    );
+    Ok(format!(
+        "{endpoint} serves {} at checkpoint {}",
+        if ours.is_mainnet() { "mainnet".into() } else { ours.to_string() },
+        info.height
+    ))
+}
+
+async fn walrus(
+    config: &Config,
+    secrets: &Secrets,
+    chain_id: Option<ChainId>,
+    findings: &mut Findings,
+) -> anyhow::Result<String> {
+    let Some(client) = rimba_naturalist::walrus::client(config, secrets)? else {
+        return Ok("local; set MEMWAL_DELEGATE_KEY and MEMWAL_ACCOUNT_ID for Walrus Memory".into());
+    };
+    let namespace = chain_id.unwrap_or_else(|| ChainId(ChainId::MAINNET.into())).namespace(&config.walrus.namespace);
+    let stats = client.stats(&namespace).await?;
+    if client.health().await.is_ok_and(|health| health.write_ready == Some(false)) {
+        findings.warn("memory", "the relayer says that it cannot write now; notes will wait in the ledger".into());
+    }
+    Ok(format!(
+        "Walrus Memory at {} accepts the key, and {namespace:?} holds {} notes",
+        client.url(),
+        stats.memory_count
+    ))
+}

@@ -1,0 +1,110 @@
+//! `rimba score`, and the filter that it shares with `rimba backtest`.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::Context;
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use clap::Args;
+use rimba_api::v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse};
+use rimba_core::{round::Call, row::Row};
+use rimba_ledger::view;
+use rimba_runtime::Config;
+
+use crate::{
+    bot::{Server, refusal},
+    settings::ConfigFile,
+    show,
+};
+
+#[derive(Args)]
+pub struct Score {
+    /// A rounds CSV, whose recorded forecasts are scored [default: ask the running service]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    report: Report,
+    /// Print the leaderboard of RIMBA's forecasters and the bots
+    #[arg(long, conflicts_with = "file")]
+    leaderboard: bool,
+    #[command(flatten)]
+    server: Server,
+    #[command(flatten)]
+    config: ConfigFile,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// Only rounds of this stream: tatum, public, custom, replay or simulated
+    #[arg(long)]
+    stream: Option<String>,
+    /// Only rounds of this memory: walrus, local or none
+    #[arg(long)]
+    memory: Option<String>,
+    /// Only this coin, by symbol or type
+    #[arg(long, alias = "coin-type")]
+    coin: Option<String>,
+    /// Only from this UTC day or RFC 3339 time on
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    from: Option<DateTime<Utc>>,
+    /// Only before this UTC day or RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    before: Option<DateTime<Utc>>,
+    /// Print the response as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Score {
+    pub async fn run(self) -> anyhow::Result<()> {
+        if let Some(file) = &self.file {
+            return self.report.print_rows(&read_rows(file)?, None, &self.config.load()?);
+        }
+        let (mut scorer, request) = (self.server.scorer().await?, self.report.request());
+        if !self.leaderboard {
+            return self.report.print(&scorer.get_scorecard(request).await.map_err(refusal)?.into_inner());
+        }
+        let GetScorecardRequest { stream, memory, coin_type, start_time, end_time, question, .. } = request;
+        let board = scorer
+            .get_leaderboard(GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question })
+            .await;
+        let board = board.map_err(refusal)?.into_inner();
+        if self.report.json { show::json(&board) } else { show::say(show::leaderboard(&board)) }
+    }
+}
+
+impl Report {
+    /// Scores `calls` if given, and otherwise the forecasts that the rows record.
+    pub fn print_rows(&self, rows: &[Row], calls: Option<&[Arc<Call>]>, config: &Config) -> anyhow::Result<()> {
+        self.print(
+            &rimba_scorer::score_rows(rows, calls, &self.request(), &config.rules.coins, config.headline)
+                .map_err(refusal)?,
+        )
+    }
+
+    fn print(&self, card: &GetScorecardResponse) -> anyhow::Result<()> {
+        if self.json { show::json(card) } else { show::say(show::scorecard(card)) }
+    }
+
+    fn request(&self) -> GetScorecardRequest {
+        let timestamp = |time: DateTime<Utc>| view::timestamp(time.timestamp_millis());
+        GetScorecardRequest {
+            stream: self.stream.clone().unwrap_or_default(),
+            memory: self.memory.clone().unwrap_or_default(),
+            coin_type: self.coin.clone().unwrap_or_default(),
+            start_time: self.from.map(timestamp),
+            end_time: self.before.map(timestamp),
+            ..Default::default()
+        }
+    }
+}
+
+pub fn read_rows(file: &Path) -> anyhow::Result<Vec<Row>> {
+    rimba_rounds_csv::read_file(file).with_context(|| file.display().to_string())
+}
+
+fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let day = text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc());
+    day.or_else(|_| text.parse()).map_err(|_| "give a day such as 2026-11-07, or a time such as 2026-11-07T12:00:00Z")
+}

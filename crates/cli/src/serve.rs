@@ -1,0 +1,173 @@
+//! `rimba up`, and the three services that it runs together.
+
+use anyhow::ensure;
+use clap::Args;
+use rimba_ledger::{follow::patiently, lookup};
+use rimba_runtime::{
+    Config, Context, Secrets, Service, access,
+    config::LogFormat,
+    serve::{Ports, serve},
+    telemetry::Telemetry,
+};
+use rimba_streams::Store;
+
+use crate::{
+    narrate::Narrator,
+    settings::{self, Settings},
+    stand_in::{ChainChoice, Script},
+};
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    settings: Settings,
+    /// Where gRPC listens [default: 127.0.0.1:50051]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// Where metrics, probes, JSON and the reef page listen [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDRESS")]
+    http_listen: Option<String>,
+}
+
+#[derive(Args)]
+pub struct WithChain {
+    #[command(flatten)]
+    pub serve: Serve,
+    #[command(flatten)]
+    pub chain: ChainChoice,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    All,
+    Ingest,
+    Naturalist,
+    Scorer,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        ["rimba", "rimba-ingest", "rimba-naturalist", "rimba-scorer"][self as usize]
+    }
+
+    fn runs(self, service: Self) -> bool {
+        self == Self::All || self == service
+    }
+}
+
+pub async fn run(role: Role, flags: Serve, chain: ChainChoice) -> anyhow::Result<()> {
+    let sources = flags.settings.sources(&[("listen", &flags.listen), ("http_listen", &flags.http_listen)])?;
+    let (config, secrets) = (Config::load(&sources)?, Secrets::from_env()?);
+    access::check_exposure(&config, &secrets)?;
+    ensure!(
+        role == Role::All || config.redis_url.is_some(),
+        "a service on its own needs Redis: give --redis-url or RIMBA_REDIS_URL, or run `rimba up` for all three with no Redis"
+    );
+    let is_json = config.log.format == LogFormat::Json;
+    let telemetry = Telemetry::start(&config.log, role.name())?;
+    for name in sources.unknown_variables() {
+        tracing::warn!("the variable {name} is no setting of RIMBA's, and is ignored");
+    }
+    let ended = start(role, config, secrets, chain).await;
+    if let Err(error) = &ended
+        && is_json
+    {
+        tracing::error!("{error:#}");
+    }
+    telemetry.finish().await;
+    ended
+}
+
+async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: ChainChoice) -> anyhow::Result<()> {
+    if chain.is_stand_in() && secrets.walrus.take_if(|account| account.server_url.is_none()).is_some() {
+        tracing::info!("a demo or replay uses local memory, unless MEMWAL_SERVER_URL names a relayer");
+    }
+    if role.runs(Role::Naturalist) {
+        rimba_naturalist::walrus::client(&config, &secrets)?;
+    }
+    let script = chain.replay.as_deref().map(|file| Script::read(file, &config)).transpose()?;
+    let replay_events = script.as_ref().map(|script| script.events);
+    let mut stopped = std::pin::pin!(stop_signal()?);
+    let ports = Ports::bind(&config).await?;
+    let temporary = chain.is_stand_in() && config.redis_url.is_none() && config.data_dir.is_none();
+    let store = if temporary { Store::temporary()? } else { settings::open_store(&config, &secrets)? };
+
+    let mut node = None;
+    if chain.is_stand_in() {
+        let tail = tokio::select! {
+            tail = patiently(|| lookup::input_tail(&store)) => tail?,
+            () = &mut stopped => return Ok(()),
+        };
+        config.chain_url = Some(node.insert(chain.start(script, tail.tip).await?).url());
+    }
+
+    let context = Context::new(config, secrets, store);
+    let mut services = Vec::new();
+    if role.runs(Role::Ingest) {
+        services.push(rimba_ingest::service(&context));
+    }
+    if role.runs(Role::Naturalist) {
+        services.push(rimba_naturalist::service(&context)?);
+    }
+    if role.runs(Role::Scorer) {
+        services.push(rimba_scorer::service(&context));
+    }
+    tracing::info!(grpc = %ports.grpc(), http = %ports.http(), "{} {} is listening", role.name(), env!("CARGO_PKG_VERSION"));
+    let feed = services.iter().find_map(|service| service.feed.clone()).filter(|_| role == Role::All);
+    let narrator = feed.map(|feed| Narrator {
+        feed,
+        grpc: ports.grpc(),
+        http: ports.http(),
+        demo: chain.demo,
+        replay_events,
+        temporary,
+    });
+    let services = services.into_iter().map(|service| after_format_check(&context, service)).collect();
+    let alongside = async {
+        let narrate = async {
+            if let Some(narrator) = narrator {
+                narrator.run(&context).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = stopped => context.shutdown.cancel(),
+            () = narrate => {}
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        ended = serve(&context, ports, services) => ended,
+        never = alongside => never,
+    }
+}
+
+/// Holds a service back until the store is known to be of a format that it may write to.
+/// The probes answer meanwhile, so a Redis that is late does not get the pod killed.
+fn after_format_check(context: &Context, service: Service) -> Service {
+    let (context, task) = (context.clone(), service.task);
+    let checked = async move {
+        let check = context.shutdown.run_until_cancelled(patiently(|| lookup::check_format(&context.store))).await;
+        match check.transpose()? {
+            Some(()) => task.await,
+            None => Ok(()),
+        }
+    };
+    Service { task: Box::pin(checked), ..service }
+}
+
+/// Completes on Ctrl-C or SIGTERM.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    Ok(async move {
+        #[cfg(unix)]
+        let terminated = terminate.recv();
+        #[cfg(not(unix))]
+        let terminated = std::future::pending::<()>();
+        tokio::select! {
+            _ = tokio::signal::ctrl_c() => {}
+            _ = terminated => {}
+        }
+    })
+}

@@ -1,0 +1,133 @@
+//! Calls and rounds, as a card or as one line.
+
+use rimba_api::{
+    Timestamp,
+    v1::{
+        Call, ChainStatus, MemoryState, Round, RoundState, SubscribeCallsResponse, Verdict,
+        subscribe_calls_response::Event,
+    },
+};
+
+use super::table;
+
+const CITATIONS_SHOWN: usize = 5;
+
+pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> String {
+    let (transfer, labels) = (call.transfer.clone().unwrap_or_default(), call.labels.clone().unwrap_or_default());
+    let minutes = call.question.as_ref().map_or(0, |question| question.horizon_minutes);
+    let mut lines = vec![
+        (
+            "round",
+            if call.round_id.is_empty() {
+                "none: hypothetical, and not recorded".into()
+            } else {
+                call.round_id.clone()
+            },
+        ),
+        ("transfer", format!("{} {} from {}", transfer.amount, transfer.symbol, transfer.sender)),
+        ("species", call.species.clone()),
+        (
+            "call",
+            format!("{}: moves again within {minutes} min with probability {:.3}", verdict(call), call.probability),
+        ),
+        ("abstains", call.abstain_reason.clone()),
+        ("reasons", call.reasons.join("\n")),
+        (
+            "beside",
+            call.forecasts
+                .iter()
+                .skip(1)
+                .map(|other| format!("{} {:.3}", other.forecaster, other.probability))
+                .collect::<Vec<_>>()
+                .join(", "),
+        ),
+        ("cites", citations(call)),
+        ("deadline", time(call.deadline, "%F %T UTC")),
+        (
+            "data",
+            format!(
+                "stream {}, memory {}{}",
+                labels.stream,
+                labels.memory,
+                if call.memory_state() == MemoryState::Cached { " (cached)" } else { "" }
+            ),
+        ),
+    ];
+    let warnings = [
+        (call.late, "the call was written late"),
+        (call.below_threshold, "the amount is under the coin's threshold"),
+        (!call.history_complete, "less than 2 h of unbroken history, so the pace may be wrong"),
+        (chain.is_some_and(|chain| chain.stale), "the chain is stale: no recent checkpoint"),
+    ];
+    lines.push((
+        "note",
+        warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| *warning).collect::<Vec<_>>().join("\n"),
+    ));
+    lines.extend(round.map(|round| ("outcome", outcome(round))));
+    table(&[], lines.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| vec![name.into(), value]))
+}
+
+/// `None` for a heartbeat.
+pub fn event(message: &SubscribeCallsResponse) -> Option<String> {
+    let (call, at, what) = match message.event.as_ref()? {
+        Event::Call(call) => (call, call.transfer.as_ref()?.checkpoint_time, "call".into()),
+        Event::Resolution(round) => {
+            (round.call.as_ref()?, round.resolution.as_ref()?.checkpoint_time, format!("graded {}", state(round)))
+        }
+        Event::Heartbeat(_) => return None,
+    };
+    let (transfer, stream) = (call.transfer.as_ref()?, &call.labels.as_ref()?.stream);
+    let amount = transfer.amount.split('.').next().unwrap_or_default();
+    let replayed = if message.replayed { ", past" } else { "" };
+    Some(format!(
+        "{}  {what:<11}  p={:.2}  {amount:>9} {:<5} {:<44}  [{stream}{replayed}]",
+        time(at, "%T"),
+        call.probability,
+        transfer.symbol,
+        call.round_id
+    ))
+}
+
+fn verdict(call: &Call) -> &'static str {
+    match call.verdict() {
+        Verdict::Yes => "YES",
+        Verdict::No => "NO",
+        Verdict::Abstain | Verdict::Unspecified => "ABSTAIN",
+    }
+}
+
+fn state(round: &Round) -> &'static str {
+    round.state().as_str_name().trim_start_matches("ROUND_STATE_")
+}
+
+fn outcome(round: &Round) -> String {
+    let Some(resolution) = &round.resolution else { return state(round).into() };
+    let why = match round.state() {
+        RoundState::Yes => format!("moved in {}", resolution.transaction_digest),
+        RoundState::Void => "checkpoints were lost".into(),
+        _ => "no move by the deadline".into(),
+    };
+    format!("{}: {why}, at checkpoint {}", state(round), resolution.checkpoint)
+}
+
+fn citations(call: &Call) -> String {
+    let mut lines: Vec<String> = (call.citations.iter().take(CITATIONS_SHOWN))
+        .map(|cited| {
+            let tally = cited.tally.unwrap_or_default();
+            format!(
+                "note {}: {} of {} moved, distance {:.2}, weight {:.2}",
+                cited.note_id, tally.yes, tally.total, cited.distance, cited.weight
+            )
+        })
+        .collect();
+    if call.citations.len() > CITATIONS_SHOWN {
+        lines.push(format!("and {} more; --json has them all", call.citations.len() - CITATIONS_SHOWN));
+    }
+    if lines.is_empty() { "no note".into() } else { lines.join("\n") }
+}
+
+fn time(time: Option<Timestamp>, format: &str) -> String {
+    time.and_then(|time| chrono::DateTime::from_timestamp(time.seconds, 0))
+        .map(|time| time.format(format).to_string())
+        .unwrap_or_default()
+}

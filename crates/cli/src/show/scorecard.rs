@@ -1,0 +1,110 @@
+//! The scorecard and the leaderboard as tables.
+
+use rimba_api::v1::{GetLeaderboardResponse, GetScorecardResponse, Interval, RoundCounts, ScoreRow};
+
+use super::table;
+
+/// The newest days that the table lists.
+const DAYS_SHOWN: usize = 14;
+
+pub fn scorecard(card: &GetScorecardResponse) -> String {
+    let headline = card.headline.clone().unwrap_or_default();
+    let labels = headline.labels.unwrap_or_default();
+    let mut parts = vec![format!("HEADLINE: stream {} with memory {}, on time", labels.stream, labels.memory)];
+    if headline.rows.is_empty() {
+        parts.push(format!(" {}", headline.empty_reason));
+    } else {
+        parts.extend([counts(headline.counts), whole_period(&headline.rows)]);
+    }
+    parts.extend([format!("\nALL ROUNDS: {}", card.rows_label), counts(card.counts)]);
+    if !card.rows.is_empty() {
+        let days = card.rows.iter().filter(|row| !row.day.is_empty());
+        parts.extend([whole_period(&card.rows), String::new(), briers("Brier by day", days, |row| &row.day)]);
+        parts.extend([String::new(), briers("Brier by coin", card.coin_rows.iter(), |row| &row.coin)]);
+        parts.push(
+            "\nLower Brier and log loss are better. Intervals are 95%, and allow for one wallet's rounds being alike."
+                .into(),
+        );
+    }
+    if !card.ledger_head.is_empty() {
+        parts.push(format!("Ledger head: {}", card.ledger_head));
+    }
+    parts.join("\n")
+}
+
+pub fn leaderboard(board: &GetLeaderboardResponse) -> String {
+    let rows = board.standings.iter().map(|standing| {
+        let rank = if standing.rank == 0 { "-".into() } else { standing.rank.to_string() };
+        let name = format!("{}{}", standing.forecaster, if standing.bot { " (bot)" } else { "" });
+        vec![
+            rank,
+            name,
+            standing.rounds.to_string(),
+            format!("{:.4}", standing.brier),
+            format!("{:+.3} {}", standing.skill, interval(standing.skill_interval, 3)),
+        ]
+    });
+    format!("{}\n\n{}", table(&["rank", "forecaster", "N", "Brier", "skill"], rows), board.method)
+}
+
+fn counts(counts: Option<RoundCounts>) -> String {
+    let RoundCounts { scored, void, pending, excluded, late } = counts.unwrap_or_default();
+    format!(" {scored} scored, {pending} pending, {void} void, {excluded} excluded; {late} late")
+}
+
+fn whole_period(rows: &[ScoreRow]) -> String {
+    let line = |row: &ScoreRow| {
+        let against = row.differences.iter().find(|difference| difference.baseline == "frequency");
+        vec![
+            row.subset.replace('_', " "),
+            row.forecaster.clone(),
+            row.rounds.to_string(),
+            format!("{:.4} {}", row.brier, interval(row.brier_interval, 3)),
+            against
+                .map(|paired| format!("{:+.4} {}", paired.brier_difference, interval(paired.interval, 3)))
+                .unwrap_or_default(),
+            format!("{:.4}", row.log_loss),
+            format!("{:+.3}", row.skill),
+            format!("{:.4}", row.calibration_error),
+            format!("{:.1}%", row.abstention_share * 100.0),
+        ]
+    };
+    let header = [
+        "subset",
+        "forecaster",
+        "N",
+        "Brier",
+        "less frequency's",
+        "log loss",
+        "skill",
+        "calibration error",
+        "abstained",
+    ];
+    table(&header, rows.iter().filter(|row| row.day.is_empty()).map(line))
+}
+
+/// One line for each group, with a column for each forecaster.
+fn briers<'a>(title: &str, rows: impl Iterator<Item = &'a ScoreRow>, group: fn(&ScoreRow) -> &String) -> String {
+    let mut rows: Vec<&ScoreRow> = rows.filter(|row| row.subset == "all").collect();
+    rows.sort_by_key(|row| group(row));
+    let mut header = vec![title, "N"];
+    for row in &rows {
+        if !header.contains(&row.forecaster.as_str()) {
+            header.push(&row.forecaster);
+        }
+    }
+    let groups: Vec<&[&ScoreRow]> = rows.chunk_by(|a, b| group(a) == group(b)).collect();
+    let line = |rows: &&[&ScoreRow]| {
+        let brier = |name: &&str| {
+            rows.iter().find(|row| row.forecaster == *name).map(|row| format!("{:.4}", row.brier)).unwrap_or_default()
+        };
+        [group(rows[0]).clone(), rows[0].rounds.to_string()].into_iter().chain(header[2..].iter().map(brier)).collect()
+    };
+    let hidden = groups.len().saturating_sub(DAYS_SHOWN);
+    let more = if hidden > 0 { format!("\n and {hidden} before these; --json has them all") } else { String::new() };
+    table(&header, groups[hidden..].iter().map(line)) + &more
+}
+
+fn interval(interval: Option<Interval>, places: usize) -> String {
+    interval.map(|Interval { low, high }| format!("[{low:.places$}, {high:.places$}]")).unwrap_or_default()
+}

@@ -1,0 +1,84 @@
+//! Plays the checkpoints that the store still has against the ledger. It costs no call to the chain.
+
+use rimba_core::{
+    input::Input,
+    resolver::Resolver,
+    round::{Outcome, RoundId},
+};
+use rimba_ledger::InputEntry;
+use rimba_streams::{Error, Store, Stream};
+
+use super::{Report, ledger::Audited};
+
+pub(super) async fn regrade(store: &Store, audited: &Audited, report: &mut Report) -> anyhow::Result<()> {
+    match play(store, audited, report).await {
+        Err(error @ Error::Damaged { .. }) => report.mismatch("the stored checkpoints", error),
+        played => played?,
+    }
+    Ok(())
+}
+
+async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(), Error> {
+    let (mut reader, end) = (store.reader(Stream::Sightings, None), audited.progress.input);
+    let (mut resolver, mut opened, mut next) = (Resolver::default(), 0, None);
+    while reader.position().index < end.index {
+        let entries = reader.next_stored().await?;
+        if entries.is_empty() || entries.iter().any(|entry| entry.position.index == end.index && entry.position != end)
+        {
+            report.mismatch(
+                "the stored checkpoints",
+                format_args!("the ledger goes on from entry {}, which they do not hold", end.index),
+            );
+            break;
+        }
+        for entry in entries.iter().take_while(|entry| entry.position.index <= end.index) {
+            let (first, last, outcomes, sightings) = match InputEntry::decode(entry)?.input {
+                Input::Checkpoint(checkpoint) => {
+                    (checkpoint.number, checkpoint.number, resolver.settle(&checkpoint), checkpoint.sightings)
+                }
+                Input::Gap(gap) => (gap.first, gap.last, resolver.void(&gap, 0), Vec::new()),
+                Input::Request(_) => continue,
+            };
+            if let Some(expected) = next.replace(last.saturating_add(1)).filter(|expected| *expected != first) {
+                report.mismatch(
+                    "the stored checkpoints",
+                    format_args!("{first} comes where {expected} should, with no declared gap"),
+                );
+            }
+            for derived in outcomes {
+                resolver.close(derived.call_entry);
+                let recorded = audited.recent.get(&derived.round_id).and_then(|round| round.outcome.as_ref());
+                report.regraded += 1;
+                if recorded.map(describe) != Some(describe(&derived)) {
+                    let recorded = recorded.map_or_else(|| "no outcome".into(), describe);
+                    report.mismatch(
+                        format_args!("round {}", derived.round_id),
+                        format_args!(
+                            "the ledger has {recorded}, and the stored checkpoints give {}",
+                            describe(&derived)
+                        ),
+                    );
+                }
+            }
+            for sighting in sightings {
+                let round_id = RoundId::new(&sighting.transfer.digest);
+                match audited.recent.get(&round_id).filter(|round| round.call.sighting == sighting) {
+                    Some(round) => {
+                        opened += 1;
+                        resolver.open(opened, round.call.clone());
+                    }
+                    None => report.mismatch(
+                        format_args!("round {round_id}"),
+                        format_args!("checkpoint {first} has this sighting, and the ledger has no such call"),
+                    ),
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn describe(outcome: &Outcome) -> String {
+    let by = if outcome.digest.is_empty() { String::new() } else { format!(" by {}", outcome.digest.escape_debug()) };
+    format!("{} at checkpoint {}{by}", outcome.answer.as_str().to_uppercase(), outcome.checkpoint)
+}

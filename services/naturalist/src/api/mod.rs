@@ -1,0 +1,75 @@
+//! NaturalistService, over gRPC and as JSON.
+
+mod predict;
+mod request;
+mod resolve;
+mod submit_forecast;
+
+use std::sync::Arc;
+
+use axum::Router;
+use rimba_api::v1::{
+    self as pb,
+    naturalist_service_server::{NaturalistService, NaturalistServiceServer, SERVICE_NAME},
+};
+use rimba_runtime::{MAX_REQUEST_BYTES, access::Caller, feed::Subscription, json};
+use tonic::{Request, Response, Status, service::Routes};
+
+use crate::state::Replica;
+
+pub(crate) fn routes(replica: &Arc<Replica>) -> ((&'static str, Routes), Router) {
+    let api = Arc::new(Api { replica: replica.clone(), requests: tokio::sync::Mutex::new(()) });
+    macro_rules! route {
+        ($method:ident) => {{
+            let api = api.clone();
+            json::route(move |request| {
+                let api = api.clone();
+                async move { NaturalistService::$method(&*api, request).await }
+            })
+        }};
+    }
+    let http = Router::new()
+        .route("/v1/predict", route!(predict))
+        .route("/v1/resolve", route!(resolve))
+        .route("/v1/forecasts", route!(submit_forecast));
+    (
+        (
+            SERVICE_NAME,
+            Routes::new(NaturalistServiceServer::from_arc(api).max_decoding_message_size(MAX_REQUEST_BYTES)),
+        ),
+        http,
+    )
+}
+
+struct Api {
+    replica: Arc<Replica>,
+    /// Held while a bot's request is appended, so that this replica's do not race each other.
+    requests: tokio::sync::Mutex<()>,
+}
+
+#[tonic::async_trait]
+impl NaturalistService for Api {
+    async fn predict(&self, request: Request<pb::PredictRequest>) -> Result<Response<pb::PredictResponse>, Status> {
+        self.predict(Caller::of(&request)?, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn resolve(&self, request: Request<pb::ResolveRequest>) -> Result<Response<pb::ResolveResponse>, Status> {
+        self.resolve(Caller::of(&request)?, request.into_inner()).await.map(Response::new)
+    }
+
+    type SubscribeCallsStream = Subscription;
+
+    async fn subscribe_calls(
+        &self,
+        request: Request<pb::SubscribeCallsRequest>,
+    ) -> Result<Response<Subscription>, Status> {
+        self.replica.feed.subscribe(&Caller::of(&request)?, request.get_ref()).await.map(Response::new)
+    }
+
+    async fn submit_forecast(
+        &self,
+        request: Request<pb::SubmitForecastRequest>,
+    ) -> Result<Response<pb::SubmitForecastResponse>, Status> {
+        self.submit_forecast(Caller::of(&request)?, request.into_inner()).await.map(Response::new)
+    }
+}

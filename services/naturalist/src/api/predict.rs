@@ -1,0 +1,206 @@
+//! Predict, in its three ways.
+
+use std::{sync::Arc, time::Duration};
+
+use rimba_api::v1::{PredictRequest, PredictResponse};
+use rimba_core::{
+    Invalid,
+    address::Address,
+    amount,
+    coin::Coin,
+    input::{Tip, Wish},
+    labels::Source,
+    naturalist::Ask,
+    record::{Record, Refusal},
+    round::{Call, Origin, RoundId},
+    transfer::{Sighting, Transfer},
+};
+use rimba_ledger::{field, view};
+use rimba_runtime::{access::Caller, clock};
+use tonic::Status;
+
+use super::Api;
+
+const MAX_RECIPIENTS: usize = 1_024;
+const MAX_REQUEST_ID: usize = 128;
+/// How long a digest's checkpoint may still be on its way.
+const ARRIVAL: Duration = Duration::from_secs(3);
+
+enum Way {
+    Digest(RoundId),
+    Sender(Address),
+    Described(Transfer, Coin),
+}
+
+impl Api {
+    pub(super) async fn predict(&self, caller: Caller, request: PredictRequest) -> Result<PredictResponse, Status> {
+        if request.track {
+            caller.may_write()?;
+        }
+        let way = self.way(&request)?;
+        self.replica.gate.pass().await?;
+        let mut call = match way {
+            Way::Digest(round_id) => view::call(&*self.by_digest(&caller, &round_id).await?),
+            Way::Sender(sender) => view::call(&*self.by_sender(&sender).await?),
+            Way::Described(transfer, coin) if request.track => {
+                view::call(&*self.track(&caller, &request.request_id, transfer, coin).await?)
+            }
+            Way::Described(transfer, coin) => view::call(&self.hypothetical(transfer, coin).await?),
+        };
+        let chain = self.replica.chain.status();
+        if let Some(labels) = call.labels.as_mut().filter(|_| chain.stream.is_empty()) {
+            labels.stream.clear();
+        }
+        Ok(PredictResponse { call: Some(call), chain: Some(chain) })
+    }
+
+    fn way(&self, request: &PredictRequest) -> Result<Way, Status> {
+        let describes = !request.coin_type.is_empty()
+            || !request.amount_raw.is_empty()
+            || !request.recipients.is_empty()
+            || request.track;
+        if !request.transaction_digest.is_empty() {
+            if describes || !request.sender.is_empty() {
+                return Err(field::invalid(
+                    "transaction_digest",
+                    "names a sighting, so give no sender, coin_type, amount_raw, recipients or track with it",
+                ));
+            }
+            let digest = request.transaction_digest.trim();
+            if digest.len() > 44 || digest.parse::<sui_sdk_types::Digest>().is_err() {
+                return Err(field::invalid(
+                    "transaction_digest",
+                    Invalid::new(digest, "is not a Base58 transaction digest"),
+                ));
+            }
+            return Ok(Way::Digest(RoundId::new(digest)));
+        }
+        if request.sender.is_empty() {
+            return Err(field::invalid("sender", "is required, unless transaction_digest is given"));
+        }
+        let sender = field::check("sender", request.sender.parse())?;
+        if !describes {
+            return Ok(Way::Sender(sender));
+        }
+        let coin = field::check(
+            "coin_type",
+            self.replica.rules.coins.find(field::required("coin_type", &request.coin_type)?),
+        )?;
+        let amount =
+            field::check("amount_raw", amount::parse_raw(field::required("amount_raw", &request.amount_raw)?))?;
+        if amount == 0 {
+            return Err(field::invalid("amount_raw", "must be above zero"));
+        }
+        let recipients = field::list("recipients", &request.recipients, MAX_RECIPIENTS)?;
+        Ok(Way::Described(
+            Transfer { digest: String::new(), sender, coin_type: coin.coin_type.clone(), amount, recipients },
+            coin.clone(),
+        ))
+    }
+
+    async fn by_digest(&self, caller: &Caller, round_id: &RoundId) -> Result<Arc<Call>, Status> {
+        if self.place(round_id).is_none() {
+            let _waiting = caller.start_waiting()?;
+            self.until(ARRIVAL, || self.place(round_id).is_some()).await;
+        }
+        let round = self.round(round_id).await?;
+        round.map(|round| round.call).ok_or_else(|| {
+            Status::not_found(format!(
+                "transaction_digest: {round_id} is no sighting in this ledger. It may be under the threshold, in a coin that is not \
+                 watched, or from before the ledger began; describe it with sender, coin_type and amount_raw instead"
+            ))
+        })
+    }
+
+    async fn by_sender(&self, sender: &Address) -> Result<Arc<Call>, Status> {
+        let newest = || self.replica.state.read().naturalist.resolver().sightings_of(sender).next().cloned();
+        if newest().is_none() {
+            self.replica.feed.catch_up().await?;
+        }
+        newest().ok_or_else(|| {
+            Status::not_found(format!(
+                "sender: {sender} has no open round. Add coin_type and amount_raw for the forecast if it made that transfer next, \
+                 or use ListRounds for its past rounds"
+            ))
+        })
+    }
+
+    async fn hypothetical(&self, transfer: Transfer, coin: Coin) -> Result<Call, Status> {
+        let replica = &self.replica;
+        let mut may_wait = replica.rules.walrus;
+        let mut fitted = None;
+        loop {
+            let call = {
+                let state = replica.state.read();
+                // Before the first checkpoint the label is a placeholder, which `predict` clears.
+                let tip =
+                    state.tip.unwrap_or_else(|| Tip { checkpoint: 0, time: clock::now(), source: Source::Custom });
+                let sighting = Sighting {
+                    transfer: transfer.clone(),
+                    coin: coin.clone(),
+                    checkpoint: tip.checkpoint,
+                    time: tip.time,
+                };
+                let now = if tip.source.is_real() { clock::now() } else { tip.time };
+                state.call(Ask {
+                    round_id: RoundId::default(),
+                    origin: Origin::Hypothetical,
+                    sighting,
+                    source: tip.source,
+                    just_recalled: false,
+                    now,
+                    recorded: None,
+                })
+            };
+            let Some(call) = call else {
+                match &mut fitted {
+                    None => fitted = Some(replica.fitted.subscribe()),
+                    Some(fitted) => _ = fitted.changed().await,
+                }
+                continue;
+            };
+            if replica.rules.walrus {
+                replica.wishes.make(call.species);
+            }
+            let recalled = || replica.state.read().naturalist.notebook().is_some();
+            if !std::mem::take(&mut may_wait) || call.labels.memory != rimba_core::labels::Memory::None {
+                return Ok(call);
+            }
+            self.until(replica.context.config.walrus.recall_wait, recalled).await;
+        }
+    }
+
+    async fn track(
+        &self,
+        caller: &Caller,
+        request_id: &str,
+        transfer: Transfer,
+        coin: Coin,
+    ) -> Result<Arc<Call>, Status> {
+        if !(1..=MAX_REQUEST_ID).contains(&request_id.len()) {
+            return Err(field::invalid(
+                "request_id",
+                format_args!("track needs one of 1 to {MAX_REQUEST_ID} bytes, so that a retry opens no second round"),
+            ));
+        }
+        let round_id = RoundId::tracked(caller.name().unwrap_or_default(), request_id);
+        if self.place(&round_id).is_none() {
+            match self.request(caller, round_id.clone(), Wish::Track { transfer: transfer.clone(), coin }).await? {
+                Record::Call(call) => return Ok(call),
+                Record::Refused(Refusal::Repeated) => {}
+                _ => return Err(super::request::no_checkpoint()),
+            }
+        }
+        let call = self
+            .round(&round_id)
+            .await?
+            .ok_or_else(|| Status::unavailable("this replica is rebuilding; try again"))?
+            .call;
+        if call.sighting.transfer != transfer {
+            return Err(Status::already_exists(format!(
+                "request_id: it opened the round {round_id} for another transfer"
+            )));
+        }
+        Ok(call)
+    }
+}

@@ -1,0 +1,69 @@
+//! Resolve, and the look-ups and waits that the other methods share with it.
+
+use std::time::Duration;
+
+use rimba_api::v1::{ResolveRequest, ResolveResponse};
+use rimba_core::{
+    naturalist::Place,
+    round::{Round, RoundId},
+};
+use rimba_ledger::{field, lookup, view};
+use rimba_runtime::access::{Caller, MAX_WAIT};
+use tonic::Status;
+
+use super::Api;
+
+impl Api {
+    pub(super) async fn resolve(&self, caller: Caller, request: ResolveRequest) -> Result<ResolveResponse, Status> {
+        let round_id = field::round_id("round_id", &request.round_id)?;
+        let wait = request.wait.unwrap_or_default();
+        let wait = u64::try_from(wait.seconds)
+            .ok()
+            .zip(u32::try_from(wait.nanos).ok())
+            .map(|(seconds, nanos)| Duration::new(seconds, nanos));
+        let wait = wait
+            .filter(|wait| *wait <= MAX_WAIT)
+            .ok_or_else(|| field::invalid("wait", "must be from 0 to the limit of 1 h"))?;
+        self.replica.gate.pass().await?;
+        let unknown = || Status::not_found(format!("round_id: this ledger has no round {round_id}"));
+        let mut round = self.round(&round_id).await?.ok_or_else(unknown)?;
+        if round.outcome.is_none() && !wait.is_zero() {
+            let _waiting = caller.start_waiting()?;
+            self.until(wait, || self.place(&round_id).is_none_or(|place| place.outcome().is_some())).await;
+            self.replica.gate.pass().await?;
+            round = self.round(&round_id).await?.ok_or_else(unknown)?;
+            if round.outcome.is_none() && self.replica.context.shutdown.is_cancelled() {
+                return Err(Status::unavailable("this replica is stopping; ask again"));
+            }
+        }
+        Ok(ResolveResponse { round: Some(view::round(&round)), chain: Some(self.replica.chain.status()) })
+    }
+
+    pub(super) fn place(&self, round_id: &RoundId) -> Option<Place> {
+        self.replica.state.read().naturalist.place(round_id)
+    }
+
+    /// It catches up with the store before it says that there is none.
+    pub(super) async fn round(&self, round_id: &RoundId) -> Result<Option<Round>, Status> {
+        if self.place(round_id).is_none() {
+            self.replica.feed.catch_up().await?;
+        }
+        let place = {
+            let naturalist = &self.replica.state.read().naturalist;
+            let Some(place) = naturalist.place(round_id) else { return Ok(None) };
+            if let Some(open) = naturalist.resolver().get(place.call()) {
+                return Ok(Some(Round { call: open.call.clone(), outcome: None }));
+            }
+            place
+        };
+        let rounds = lookup::rounds(&self.replica.context.store, &[(place.call(), place.outcome())]).await;
+        Ok(rounds.map_err(field::store_status)?.pop().filter(|round| round.call.round_id == *round_id))
+    }
+
+    /// Waits until the ledger makes `done` true, the time is up, or the replica stops.
+    pub(super) async fn until(&self, wait: Duration, done: impl Fn() -> bool) {
+        let mut changes = self.replica.feed.changes();
+        let waiting = async { while !done() && changes.changed().await.is_ok() {} };
+        self.replica.context.shutdown.run_until_cancelled(tokio::time::timeout(wait, waiting)).await;
+    }
+}

@@ -1,0 +1,68 @@
+//! SubmitForecast.
+
+use rimba_api::v1::{SubmitForecastRequest, SubmitForecastResponse};
+use rimba_core::{
+    SECOND,
+    input::Wish,
+    naturalist::{FORECAST_WINDOW, MAX_BOTS_PER_ROUND},
+    probability::Probability,
+    record::{Record, Refusal},
+    round::RoundId,
+};
+use rimba_ledger::field;
+use rimba_runtime::{
+    access::{Caller, check_name},
+    clock,
+};
+use tonic::Status;
+
+use super::Api;
+
+impl Api {
+    pub(super) async fn submit_forecast(
+        &self,
+        caller: Caller,
+        request: SubmitForecastRequest,
+    ) -> Result<SubmitForecastResponse, Status> {
+        caller.may_write()?;
+        let round_id = field::round_id("round_id", &request.round_id)?;
+        let probability = request.probability.ok_or_else(|| field::invalid("probability", "is required"))?;
+        let probability = field::check("probability", Probability::new(probability))?;
+        let bot = caller.name().unwrap_or(request.bot.trim()).to_owned();
+        field::check("bot", check_name(&bot))?;
+        self.replica.gate.pass().await?;
+        if self.place(&round_id).is_none() {
+            self.replica.feed.catch_up().await?;
+        }
+        // Only the leader's answer counts, but what this replica can refuse never reaches the store.
+        let admitted = {
+            let state = self.replica.state.read();
+            let now = state.tip.map_or(0, |tip| if tip.source.is_real() { clock::now() } else { tip.time });
+            state.naturalist.admit_forecast(&round_id, &bot, now)
+        };
+        admitted.map_err(|refusal| refused(refusal, &round_id))?;
+        match self.request(&caller, round_id.clone(), Wish::Forecast { bot: bot.clone(), probability }).await? {
+            Record::Refused(refusal) => Err(refused(refusal, &round_id)),
+            _ => Ok(SubmitForecastResponse { bot, chain: Some(self.replica.chain.status()) }),
+        }
+    }
+}
+
+fn refused(refusal: Refusal, round_id: &RoundId) -> Status {
+    match refusal {
+        Refusal::UnknownRound | Refusal::NoCheckpoint => {
+            Status::not_found(format!("round_id: this ledger has no round {round_id}"))
+        }
+        Refusal::Repeated => {
+            Status::already_exists("this bot already has a forecast on the round, and it cannot be changed")
+        }
+        Refusal::Late => Status::failed_precondition(format!(
+            "too late: a forecast must come within {} s of the sighting's checkpoint, while the round is open",
+            FORECAST_WINDOW / SECOND
+        )),
+        Refusal::TooManyBots => {
+            Status::resource_exhausted(format!("the round has forecasts from the limit of {MAX_BOTS_PER_ROUND} bots"))
+        }
+        Refusal::NotASighting => Status::failed_precondition("round_id: a tracked round takes no forecasts"),
+    }
+}

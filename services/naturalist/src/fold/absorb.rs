@@ -1,0 +1,136 @@
+//! Takes entries of both streams into the state.
+
+use rimba_core::{
+    MINUTE,
+    input::Input,
+    record::Record,
+    round::{Origin, Round},
+};
+use rimba_ledger::{InputEntry, LedgerEntry, Progress, follow::patiently};
+use rimba_streams::{Entry, Error, Position, Stream};
+use tokio::time::Instant;
+
+use super::{Fold, Pending};
+
+impl Fold<'_> {
+    /// The leader's own entries come by again here, and are only checked.
+    pub(super) async fn absorb_ledger(&mut self, batch: Vec<Entry>) -> Result<(), Error> {
+        let (store, applied) = (&self.replica.context.store, self.ledger);
+        let replaced = batch.iter().any(|entry| entry.position.index == applied.index && entry.position != applied);
+        if replaced || (batch.is_empty() && !patiently(|| store.holds(Stream::Rounds, applied)).await?) {
+            return Err(Error::Diverged { stream: Stream::Rounds, position: applied });
+        }
+        if batch.is_empty() {
+            // The entries that we were waiting for are not coming: the store lost them.
+            self.ledger_end = 0;
+        }
+        let new = batch.iter().filter(|entry| entry.position.index > applied.index);
+        let decoded =
+            new.map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?))).collect::<Result<Vec<_>, Error>>()?;
+        self.apply(decoded);
+        Ok(())
+    }
+
+    pub(super) fn apply(&mut self, entries: Vec<(Position, LedgerEntry)>) {
+        if entries.is_empty() {
+            return;
+        }
+        let replica = self.replica.clone();
+        let mut state = replica.state.write();
+        for (position, LedgerEntry { record, progress, ticket, traceparent }) in entries {
+            let round = match &record {
+                Record::Call(call) => {
+                    if !traceparent.is_empty() {
+                        self.traces.insert(position.index, traceparent);
+                    }
+                    Some(Round { call: call.clone(), outcome: None })
+                }
+                Record::Outcome(outcome) => {
+                    self.traces.remove(&outcome.call_entry);
+                    let open = state.naturalist.resolver().get(outcome.call_entry);
+                    open.map(|open| Round { call: open.call.clone(), outcome: Some(outcome.clone()) })
+                }
+                _ => None,
+            };
+            state.naturalist.apply(position.index, &record);
+            if let Some(round) = round {
+                replica.feed.push(position, round);
+            }
+            if ticket != 0
+                && let Some(waiting) = replica.tickets.lock().remove(&ticket)
+            {
+                _ = waiting.send(record);
+            }
+            (self.ledger, self.recorded) = (position, progress);
+        }
+        drop(state);
+        self.finish(self.recorded);
+        replica.feed.advance(self.ledger);
+    }
+
+    /// Lets go of the inputs up to `progress`.
+    pub(super) fn finish(&mut self, progress: Progress) {
+        if progress.input.index > self.finished.input.index {
+            self.finished = progress;
+            while self.pending.pop_front_if(|pending| pending.position.index <= progress.input.index).is_some() {}
+        }
+    }
+
+    pub(super) fn absorb_inputs(&mut self, batch: Vec<Entry>, leads: bool) -> Result<(), Error> {
+        let Some((first, last)) = batch.first().zip(batch.last()) else {
+            self.ready_at = 0;
+            return Ok(());
+        };
+        if first.position.index > self.read.max(self.finished.input.index) + 1 {
+            return Err(Error::Diverged { stream: Stream::Sightings, position: self.finished.input });
+        }
+        let decoded = batch.iter().map(InputEntry::decode).collect::<Result<Vec<_>, _>>()?;
+        let (arrived, held) = (Instant::now(), self.pending.len());
+        let mut state = self.replica.state.write();
+        for (position, entry) in batch.iter().map(|entry| entry.position).zip(decoded) {
+            match &entry.input {
+                Input::Checkpoint(checkpoint) => {
+                    state.trail.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
+                    state.tip = Some(checkpoint.tip());
+                    if self.minutes.back().is_none_or(|(time, _)| checkpoint.time >= time + MINUTE) {
+                        self.minutes.push_back((checkpoint.time, position.index));
+                    }
+                }
+                Input::Gap(_) => state.trail.interrupt(),
+                Input::Request(_) => {}
+            }
+            if position.index > self.finished.input.index {
+                self.pending.push_back(Pending { position, entry, arrived });
+            }
+        }
+        if let Some(finished) = self.finished.tip {
+            state.trail.advance_to(finished.time);
+        }
+        if let Some(tip) = state.tip {
+            self.replica.chain.advance(tip);
+        }
+        drop(state);
+        self.read = last.position.index;
+        if leads {
+            self.recall_ahead(held);
+        }
+        Ok(())
+    }
+
+    /// Starts the recalls of new sightings at once, so that a burst's run side by side. An earlier
+    /// sighting may yet change one's species, which then gets its own recall when its turn comes.
+    fn recall_ahead(&mut self, from: usize) {
+        let Some(relay) = &mut self.relay else { return };
+        let state = self.replica.state.read();
+        for pending in self.pending.range(from..) {
+            let Input::Checkpoint(checkpoint) = &pending.entry.input else { continue };
+            relay.follow(&checkpoint.chain_id);
+            for sighting in checkpoint.sightings.iter().filter(|_| !super::decide::is_catching_up(checkpoint, &state)) {
+                relay.recaller.for_sighting(
+                    state.naturalist.species(sighting, Origin::Sighting, &state.trail),
+                    &pending.entry.traceparent,
+                );
+            }
+        }
+    }
+}

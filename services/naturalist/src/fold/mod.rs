@@ -1,0 +1,151 @@
+//! The one task that changes a replica's state.
+//!
+//! Leader or not, a replica changes only by applying entries that are in the store. The leader
+//! decides the next entries from that state and appends them if the ledger has not moved, so any
+//! replica can take over at any moment.
+
+mod absorb;
+mod decide;
+mod start;
+mod upkeep;
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use foldhash::HashMap;
+use futures::{StreamExt, future::OptionFuture};
+use rimba_core::{Millis, blend::Model};
+use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots};
+use rimba_streams::{Error, Position, Stream};
+use tokio::{
+    sync::watch,
+    task::JoinHandle,
+    time::{Instant, MissedTickBehavior, interval, sleep_until},
+};
+
+use crate::{state::Replica, walrus::Relay};
+
+/// Inputs held for a leader that is behind. Beyond this they wait in the store.
+const MAX_PENDING: usize = 20_000;
+const TICK: Duration = Duration::from_millis(250);
+
+/// An input that the ledger is not finished with.
+struct Pending {
+    position: Position,
+    entry: InputEntry,
+    arrived: Instant,
+}
+
+/// What the leader needs before it can write more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Next {
+    Nothing,
+    /// Any news: an entry, a model or an answer from Walrus.
+    News,
+    NewsOr(Instant),
+}
+
+struct Fold<'a> {
+    replica: Arc<Replica>,
+    relay: Option<&'a mut Relay>,
+    snapshots: Snapshots,
+    snapshot_at: u64,
+    /// The last ledger entry applied.
+    ledger: Position,
+    /// The ledger is known to be this long, and nothing may be decided from less.
+    ledger_end: u64,
+    /// The progress on the last ledger entry.
+    recorded: Progress,
+    /// The same or further: inputs that add nothing to the ledger are finished without an entry.
+    finished: Progress,
+    /// The last input read.
+    read: u64,
+    /// Ready once this input is read.
+    ready_at: u64,
+    pending: VecDeque<Pending>,
+    /// A checkpoint's time and entry number for each minute of the sightings stream, for trimming.
+    minutes: VecDeque<(Millis, u64)>,
+    /// The trace of each open round's call, by its entry number.
+    traces: HashMap<u64, String>,
+    fitting: Option<JoinHandle<Model>>,
+    upkeep: upkeep::Upkeep,
+}
+
+/// Runs until an entry cannot be read.
+pub(crate) async fn run(replica: Arc<Replica>, mut leading: watch::Receiver<bool>, mut relay: Option<Relay>) -> Error {
+    loop {
+        let ended = match Fold::start(replica.clone(), relay.as_mut()).await {
+            Ok(fold) => fold.follow(&mut leading).await,
+            Err(error) => Err(error),
+        };
+        match ended {
+            Err(error @ Error::Diverged { .. }) => tracing::warn!("{error}; rebuilding from the store"),
+            Err(error) => return error,
+        }
+    }
+}
+
+impl Fold<'_> {
+    async fn follow(mut self, leading: &mut watch::Receiver<bool>) -> Result<std::convert::Infallible, Error> {
+        let store = self.replica.context.store.clone();
+        let mut ledger = Box::pin(follow::batches(&store, Stream::Rounds, Some(self.ledger)));
+        let mut inputs = Box::pin(follow::batches(&store, Stream::Sightings, None));
+        let mut tick = interval(TICK);
+        tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            self.fit();
+            let leads = *leading.borrow_and_update();
+            let next = if leads { self.lead().await? } else { Next::News };
+            self.report();
+            let wake = if let Next::NewsOr(time) = next { Some(sleep_until(time)) } else { None };
+            tokio::select! {
+                Some(batch) = ledger.next() => self.absorb_ledger(batch?).await?,
+                Some(batch) = inputs.next(), if self.pending.len() < MAX_PENDING => self.absorb_inputs(batch?, leads)?,
+                Some(fitted) = OptionFuture::from(self.fitting.as_mut()) => {
+                    self.fitted(fitted.map_err(|panic| Error::Refused(format!("a model could not be fitted: {panic}")))?);
+                }
+                Some(()) = OptionFuture::from(self.relay.as_mut().map(|relay| relay.news(leads))) => {}
+                Ok(()) = leading.changed() => {}
+                _ = tick.tick() => self.keep_up(leads).await?,
+                Some(()) = OptionFuture::from(wake) => {}
+                () = tokio::task::yield_now(), if next == Next::Nothing => {}
+            }
+        }
+    }
+
+    /// Starts fitting the model that is due or next, unless one is being fitted.
+    fn fit(&mut self) {
+        if self.fitting.is_none() {
+            let state = self.replica.state.read();
+            let blend = state.naturalist.blend();
+            let missing = [blend.model_due(), blend.model_next()]
+                .into_iter()
+                .flatten()
+                .find(|version| state.model(*version).is_none());
+            self.fitting = missing
+                .map(|version| blend.training_set(version))
+                .map(|set| tokio::task::spawn_blocking(move || Model::fit(&set)));
+        }
+    }
+
+    fn fitted(&mut self, model: Model) {
+        self.fitting = None;
+        let mut state = self.replica.state.write();
+        let due = state.naturalist.blend().model_due().unwrap_or(0);
+        state.models.retain(|model| model.version() >= due);
+        state.models.push(model);
+        self.replica.fitted.send_replace(());
+    }
+
+    /// A replica that is ready stays so until it must rebuild: a lag makes answers stale instead.
+    fn report(&self) {
+        let gate = &self.replica.gate;
+        if gate.is_open() {
+        } else if self.read < self.ready_at {
+            gate.close(format!("reading {}, at entry {} of {}", Stream::Sightings, self.read, self.ready_at));
+        } else if self.replica.state.read().can_call() {
+            gate.open();
+        } else {
+            gate.close("fitting its model");
+        }
+    }
+}

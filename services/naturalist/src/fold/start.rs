@@ -1,0 +1,91 @@
+//! Builds the state from the store: at a start, and again whenever the store lost its tail.
+
+use std::sync::Arc;
+
+use rimba_core::naturalist::Naturalist;
+use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots};
+use rimba_streams::{Error, Position, Stream};
+
+use super::Fold;
+use crate::{
+    state::{Replica, State},
+    walrus::Relay,
+};
+
+/// Raise it when a type in [`Naturalist`] or the meaning of its fold changes.
+const SNAPSHOT_LAYOUT: u32 = 1;
+
+impl<'a> Fold<'a> {
+    pub(super) async fn start(replica: Arc<Replica>, mut relay: Option<&'a mut Relay>) -> Result<Self, Error> {
+        replica.gate.close(format!("reading {}", Stream::Rounds));
+        replica.feed.reset(Position::START);
+        *replica.state.write() = State::new(Naturalist::new(replica.rules.clone()));
+        if let Some(relay) = &mut relay {
+            relay.forget();
+        }
+        let store = replica.context.store.clone();
+        let snapshots = Snapshots::new(&store, "naturalist", &(SNAPSHOT_LAYOUT, &replica.rules));
+        let (mut ledger, mut progress) = (Position::START, Progress::default());
+        if let Some((position, (naturalist, recorded))) = patiently(|| snapshots.load()).await? {
+            *replica.state.write() = State::new(naturalist);
+            replica.feed.reset(position);
+            (ledger, progress) = (position, recorded);
+        }
+        let mut fold = Self {
+            replica,
+            relay,
+            snapshots,
+            snapshot_at: ledger.index,
+            ledger,
+            ledger_end: 0,
+            recorded: progress,
+            finished: progress,
+            read: 0,
+            ready_at: 0,
+            pending: Default::default(),
+            minutes: Default::default(),
+            traces: Default::default(),
+            fitting: None,
+            upkeep: Default::default(),
+        };
+        // A leader may trim the inputs while we read, but only after it records its progress.
+        loop {
+            fold.read_ledger().await?;
+            if patiently(|| store.holds(Stream::Sightings, fold.recorded.input)).await? {
+                break;
+            }
+            if patiently(|| store.head(Stream::Rounds)).await? == fold.ledger {
+                let cause = "the ledger goes on from it, but the store does not hold it. Restore both streams with `rimba import`";
+                return Err(Error::Damaged {
+                    stream: Stream::Sightings,
+                    index: fold.recorded.input.index,
+                    cause: cause.into(),
+                });
+            }
+        }
+        fold.ready_at = patiently(|| store.head(Stream::Sightings)).await?.index;
+        Ok(fold)
+    }
+
+    async fn read_ledger(&mut self) -> Result<(), Error> {
+        let store = self.replica.context.store.clone();
+        let end = patiently(|| store.head(Stream::Rounds)).await?;
+        if !patiently(|| store.holds(Stream::Rounds, self.ledger)).await? {
+            return Err(Error::Diverged { stream: Stream::Rounds, position: self.ledger });
+        }
+        let mut batches = Box::pin(rimba_ledger::follow::batches(&store, Stream::Rounds, Some(self.ledger)));
+        while self.ledger.index < end.index
+            && let Some(batch) =
+                futures::StreamExt::next(&mut batches).await.transpose()?.filter(|batch| !batch.is_empty())
+        {
+            self.absorb_ledger(batch).await?;
+            self.replica.gate.close(format!(
+                "reading {}, at entry {} of {}",
+                Stream::Rounds,
+                self.ledger.index,
+                end.index
+            ));
+        }
+        Ok(())
+    }
+}

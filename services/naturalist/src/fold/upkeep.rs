@@ -1,0 +1,124 @@
+//! The fold's periodic work: metrics, recording progress, trimming and snapshots.
+
+use std::time::Duration;
+
+use rimba_core::{MINUTE, record::Record, trail};
+use rimba_ledger::{
+    LedgerEntry,
+    snapshot::{self, Snapshots},
+};
+use rimba_streams::{Error, Stream};
+use tokio::time::Instant;
+
+use super::{Fold, MAX_PENDING};
+
+const MARK_EVERY: Duration = Duration::from_secs(60);
+const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const COMPLAIN_EVERY: Duration = Duration::from_secs(30);
+
+pub(super) struct Upkeep {
+    next_mark: Instant,
+    next_measure: Instant,
+    next_complaint: Instant,
+}
+
+impl Default for Upkeep {
+    fn default() -> Self {
+        let now = Instant::now();
+        Self { next_mark: now + MARK_EVERY, next_measure: now, next_complaint: now }
+    }
+}
+
+impl Upkeep {
+    pub(super) fn complain(&mut self, cause: &str) {
+        if due(&mut self.next_complaint, COMPLAIN_EVERY) {
+            tracing::warn!("waiting for the store: {cause}");
+        }
+    }
+}
+
+fn due(next: &mut Instant, period: Duration) -> bool {
+    let now = Instant::now();
+    (now >= *next).then(|| *next = now + period).is_some()
+}
+
+impl Fold<'_> {
+    pub(super) async fn keep_up(&mut self, leads: bool) -> Result<(), Error> {
+        match self.chores(leads).await {
+            Err(Error::Unavailable(cause)) => self.upkeep.complain(&cause),
+            result => result?,
+        }
+        Ok(())
+    }
+
+    async fn chores(&mut self, leads: bool) -> Result<(), Error> {
+        if due(&mut self.upkeep.next_measure, MEASURE_EVERY) {
+            self.measure().await?;
+        }
+        if let Some(relay) = &mut self.relay {
+            relay.keep_up(leads).await?;
+        }
+        // Followers hold every input since the recorded one, so a quiet catch-up records more often.
+        let unrecorded = self.finished.input.index - self.recorded.input.index;
+        if due(&mut self.upkeep.next_mark, MARK_EVERY) || unrecorded > MAX_PENDING as u64 / 2 {
+            self.trim(leads).await?;
+            if leads && unrecorded > 0 && self.ledger.index >= self.ledger_end.max(1) {
+                self.commit(vec![LedgerEntry::new(Record::Mark, self.finished)]).await?;
+            }
+        }
+        if leads && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
+            self.snapshot().await?;
+        }
+        Ok(())
+    }
+
+    async fn measure(&self) -> Result<(), Error> {
+        let (context, metrics) = (&self.replica.context, &self.replica.metrics);
+        {
+            let state = self.replica.state.read();
+            metrics.open_rounds.set(state.naturalist.resolver().count() as i64);
+            metrics.notes_waiting.set(state.naturalist.outbox().waiting() as i64);
+            metrics
+                .notes_used_today
+                .set(self.finished.tip.map_or(0, |tip| state.naturalist.writer().spent_on(tip.time)).into());
+        }
+        for (stream, taken) in [(Stream::Rounds, self.ledger.index), (Stream::Sightings, self.finished.input.index)] {
+            let lag = context.store.head(stream).await?.index.saturating_sub(taken);
+            context.metrics.stream_lag("naturalist", stream).set(lag.cast_signed());
+        }
+        Ok(())
+    }
+
+    /// Keeps the trail's span, or the horizon if that is longer, behind the recorded progress.
+    async fn trim(&mut self, leads: bool) -> Result<(), Error> {
+        let Some(tip) = self.recorded.tip else { return Ok(()) };
+        let keep_after = tip.time - trail::SPAN.max(self.replica.rules.question.horizon.millis()) - MINUTE;
+        while self.minutes.get(1).is_some_and(|(time, _)| *time <= keep_after) {
+            self.minutes.pop_front();
+        }
+        match self.minutes.front() {
+            Some((_, index)) if leads => self.replica.context.store.trim(Stream::Sightings, *index).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// The fold waits while the state is encoded: a waiting writer would hold up every reader.
+    async fn snapshot(&mut self) -> Result<(), Error> {
+        self.snapshot_at = self.ledger.index;
+        if self.snapshots.is_recent(self.ledger.index).await? {
+            return Ok(());
+        }
+        let (replica, snapshots, position, recorded) =
+            (self.replica.clone(), self.snapshots.clone(), self.ledger, self.recorded);
+        let encoded =
+            tokio::task::spawn_blocking(move || snapshot::encode(&(&replica.state.read().naturalist, recorded))).await;
+        let encoded =
+            encoded.map_err(|panic| Error::Refused(format!("a snapshot could not be encoded: {panic}")))??;
+        tokio::spawn(async move {
+            if let Err(error) = snapshots.save(position, encoded).await {
+                tracing::warn!("a snapshot was not saved, so the next start reads more of the ledger: {error}");
+            }
+        });
+        Ok(())
+    }
+}

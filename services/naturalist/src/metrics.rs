@@ -1,0 +1,98 @@
+//! The naturalist's metrics. Counters count what this replica wrote, so sum them over replicas.
+
+use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram};
+use rimba_core::{
+    labels::Freshness,
+    record::{JobState, Record},
+    round::Answer,
+};
+use rimba_runtime::metrics::{self, Fixed, seconds_histogram};
+
+type Counters = Family<Fixed<1>, Counter>;
+
+#[derive(Clone)]
+pub(crate) struct Metrics {
+    pub open_rounds: Gauge,
+    pub notes_used_today: Gauge,
+    pub notes_waiting: Gauge,
+    pub breaker_open: Gauge,
+    pub points: Counter,
+    pub recall_seconds: Histogram,
+    pub recalls: Counters,
+    pub notes_ignored: Counters,
+    calls: Counters,
+    late_calls: Counter,
+    outcomes: Counters,
+    notes_written: Counter,
+    note_jobs: Counters,
+}
+
+impl Metrics {
+    pub fn new(registry: &metrics::Metrics) -> Self {
+        let gauge = |name: &str, help: &str| registry.register(name, help, Gauge::default());
+        let counter = |name: &str, help: &str| registry.register(name, help, Counter::default());
+        // Each series starts at zero, so that a rate sees its first event.
+        let counters = |name: &str, help: &str, label: &'static str, values: &[&'static str]| {
+            let family = registry.register(name, help, Counters::default());
+            values.iter().for_each(|value| drop(family.get_or_create(&[(label, *value)])));
+            family
+        };
+        let states = [Freshness::Fresh, Freshness::Cached, Freshness::Unavailable].map(Freshness::as_str);
+        Self {
+            open_rounds: gauge("open_rounds", "Rounds that the chain has not decided yet"),
+            notes_used_today: gauge("notes_used_today", "Notes written on the newest checkpoint's UTC day"),
+            notes_waiting: gauge("notes_waiting", "Notes that Walrus has not stored yet"),
+            breaker_open: gauge("recall_breaker_open", "Whether recall is resting after failures"),
+            points: counter("walrus_points", "Points spent at the relayer"),
+            recall_seconds: registry.register(
+                "recall_duration_seconds",
+                "Time that the relayer took over a recall",
+                seconds_histogram(),
+            ),
+            recalls: counters("recalls", "Recalls, by how they ended", "result", &["answered", "failed", "no_points"]),
+            notes_ignored: counters(
+                "notes_ignored",
+                "Recalled texts that did not vote",
+                "cause",
+                &["invalid", "other_question", "future"],
+            ),
+            calls: counters("calls", "Calls written, by the state of their memory", "memory", &states),
+            late_calls: counter("late_calls", "Calls written too late for the headline"),
+            outcomes: counters(
+                "outcomes",
+                "Outcomes written",
+                "state",
+                &[Answer::Yes, Answer::No, Answer::Void].map(Answer::as_str),
+            ),
+            notes_written: counter("notes_written", "Notes written to the ledger"),
+            note_jobs: counters(
+                "note_jobs",
+                "News of the relayer's write jobs",
+                "state",
+                &["accepted", "done", "failed"],
+            ),
+        }
+    }
+
+    pub fn wrote(&self, record: &Record) {
+        match record {
+            Record::Call(call) => {
+                self.calls.get_or_create(&[("memory", call.freshness.as_str())]).inc();
+                self.late_calls.inc_by(call.late.into());
+            }
+            Record::Outcome(outcome) => _ = self.outcomes.get_or_create(&[("state", outcome.answer.as_str())]).inc(),
+            Record::Written(_) => _ = self.notes_written.inc(),
+            Record::Jobs(jobs) => {
+                for job in jobs {
+                    let state = match job.state {
+                        JobState::Accepted { .. } => "accepted",
+                        JobState::Done { .. } => "done",
+                        JobState::Failed { .. } => "failed",
+                    };
+                    self.note_jobs.get_or_create(&[("state", state)]).inc();
+                }
+            }
+            _ => {}
+        }
+    }
+}
