@@ -1,0 +1,136 @@
+"""What an API server accepts without judging: who gets which secret, and who reaches whom."""
+
+import os
+
+import manifests
+import pytest
+import yaml
+from manifests import ROOT, SERVICES, container, of_kind, render, selected, workloads
+
+SECRETS = {
+    "demo": {
+        "ingest": {"RIMBA_REDIS_PASSWORD"},
+        "naturalist": {"RIMBA_REDIS_PASSWORD"},
+        "scorer": {"RIMBA_REDIS_PASSWORD"},
+        "redis": {"REDISCLI_AUTH"},
+    },
+    "mainnet": {
+        "ingest": {"RIMBA_REDIS_PASSWORD", "TATUM_API_KEY"},
+        "naturalist": {
+            "RIMBA_REDIS_PASSWORD",
+            "RIMBA_API_KEYS",
+            "MEMWAL_DELEGATE_KEY",
+            "MEMWAL_ACCOUNT_ID",
+        },
+        "scorer": {"RIMBA_REDIS_PASSWORD", "RIMBA_API_KEYS"},
+        "redis": {"REDISCLI_AUTH"},
+    },
+}
+every_overlay = pytest.mark.parametrize("overlay", manifests.OVERLAYS)
+
+
+def secret_references(workload):
+    variables = [item for item in container(workload)["env"] if "valueFrom" in item]
+    return {item["name"]: item["valueFrom"]["secretKeyRef"] for item in variables}
+
+
+@every_overlay
+def test_each_service_gets_only_the_secrets_that_it_needs(overlay):
+    given = {}
+    for name, workload in workloads(render(overlay)).items():
+        given[name] = set(secret_references(workload))
+        pod = manifests.pod(workload)
+        assert "envFrom" not in container(workload)
+        assert all("configMap" in volume for volume in pod.get("volumes", []))
+        assert pod["automountServiceAccountToken"] is False
+    assert given == SECRETS[overlay]
+
+
+def test_mainnet_holds_no_secret_and_the_docs_make_each_that_it_names():
+    objects = render("mainnet")
+    assert not of_kind(objects, "Secret")
+    commands = (ROOT / "docs/deployment.md").read_text().replace("\\\n", "").splitlines()
+    for workload in workloads(objects).values():
+        for reference in secret_references(workload).values():
+            (command,) = [line for line in commands if f"generic {reference['name']} " in line]
+            assert f"--from-literal={reference['key']}=" in command
+
+
+def test_mainnet_lets_nobody_read_the_ledger_without_a_key():
+    anonymous = {
+        name
+        for name, workload in workloads(render("mainnet")).items()
+        if any(item["name"] == "RIMBA_ACCESS_ANONYMOUS" for item in container(workload)["env"])
+    }
+    assert anonymous == {"ingest"}
+
+
+@pytest.mark.parametrize(("overlay", "expected"), [("demo", set()), ("mainnet", {"ingest", "naturalist"})])
+def test_only_services_that_call_out_may_leave_the_cluster(overlay, expected):
+    objects = render(overlay)
+    confined, let_out = set(), set()
+    for policy in of_kind(objects, "NetworkPolicy").values():
+        pods = selected(objects, policy["spec"]["podSelector"])
+        if "Egress" in policy["spec"]["policyTypes"]:
+            confined |= pods
+        for rule in policy["spec"].get("egress", []):
+            if not rule.get("to") or any("ipBlock" in peer for peer in rule["to"]):
+                let_out |= pods
+    assert confined == set(workloads(objects))
+    assert let_out == expected
+
+
+@every_overlay
+def test_services_and_budgets_pick_their_own_pods(overlay):
+    objects = render(overlay)
+    for name, service in of_kind(objects, "Service").items():
+        owner = name.removesuffix("-headless")
+        assert selected(objects, {"matchLabels": service["spec"]["selector"]}) == {owner}
+        offered = {port["name"] for port in container(workloads(objects)[owner])["ports"]}
+        assert {port["targetPort"] for port in service["spec"]["ports"]} <= offered
+    budgets = of_kind(objects, "PodDisruptionBudget")
+    for name in SERVICES:
+        assert selected(objects, budgets[name]["spec"]["selector"]) == {name}
+
+
+@every_overlay
+def test_each_service_has_a_spare_but_the_simulated_chain_never_does(overlay):
+    objects = render(overlay)
+    for name in SERVICES:
+        workload = workloads(objects)[name]
+        if "--demo" in container(workload)["args"]:
+            assert manifests.replicas(objects, name) == 1
+            assert workload["spec"]["strategy"] == {"type": "Recreate"}
+        else:
+            assert manifests.replicas(objects, name) >= 2
+
+
+@every_overlay
+def test_grace_period_covers_the_sleep_and_a_ten_second_exit(overlay):
+    for workload in of_kind(render(overlay), "Deployment").values():
+        sleep = container(workload)["lifecycle"]["preStop"]["sleep"]["seconds"]
+        assert manifests.pod(workload)["terminationGracePeriodSeconds"] > sleep + 10
+
+
+@every_overlay
+def test_operator_component_scrapes_the_services_with_the_same_rules(overlay, tmp_path):
+    def path(folder):
+        return os.path.relpath(ROOT / "k8s" / folder, tmp_path.resolve())
+
+    kustomization = {
+        "resources": [path(f"overlays/{overlay}")],
+        "components": [path("components/prometheus-operator")],
+    }
+    (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump(kustomization))
+    objects = list(yaml.safe_load_all(manifests.kustomize(tmp_path)))
+
+    rules = of_kind(objects, "PrometheusRule")["rimba"]["spec"]
+    assert rules == yaml.safe_load((ROOT / "config/alerts.yaml").read_text()), (
+        "run k8s/components/prometheus-operator/write-rules"
+    )
+    monitor = of_kind(objects, "PodMonitor")["rimba"]["spec"]
+    assert selected(objects, monitor["selector"]) == set(SERVICES)
+    (endpoint,) = monitor["podMetricsEndpoints"]
+    for name in SERVICES:
+        probe = container(workloads(objects)[name])["readinessProbe"]
+        assert endpoint["port"] == probe["httpGet"]["port"]
