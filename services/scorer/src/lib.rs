@@ -8,6 +8,7 @@ mod export;
 mod filter;
 mod follow;
 mod metrics;
+mod page;
 mod replica;
 mod report;
 mod rpc;
@@ -27,7 +28,7 @@ pub fn service(context: &Context) -> Service {
     let replica = Arc::new(Replica::new(context));
     let scorer = Arc::new(Scorer::new(&context.config, replica.clone()));
     let (follower, shutdown) = (Follower::new(context, replica.clone()), context.shutdown.clone());
-    let http = scorer.routes();
+    let http = scorer.routes().merge(page::routes());
     let grpc = ScorerServiceServer::from_arc(scorer).max_decoding_message_size(MAX_REQUEST_BYTES);
     Service {
         task: Box::pin(async move { shutdown.run_until_cancelled(follower.run()).await.unwrap_or(Ok(())) }),

@@ -1,0 +1,48 @@
+// The scorer's JSON routes. URLs are relative, so the page also works under a proxy's prefix.
+
+const KEY_ITEM = "rimba-api-key";
+const TIMEOUT_MS = 20_000;
+
+/** An error that the server answered, with gRPC's name for its code. */
+export class Refusal extends Error {
+  /** @param {{code: string, message: string}} body */
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const savedKey = () => sessionStorage.getItem(KEY_ITEM);
+
+/** @param {string | null} key */
+export function saveKey(key) {
+  if (key) sessionStorage.setItem(KEY_ITEM, key);
+  else sessionStorage.removeItem(KEY_ITEM);
+}
+
+/** @param {string} route @param {Record<string, string>} query */
+export const address = (route, query) => `v1/${route}?${new URLSearchParams(query)}`;
+
+/** @param {string} route @param {Record<string, string>} query @param {AbortSignal} [signal] */
+export async function request(route, query, signal) {
+  const key = savedKey();
+  const headers = new Headers(key ? { authorization: `Bearer ${key}` } : {});
+  const response = await fetch(address(route, query), { headers, signal, cache: "no-store" });
+  if (response.ok) return response;
+  // A proxy's error page is not JSON.
+  const unexplained = { code: "UNKNOWN", message: `the server answered ${response.status}` };
+  throw new Refusal(await response.json().catch(() => unexplained));
+}
+
+/**
+ * @template {keyof Api.Routes} R
+ * @param {R} route
+ * @param {Record<string, string>} [query]
+ * @returns {Promise<Api.Routes[R]>}
+ */
+export async function get(route, query = {}) {
+  return (await request(route, query, AbortSignal.timeout(TIMEOUT_MS))).json();
+}
+
+/** @param {unknown} error */
+export const explain = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");

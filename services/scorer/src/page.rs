@@ -1,0 +1,86 @@
+//! The reef page's files, built into the binary. They hold no data, so they need no key.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode, header},
+    response::IntoResponse,
+    routing::{MethodRouter, get},
+};
+
+/// Nothing from another host and nothing inline. Trusted types make the browser refuse markup from a string.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+macro_rules! files {
+    ($($name:literal,)*) => { &[$((concat!("/page/", $name), include_str!(concat!("../page/", $name)))),*] };
+}
+
+/// Each file's route and text.
+const FILES: &[(&str, &str)] = files![
+    "banner.js",
+    "data/api.js",
+    "data/clock.js",
+    "data/feed.js",
+    "data/ledger.js",
+    "dom.js",
+    "format.js",
+    "icon.svg",
+    "key.js",
+    "main.js",
+    "page.css",
+    "reef/creature.js",
+    "reef/reef.css",
+    "reef/reef.js",
+    "reef/scenery.js",
+    "vendor/uplot/LICENSE",
+    "vendor/uplot/uPlot.esm.js",
+    "vendor/uplot/uPlot.min.css",
+    "views/card.js",
+    "views/charts.js",
+    "views/download.js",
+    "views/notebook.js",
+    "views/periods.js",
+    "views/refresh.js",
+    "views/scorecard.js",
+    "views/table.js",
+    "views/views.css",
+    "views/wallet.js",
+];
+
+pub fn routes() -> Router {
+    let index = Router::new().route("/", file("index.html", include_str!("../page/index.html")));
+    FILES.iter().fold(index, |router, (route, text)| router.route(route, file(route, text)))
+}
+
+fn file(name: &str, text: &'static str) -> MethodRouter {
+    let content_type = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/plain; charset=utf-8",
+    };
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    let tag = format!("\"{:016x}\"", hasher.finish());
+    get(async move |request: HeaderMap| {
+        let headers = [
+            (header::CONTENT_TYPE, content_type),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::REFERRER_POLICY, "no-referrer"),
+            // A browser asks each time, so that it never mixes two releases' modules.
+            (header::CACHE_CONTROL, "no-cache"),
+            (header::ETAG, tag.as_str()),
+        ];
+        // The header is a list, and a proxy that compresses marks the tag as weak.
+        let held = request.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
+        if held.is_some_and(|tags| tags.contains(&tag)) {
+            (StatusCode::NOT_MODIFIED, headers).into_response()
+        } else {
+            (headers, text).into_response()
+        }
+    })
+}
