@@ -12,7 +12,12 @@ export function updateBanner() {
   const state = link === "connected" && clock.chain?.stale ? "stale" : link;
   byId("link").dataset.state = state;
   byId("link").title = link === "connected" ? "" : ledger.trouble;
-  const words = { connecting: "Connecting", connected: "Live", reconnecting: "Reconnecting", locked: "Needs a key" };
+  const words = {
+    connecting: "Connecting",
+    connected: "Connected",
+    reconnecting: "Reconnecting",
+    locked: "Needs a key",
+  };
   setText(byId("link"), state === "stale" ? "Stale" : words[state]);
   if (!status) return;
   setText(byId("lag"), lag());

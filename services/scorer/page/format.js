@@ -34,7 +34,11 @@ export function minutes(milliseconds) {
 /** @param {number} milliseconds */
 export function span(milliseconds) {
   const seconds = Math.max(0, milliseconds / 1000);
-  return seconds < 120 ? `${count(seconds)} s` : seconds < 7200 ? `${count(seconds / 60)} min` : `${count(seconds / 3600)} h`;
+  return seconds < 120
+    ? `${count(seconds)} s`
+    : seconds < 7200
+      ? `${count(seconds / 60)} min`
+      : `${count(seconds / 3600)} h`;
 }
 
 /** `pending`, `yes`, `no` or `void`. @param {Api.Round} round */

@@ -31,7 +31,10 @@ export async function followCalls(askForKey) {
       ledger.link = code === "UNAUTHENTICATED" ? "locked" : "reconnecting";
       ledger.trouble = explain(error);
       if (code === "OUT_OF_RANGE") cursor = "";
-      if (code === "UNAUTHENTICATED") await askForKey();
+      if (code === "UNAUTHENTICATED") {
+        await askForKey();
+        pause = 0;
+      }
     }
     stop.abort();
     pause = Math.min(pause * 2 || 500, LONGEST_PAUSE_MS);

@@ -1,48 +1,166 @@
 // The fields of proto/rimba/v1 that the page reads, as proto JSON. 64-bit numbers are strings.
 
 declare namespace Api {
-  interface Labels { stream: string; memory: string }
-  interface Tally { yes: number; total: number }
-  interface Interval { low: number; high: number }
-  interface Chain { checkpoint: string; checkpointTime?: string; stale: boolean; stream: string }
-  interface Forecast { forecaster: string; probability: number; abstainReason: string }
-  interface Citation { noteId: string; distance: number; tally: Tally; weight: number }
+  interface Labels {
+    stream: string;
+    memory: string;
+  }
+  interface Tally {
+    yes: number;
+    total: number;
+  }
+  interface Interval {
+    low: number;
+    high: number;
+  }
+  interface Chain {
+    checkpoint: string;
+    checkpointTime?: string;
+    stale: boolean;
+    stream: string;
+  }
+  interface Forecast {
+    forecaster: string;
+    probability: number;
+    abstainReason: string;
+  }
+  interface Citation {
+    noteId: string;
+    distance: number;
+    tally: Tally;
+    weight: number;
+  }
   interface Transfer {
-    transactionDigest: string; sender: string; coinType: string; amountRaw: string; recipients: string[];
-    checkpoint: string; checkpointTime: string; symbol: string; amount: string;
+    transactionDigest: string;
+    sender: string;
+    coinType: string;
+    amountRaw: string;
+    recipients: string[];
+    checkpoint: string;
+    checkpointTime: string;
+    symbol: string;
+    amount: string;
   }
   interface Call {
-    roundId: string; origin: string; probability: number; abstainReason: string; species: string;
-    forecasts: Forecast[]; citations: Citation[]; reasons: string[]; transfer: Transfer; deadline: string;
-    question: { horizonMinutes: number }; labels: Labels; modelVersion: string; historyComplete: boolean;
-    late: boolean; memoryState: string;
+    roundId: string;
+    origin: string;
+    probability: number;
+    abstainReason: string;
+    species: string;
+    forecasts: Forecast[];
+    citations: Citation[];
+    reasons: string[];
+    transfer: Transfer;
+    deadline: string;
+    question: { horizonMinutes: number };
+    labels: Labels;
+    modelVersion: string;
+    historyComplete: boolean;
+    late: boolean;
+    memoryState: string;
   }
-  interface Resolution { checkpoint: string; checkpointTime?: string; transactionDigest: string }
-  interface Round { call: Call; state: string; resolution?: Resolution }
-  interface Event { cursor: string; call?: Call; resolution?: Round; replayed: boolean; chain: Chain }
-  interface Coin { coinType: string; symbol: string; thresholdRaw: string }
-  interface Gap { firstCheckpoint: string; lastCheckpoint: string; reason: string; startTime?: string }
+  interface Resolution {
+    checkpoint: string;
+    checkpointTime?: string;
+    transactionDigest: string;
+  }
+  interface Round {
+    call: Call;
+    state: string;
+    resolution?: Resolution;
+  }
+  interface Event {
+    cursor: string;
+    call?: Call;
+    resolution?: Round;
+    replayed: boolean;
+    chain: Chain;
+  }
+  interface Coin {
+    coinType: string;
+    symbol: string;
+    thresholdRaw: string;
+  }
+  interface Gap {
+    firstCheckpoint: string;
+    lastCheckpoint: string;
+    reason: string;
+    startTime?: string;
+  }
   interface Status {
-    chain: Chain; coins: Coin[]; gaps: Gap[]; gapCount: number; headlineLabels: Labels; currentLabels?: Labels;
-    rounds: number; openRounds: number; explorerUrl: string; serverTime: string;
+    chain: Chain;
+    coins: Coin[];
+    gaps: Gap[];
+    gapCount: number;
+    headlineLabels: Labels;
+    currentLabels?: Labels;
+    rounds: number;
+    openRounds: number;
+    explorerUrl: string;
+    serverTime: string;
   }
-  interface Difference { baseline: string; brierDifference: number; interval?: Interval }
-  interface Bin { rounds: number; meanProbability: number; yesShare: number }
+  interface Difference {
+    baseline: string;
+    brierDifference: number;
+    interval?: Interval;
+  }
+  interface Bin {
+    rounds: number;
+    meanProbability: number;
+    yesShare: number;
+  }
   interface ScoreRow {
-    subset: string; day: string; forecaster: string; coin: string; rounds: number; wallets: number; brier: number;
-    brierInterval?: Interval; logLoss: number; logLossInterval?: Interval; skill: number; skillInterval?: Interval;
-    calibration: Bin[]; abstentionShare: number;
+    subset: string;
+    day: string;
+    forecaster: string;
+    coin: string;
+    rounds: number;
+    wallets: number;
+    brier: number;
+    brierInterval?: Interval;
+    logLoss: number;
+    logLossInterval?: Interval;
+    skill: number;
+    skillInterval?: Interval;
+    calibration: Bin[];
+    abstentionShare: number;
   }
-  interface Counts { scored: number; void: number; pending: number; excluded: number; late: number }
-  interface Scores { rows: ScoreRow[]; coinRows: ScoreRow[]; counts: Counts }
-  interface Scorecard extends Scores { headline: Scores & { labels: Labels; emptyReason: string }; rowsLabel: string }
+  interface Counts {
+    scored: number;
+    void: number;
+    pending: number;
+    excluded: number;
+    late: number;
+  }
+  interface Scores {
+    rows: ScoreRow[];
+    coinRows: ScoreRow[];
+    counts: Counts;
+  }
+  interface Scorecard extends Scores {
+    headline: Scores & { labels: Labels; emptyReason: string };
+    rowsLabel: string;
+  }
   interface Standing {
-    rank: number; forecaster: string; bot: boolean; rounds: number; wallets: number; brier: number;
-    brierInterval?: Interval; differences: Difference[];
+    rank: number;
+    forecaster: string;
+    bot: boolean;
+    rounds: number;
+    wallets: number;
+    brier: number;
+    brierInterval?: Interval;
+    differences: Difference[];
   }
   interface Note {
-    noteId: string; text: string; tally: Tally; supersedes: string[]; supersededBy: string; state: string;
-    blobId: string; error: string; recordedAt?: string;
+    noteId: string;
+    text: string;
+    tally: Tally;
+    supersedes: string[];
+    supersededBy: string;
+    state: string;
+    blobId: string;
+    error: string;
+    recordedAt?: string;
   }
   interface Routes {
     status: Status;

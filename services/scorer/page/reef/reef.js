@@ -19,7 +19,11 @@ export function reefView() {
   /** Rounds whose outcome has been shown, or came before the reef was opened. */
   let past = new Set([...ledger.rounds].filter(([, round]) => !isOpen(round)).map(([id]) => id));
   let [columns, rows] = [0, 0];
-  const [water, census, empty] = [h("div", { class: "water" }), h("a", { href: "#/table" }), h("p", { class: "empty" })];
+  const [water, census, empty] = [
+    h("div", { class: "water" }),
+    h("a", { href: "#/table" }),
+    h("p", { class: "empty" }),
+  ];
   const coins = (ledger.status?.coins ?? []).map((coin) => h("span", {}, drawing(coin.coinType), coin.symbol));
   const outcomes = Object.entries({ yes: "moved", no: "stayed", void: "unknown" }).map(([state, meaning]) => {
     return h("span", { "data-state": state }, h("b", { class: "outcome" }, state.toUpperCase()), meaning);
@@ -29,7 +33,12 @@ export function reefView() {
     "section",
     { class: "reef" },
     backdrop.element,
-    h("div", { class: "question" }, h("h1", {}, "Will the sender move again?"), h("p", {}, "Each creature is a large transfer. The likelier a move, the higher it swims.")),
+    h(
+      "div",
+      { class: "question" },
+      h("h1", {}, "Will the sender move again?"),
+      h("p", {}, "Each creature is a large transfer, and carries its forecast."),
+    ),
     water,
     empty,
     h("div", { class: "legend" }, ...coins, h("span", {}, "Size is amount"), ...outcomes, census),
@@ -39,7 +48,9 @@ export function reefView() {
   function freeBerth(probability) {
     const taken = new Set([...creatures.values()].map(({ berth }) => berth));
     const free = Array.from({ length: columns * rows }, (_, berth) => berth).filter((berth) => !taken.has(berth));
-    const costs = free.map((berth) => Math.abs(Math.floor(berth / columns) + 0.5 - (1 - probability) * rows) + Math.random());
+    const costs = free.map(
+      (berth) => Math.abs(Math.floor(berth / columns) + 0.5 - (1 - probability) * rows) + Math.random(),
+    );
     return free.at(costs.indexOf(Math.min(...costs)));
   }
 

@@ -57,7 +57,14 @@ function boulder(pen, roll, size, hue) {
   const radius = size * 0.36;
   for (let layer = 0; layer < 6; layer++) {
     const shrink = 1 - layer * 0.1;
-    oval(pen, -layer * radius * 0.02, -layer * radius * 0.07, radius * shrink, radius * 0.78 * shrink, `hsl(${hue} 52% ${36 + layer * 4}%)`);
+    oval(
+      pen,
+      -layer * radius * 0.02,
+      -layer * radius * 0.07,
+      radius * shrink,
+      radius * 0.78 * shrink,
+      `hsl(${hue} 52% ${36 + layer * 4}%)`,
+    );
   }
   for (let polyp = 1; polyp < 90; polyp++) {
     const [distance, angle] = [Math.sqrt(polyp / 95) * radius, polyp * 2.4];
@@ -93,7 +100,7 @@ function light(pen, width, height) {
 const RIDGES = [
   { rise: 0.27, size: 0.075, rock: "#0a4560", haze: "rgb(11 76 106 / 0.97)", seed: 31_415 },
   { rise: 0.17, size: 0.115, rock: "#073049", haze: "rgb(8 56 86 / 0.76)", seed: 271_828 },
-  { rise: 0.085, size: 0.165, rock: "#041a2e", haze: "rgb(5 34 62 / 0.2)", seed: 1_618_033 },
+  { rise: 0.085, size: 0.15, rock: "#041a2e", haze: "rgb(6 44 74 / 0.3)", seed: 1_618_033 },
 ];
 
 /** @param {Pen} pen @param {number} width @param {number} height @param {typeof RIDGES[number]} ridge */
@@ -102,7 +109,11 @@ function paintRidge(pen, width, height, { rise, size, rock, haze, seed }) {
   const [phase, scale] = [roll(0, 6), Math.min(height, 380 + width * 0.6)];
   /** Higher at both sides, which frames the open water. @param {number} x */
   const ground = (x) =>
-    height - 34 - scale * rise * (0.42 + 0.95 * (2 * (x / width) - 1) ** 2 + 0.14 * Math.sin(x / 130 + phase) + 0.05 * Math.sin(x / 37));
+    height -
+    34 -
+    scale *
+      rise *
+      (0.42 + 0.95 * (2 * (x / width) - 1) ** 2 + 0.14 * Math.sin(x / 130 + phase) + 0.05 * Math.sin(x / 37));
   /** @param {Coral[]} corals @param {number} share @param {number} sink */
   function plant(corals, share, sink) {
     for (let x = roll(0, 30); x < width; x += scale * size * roll(0.3, 0.85)) {

@@ -117,7 +117,12 @@ function call(call, outcome, notes) {
     h("span", { class: "kind" }, outsideHeadline ? "Development data" : kind),
     h("div", { class: "portrait" }, drawing(transfer.coinType), h("h1", {}, amount(transfer))),
     h("p", { class: "prose species" }, sentence(call.species)),
-    h("p", { class: "chance" }, h("strong", {}, percent(call.probability)), ` that the sender moves again within ${call.question.horizonMinutes} min`),
+    h(
+      "p",
+      { class: "chance" },
+      h("strong", {}, percent(call.probability)),
+      ` that the sender moves again within ${call.question.horizonMinutes} min`,
+    ),
     outcome,
     h("h2", {}, "Beside the baselines"),
     h("ul", { class: "forecasts" }, ...call.forecasts.map(forecastItem)),

@@ -14,7 +14,9 @@ const AXIS = { stroke: "#a9cbd6", grid: { stroke: "#ffffff14", width: 1 }, ticks
 function chart(title, options) {
   const [frame, caption] = [h("div"), aside("")];
   const plot = new uPlot({ ...options, width: 300, height: HEIGHT, cursor: { drag: { x: false } } }, [[]], frame);
-  const resizes = new ResizeObserver(() => frame.clientWidth && plot.setSize({ width: frame.clientWidth, height: HEIGHT }));
+  const resizes = new ResizeObserver(
+    () => frame.clientWidth && plot.setSize({ width: frame.clientWidth, height: HEIGHT }),
+  );
   resizes.observe(frame);
   function close() {
     resizes.disconnect();
@@ -36,7 +38,14 @@ export function calibrationChart() {
     axes: [share, share],
     series: [
       { label: "Forecast", value: legend(percent) },
-      { label: "Moved", stroke: COLOURS.blend, width: 2, spanGaps: true, points: { show: true, size: 8, fill: COLOURS.blend }, value: legend(percent) },
+      {
+        label: "Moved",
+        stroke: COLOURS.blend,
+        width: 2,
+        spanGaps: true,
+        points: { show: true, size: 8, fill: COLOURS.blend },
+        value: legend(percent),
+      },
       { label: "Perfect", stroke: "#a9cbd6", dash: [4, 6], points: { show: false }, value: legend(percent) },
       N,
     ],
@@ -53,7 +62,13 @@ export function calibrationChart() {
 
 export function brierChart() {
   const lines = Object.entries(COLOURS).map(([label, stroke]) => {
-    return { label, stroke, width: 2, points: { show: true, size: 6, fill: stroke }, value: legend((brier) => brier.toFixed(3)) };
+    return {
+      label,
+      stroke,
+      width: 2,
+      points: { show: true, size: 6, fill: stroke },
+      value: legend((brier) => brier.toFixed(3)),
+    };
   });
   const { element, caption, plot, close } = chart("Brier over time", {
     ms: 1,
@@ -67,7 +82,9 @@ export function brierChart() {
   });
   /** @param {Period[]} periods oldest first @param {string} unit */
   function draw(periods, unit) {
-    const briers = lines.map(({ label }) => periods.map(({ rows }) => rows.find((row) => row.forecaster === label)?.brier));
+    const briers = lines.map(({ label }) =>
+      periods.map(({ rows }) => rows.find((row) => row.forecaster === label)?.brier),
+    );
     const sizes = periods.map(({ rows }) => rows[0].rounds);
     plot.setData([periods.map(({ time }) => time), ...briers, sizes]);
     caption.textContent = `By ${unit} of chain time; lower is better. N = ${count(sizes.reduce((a, b) => a + b, 0))}.`;

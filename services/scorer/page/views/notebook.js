@@ -26,7 +26,8 @@ function noteItem({ noteId, text, tally, state, recordedAt, blobId, error, super
     aside(`${STATES[state] ?? state} · ${dateTime(recordedAt)}`),
     blobId && h("p", { class: "aside" }, "Walrus blob ", h("span", { class: "id" }, blobId)),
     error && h("p", { class: "warning" }, error),
-    supersedes.length > 0 && h("p", { class: "aside" }, "Supersedes", ...supersedes.flatMap((id) => [" ", noteLink(id)])),
+    supersedes.length > 0 &&
+      h("p", { class: "aside" }, "Supersedes", ...supersedes.flatMap((id) => [" ", noteLink(id)])),
     supersededBy && h("p", { class: "aside" }, "Superseded by ", noteLink(supersededBy)),
   );
 }
@@ -37,13 +38,21 @@ export function notebookView(id) {
   const pages = pager(async (pageToken) => {
     const { notes, nextPageToken } = await get("notes", id ? { noteIds: id } : { pageToken, pageSize: "30" });
     const none = id ? `The ledger has no note ${id}.` : "No notes yet. They are written as rounds resolve.";
-    fill(list, notes.length > 0 ? h("ul", { class: "notes" }, ...notes.map(noteItem)) : h("p", { class: "empty" }, none));
+    fill(
+      list,
+      notes.length > 0 ? h("ul", { class: "notes" }, ...notes.map(noteItem)) : h("p", { class: "empty" }, none),
+    );
     return nextPageToken;
   });
   const element = h(
     "section",
     { class: "sheet" },
-    h("div", { class: "title" }, h("h1", {}, "Notebook"), id && h("a", { class: "button", href: "#/notebook" }, "All notes")),
+    h(
+      "div",
+      { class: "title" },
+      h("h1", {}, "Notebook"),
+      id && h("a", { class: "button", href: "#/notebook" }, "All notes"),
+    ),
     aside("What the memory holds about each species. A note never changes: a newer one supersedes it."),
     pages.problem,
     list,

@@ -58,7 +58,9 @@ function section(id) {
   let rows = [];
 
   function choose() {
-    const chosen = rows.filter((row) => !row.day && (row.coin ? `${row.coin} ${row.subset}` : row.subset) === choice.value);
+    const chosen = rows.filter(
+      (row) => !row.day && (row.coin ? `${row.coin} ${row.subset}` : row.subset) === choice.value,
+    );
     fill(body, ...chosen.map(scoreRow));
     if (chosen.length === 0) body.append(h("tr", {}, h("td", { colspan: "7" }, "No such round is scored yet.")));
     const blend = chosen.find((row) => row.forecaster === "blend");
@@ -72,11 +74,12 @@ function section(id) {
     const { scored, pending, void: lost, excluded } = scores.counts;
     const counts = `${count(scored)} scored, ${count(pending)} pending, ${count(lost)} void, ${count(excluded)} excluded.`;
     setText(title, name);
-    setText(about, `${sentence(text)} ${counts}`);
+    setText(about, scored + pending + lost + excluded > 0 ? `${sentence(text)} ${counts}` : sentence(text));
     rows = [...scores.rows, ...scores.coinRows];
     for (const { coin } of scores.coinRows) {
       const value = `${coin} all`;
-      if (![...choice.options].some((option) => option.value === value)) choice.append(new Option(`${coin} only`, value));
+      if (![...choice.options].some((option) => option.value === value))
+        choice.append(new Option(`${coin} only`, value));
     }
     figures.hidden = choice.hidden = scored === 0;
     choose();
@@ -89,8 +92,14 @@ function section(id) {
 export function scorecardView() {
   const [headline, development, hours] = [section("headline"), section("development"), new Hours()];
   const [method, standings] = [aside(""), h("tbody")];
-  const heads = ["Rank", "Forecaster", "N", "Brier", "Against blend", "Wallets"];
-  const board = h("section", { id: "leaderboard", class: "panel" }, h("h2", {}, "Leaderboard"), method, table("Leaderboard", heads, standings));
+  const heads = ["Rank", "Forecaster", "N", "Brier", "Minus blend's", "Wallets"];
+  const board = h(
+    "section",
+    { id: "leaderboard", class: "panel" },
+    h("h2", {}, "Leaderboard"),
+    method,
+    table("Leaderboard", heads, standings),
+  );
   const panels = h("div", { hidden: "" }, headline.element, development.element, board);
   let scored = 0;
 
@@ -98,7 +107,9 @@ export function scorecardView() {
     const [scorecard, leaderboard] = await Promise.all([get("scorecard"), get("leaderboard")]);
     const { labels, emptyReason } = scorecard.headline;
     const counted = `Rounds called on time on the ${labels.stream} stream with ${labels.memory} memory.`;
-    const kind = ledger.clock.isLive ? "Development data" : dataKind({ stream: ledger.clock.chain?.stream ?? "", memory: "" });
+    const kind = ledger.clock.isLive
+      ? "Development data"
+      : dataKind({ stream: ledger.clock.chain?.stream ?? "", memory: "" });
     scored = scorecard.counts.scored;
     panels.hidden = false;
     headline.show("Headline", emptyReason ? `${emptyReason}.` : counted, scorecard.headline);
@@ -118,7 +129,9 @@ export function scorecardView() {
     "section",
     { class: "sheet" },
     h("div", { class: "title" }, h("h1", {}, "Scorecard"), downloadLink({})),
-    aside("Brier is the mean squared error of a probability: lower is better. Skill above zero beats the base rate. Intervals are 95%."),
+    aside(
+      "Brier is the mean squared error of a probability: lower is better. Skill above zero beats the base rate. Intervals are 95%.",
+    ),
     problem,
     panels,
   );

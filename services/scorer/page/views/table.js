@@ -7,6 +7,8 @@ import { downloadLink } from "./download.js";
 
 export const EMPTY = "No sightings yet. The first large transfer will appear here by itself.";
 
+const pointer = matchMedia("(hover: hover)");
+
 /** @param {Node} body */
 export function roundsTable(body) {
   const element = table("Rounds", ["Sighting", "Moves again", "Outcome", "Sender", "Seen", "Species"], body);
@@ -51,12 +53,15 @@ export function tableView() {
     empty,
   );
   function update() {
+    // New rows wait while the pointer is on a link, which they would push from under it.
+    const aiming = pointer.matches && body.querySelector("a:hover");
     for (const [id, { element }] of rows) {
-      if (ledger.rounds.has(id) || element.matches(":focus-within")) continue;
+      if (aiming || ledger.rounds.has(id) || element.matches(":focus-within")) continue;
       element.remove();
       rows.delete(id);
     }
     for (const [id, round] of ledger.rounds) {
+      if (aiming && !rows.has(id)) continue;
       const shown = rows.get(id) ?? roundRow(round);
       if (!rows.has(id)) body.prepend(shown.element);
       rows.set(id, shown);
