@@ -84,9 +84,6 @@ def test_promtool_passes_the_metrics(pods, service):
     pod = next(pod for pod in pods if pod.service == service)
     text = get(pod.url("/metrics"))
     assert "rimba_store_up 1" in text
-    # promtool lints only the older text format, where a counter's HELP and TYPE have its `_total`.
-    for name in re.findall(r"# TYPE (\w+)(?<!_total) counter", text):
-        text = re.sub(rf"# (HELP|TYPE) {name} ", rf"# \1 {name}_total ", text)
     promtool("check", "metrics", text=text)
 
 
@@ -131,7 +128,7 @@ def test_docs_list_exactly_the_metrics_and_alerts_that_exist(pods):
     page = (ROOT / "docs/monitoring.md").read_text()
     served = set()
     for pod in pods:
-        for name, kind in re.findall(r"# TYPE (\w+) (\w+)", get(pod.url("/metrics"))):
-            served.add(name.removesuffix("_total") + "_total" if kind == "counter" else name)
+        for name in re.findall(r"# TYPE (\w+)", get(pod.url("/metrics"))):
+            served.add(name)
     assert set(re.findall(r"`(rimba_\w+)[`{]", page)) == served
     assert set(re.findall(r"`(Rimba\w+)`", page)) == set(alerts())

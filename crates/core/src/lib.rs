@@ -30,6 +30,8 @@ pub mod vote;
 pub mod writer;
 
 mod invalid;
+#[cfg(test)]
+mod invariants;
 
 pub use invalid::Invalid;
 

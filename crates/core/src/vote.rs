@@ -72,10 +72,17 @@ impl Neighbours {
     /// Takes each note with its checkpoint. Among equally near notes the newer wins, and then
     /// the order given; never the id, which differs between deployments.
     pub fn choose(candidates: impl Iterator<Item = (Citation, u64)>, rule: &VoteRule) -> Self {
-        let mut candidates: Vec<(f64, u64, Citation)> =
-            candidates.map(|(citation, checkpoint)| (citation.distance(rule), checkpoint, citation)).collect();
-        candidates.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
-        let nearest = candidates.into_iter().take(rule.nearest as usize).map(|(_, _, citation)| citation);
+        let most = rule.nearest as usize;
+        let mut nearest: Vec<(f64, u64, Citation)> = Vec::with_capacity(most + 1);
+        for (citation, checkpoint) in candidates {
+            let distance = citation.distance(rule);
+            let stays_ahead = |(other, newer, _): &(f64, u64, Citation)| (*other, checkpoint) <= (distance, *newer);
+            if nearest.len() < most || nearest.last().is_some_and(|last| !stays_ahead(last)) {
+                nearest.insert(nearest.partition_point(stays_ahead), (distance, checkpoint, citation));
+                nearest.truncate(most);
+            }
+        }
+        let nearest = nearest.into_iter().map(|(_, _, citation)| citation);
         let (citations, mut near_misses): (Vec<_>, Vec<_>) =
             nearest.partition(|citation| citation.distance(rule) < rule.cutoff);
         near_misses.truncate(Self::NEAR_MISSES);

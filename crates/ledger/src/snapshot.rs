@@ -39,7 +39,8 @@ impl Snapshots {
 
     /// Whether the ledger has grown enough since the snapshot of entry `last`.
     pub fn is_due(last: u64, now: u64) -> bool {
-        now >= last + EVERY
+        // Further apart as they grow, so that they cost each round the same at any size.
+        now >= last + EVERY.max(last / 32)
     }
 
     /// The fold, and the position that it was taken at.

@@ -55,12 +55,14 @@ impl Metrics {
         self.subscribers.clone()
     }
 
-    /// In the OpenMetrics text format.
+    /// In Prometheus's own text format, which every scraper and promtool read.
     pub fn text(&self) -> String {
         let mut text = String::new();
         // Writing to a String cannot fail.
-        _ = prometheus_client::encoding::text::encode(&mut text, &self.registry.lock());
-        text
+        _ = prometheus_client::encoding::text::encode_registry(&mut text, &self.registry.lock());
+        // The library writes OpenMetrics, which differs only in describing a counter without its suffix.
+        let counters = text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"));
+        counters.fold(text.clone(), |text, name| text.replace(&format!(" {name} "), &format!(" {name}_total ")))
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn routes(context: &Context) -> Router {
             (StatusCode::SERVICE_UNAVAILABLE, behind.concat())
         }
     };
-    let format = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    let format = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
     Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))

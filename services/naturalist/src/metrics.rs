@@ -16,6 +16,7 @@ pub(crate) struct Metrics {
     pub notes_used_today: Gauge,
     pub notes_waiting: Gauge,
     pub breaker_open: Gauge,
+    pub model_fits: Counter,
     pub points: Counter,
     pub recall_seconds: Histogram,
     pub recalls: Counters,
@@ -43,6 +44,7 @@ impl Metrics {
             notes_used_today: gauge("notes_used_today", "Notes written on the newest checkpoint's UTC day"),
             notes_waiting: gauge("notes_waiting", "Notes that Walrus has not stored yet"),
             breaker_open: gauge("recall_breaker_open", "Whether recall is resting after failures"),
+            model_fits: counter("model_fits", "Fits of the blend's model that this replica started"),
             points: counter("walrus_points", "Points spent at the relayer"),
             recall_seconds: registry.register(
                 "recall_duration_seconds",

@@ -13,12 +13,14 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use futures::{StreamExt, future::OptionFuture};
-use rimba_core::{Millis, blend::Model};
+use rimba_core::{
+    Millis,
+    blend::{Model, TrainingSet},
+};
 use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots};
 use rimba_streams::{Error, Position, Stream};
 use tokio::{
-    sync::watch,
-    task::JoinHandle,
+    sync::{oneshot, watch},
     time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 
@@ -66,7 +68,7 @@ struct Fold<'a> {
     minutes: VecDeque<(Millis, u64)>,
     /// The trace of each open round's call, by its entry number.
     traces: HashMap<u64, String>,
-    fitting: Option<JoinHandle<Model>>,
+    fitting: Option<oneshot::Receiver<Model>>,
     upkeep: upkeep::Upkeep,
 }
 
@@ -121,9 +123,8 @@ impl Fold<'_> {
                 .into_iter()
                 .flatten()
                 .find(|version| state.model(*version).is_none());
-            self.fitting = missing
-                .map(|version| blend.training_set(version))
-                .map(|set| tokio::task::spawn_blocking(move || Model::fit(&set)));
+            self.fitting = missing.map(|version| blend.training_set(version)).map(fit_aside);
+            self.replica.metrics.model_fits.inc_by(missing.is_some().into());
         }
     }
 
@@ -148,4 +149,16 @@ impl Fold<'_> {
             gate.close("fitting its model");
         }
     }
+}
+
+/// Fits on a thread of its own at a low priority, so that Predict keeps the cores meanwhile.
+fn fit_aside(set: TrainingSet) -> oneshot::Receiver<Model> {
+    let (fitted, model) = oneshot::channel();
+    std::thread::spawn(move || {
+        // Only on Linux is niceness a thread's own.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(10);
+        _ = fitted.send(Model::fit(&set));
+    });
+    model
 }

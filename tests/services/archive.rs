@@ -1,0 +1,118 @@
+//! Export and import, and the stores that earlier releases wrote.
+
+use rimba_api::v1::*;
+use rimba_core::{MINUTE, SECOND};
+use rimba_streams::{Position, Store, Stream};
+
+use crate::harness::*;
+
+fn path(folder: &tempfile::TempDir, name: &str) -> String {
+    folder.path().join(name).to_str().unwrap().into()
+}
+
+#[tokio::test]
+async fn a_ledger_moves_to_redis_and_back_whole_and_goes_on() {
+    let (mut chain, folder, redis) = (Script::simulated().await, tempfile::tempdir().unwrap(), Redis::start().await);
+    let [first, second, file, csv] = ["first", "second", "export.jsonl", "rounds.csv"].map(|name| path(&folder, name));
+    let server = chain.up_with(rimba(&["up", "--data-dir", &first])).await;
+    chain.sight(1);
+    let open = chain.add(16 * MINUTE, &[(2, LARGE)]).remove(0);
+    server.call(&open).await;
+    let cursor = next_event(&mut server.subscribe(after("0")).await).await.cursor;
+    rimba(&["export", &file, "--data-dir", &first]).run().await.ok();
+    drop(server);
+
+    redis.rimba("import").args(&[&file]).run().await.ok();
+    redis.rimba("import").args(&[&file]).run().await.fails(1, "not empty");
+    let exported = std::fs::read_to_string(&file).unwrap();
+    assert_eq!(redis.rimba("export").run().await.ok(), exported);
+    std::fs::write(&file, format!("\u{feff}{}\r\n", exported.replace('\n', "\r\n"))).unwrap();
+    rimba(&["import", &file, "--data-dir", &second]).run().await.ok();
+    assert_eq!(rimba(&["export", "--data-dir", &second]).run().await.ok(), exported);
+
+    let streams = chain.node.counts().streams;
+    let moved = chain.follow(redis.rimba("up")).start().await;
+    chain.node.until(|counts| counts.streams > streams).await;
+    chain.add(SECOND, &[(2, DUST)]);
+    assert_eq!(moved.outcome(&open).await.state(), RoundState::Yes);
+    assert_eq!(round_of(&next_event(&mut moved.subscribe(after(&cursor)).await).await).state(), RoundState::No);
+    redis.rimba("export").args(&["--csv", &csv]).run().await.ok();
+    assert_eq!(rimba(&["score", &csv, "--json"]).run().await.json::<GetScorecardResponse>().counts.unwrap().scored, 2);
+    rimba(&["import", &csv, "--data-dir", &path(&folder, "third")]).run().await.fails(1, "--replay");
+}
+
+#[tokio::test]
+async fn a_damaged_export_writes_nothing() {
+    let whole = std::fs::read_to_string(repository().join("tests/fixtures/format-1/export.jsonl")).unwrap();
+    let lines: Vec<&str> = whole.lines().collect();
+    let without = |line: usize| [&lines[..line], &lines[line + 1..]].concat().join("\n");
+    let folder = tempfile::tempdir().unwrap();
+    for (text, cause) in [
+        (without(lines.len() - 1), "cut short"),
+        (without(lines.len() - 5), "is missing"),
+        (whole[..whole.len() / 2].to_owned(), "cut short"),
+        (whole.replacen("\"format\":1", "\"format\":2", 1), "Upgrade RIMBA"),
+    ] {
+        std::fs::write(path(&folder, "export"), text).unwrap();
+        rimba(&["import", &path(&folder, "export"), "--data-dir", &path(&folder, "data")]).run().await.fails(1, cause);
+        assert!(!folder.path().join("data").exists());
+    }
+}
+
+/// The fixtures are never regenerated: see their README.
+#[tokio::test]
+async fn the_stores_of_format_1_open_whole() {
+    let (fixture, folder, redis) =
+        (repository().join("tests/fixtures/format-1"), tempfile::tempdir().unwrap(), Redis::start().await);
+    std::fs::copy(fixture.join("rimba.sqlite"), folder.path().join("rimba.sqlite")).unwrap();
+    redis.rimba("import").args(&[fixture.join("export.jsonl").to_str().unwrap()]).run().await.ok();
+    let expected: ListRoundsResponse =
+        serde_json::from_slice(&std::fs::read(fixture.join("rounds.json")).unwrap()).unwrap();
+    let stored = |round: &Round| Round {
+        call: round.call.clone().map(|call| Call { reasons: Vec::new(), ..call }),
+        ..round.clone()
+    };
+    for store in [["--data-dir", folder.path().to_str().unwrap()], ["--redis-url", &redis.url]] {
+        rimba(&["verify", "--sample", "0", "--head", &expected.cursor]).args(&store).run().await.ok();
+        let server = rimba(&["up"]).args(&store).start().await;
+        let listed = server
+            .scorer()
+            .list_rounds(ListRoundsRequest { include_tracked: true, ..Default::default() })
+            .await
+            .unwrap()
+            .into_inner();
+        assert!(listed.rounds.iter().map(stored).eq(expected.rounds.iter().map(stored)));
+        for round in &expected.rounds {
+            let resolved = server
+                .naturalist()
+                .resolve(ResolveRequest { round_id: id_of(round), wait: None })
+                .await
+                .unwrap()
+                .into_inner();
+            assert_eq!(stored(&resolved.round.unwrap()), stored(round));
+        }
+        assert!(server.get("/v1/leaderboard").await.unwrap().1.contains("fixture-bot"));
+        assert!(server.get("/v1/notes").await.unwrap().1.contains("NOTE_STATE_STORED"));
+    }
+}
+
+#[tokio::test]
+async fn a_store_of_a_newer_format_is_refused_untouched() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut file = std::fs::read(repository().join("tests/fixtures/format-1/rimba.sqlite")).unwrap();
+    // The last byte of SQLite's user_version.
+    file[63] = 2;
+    std::fs::write(folder.path().join("rimba.sqlite"), &file).unwrap();
+    rimba(&["up", "--data-dir", folder.path().to_str().unwrap()]).run().await.fails(1, "Upgrade RIMBA");
+    assert!(std::fs::read(folder.path().join("rimba.sqlite")).unwrap() == file);
+
+    let redis = Redis::start().await;
+    let newer = prost::Message::encode_to_vec(&RoundsEntry { format: 2, ..Default::default() });
+    _ = Store::append(&redis.store(), Stream::Rounds, Position::START, vec![newer.into()]).await.unwrap();
+    let changes = || redis.command::<redis::InfoDict>(&["INFO"]).get::<u64>("rdb_changes_since_last_save").unwrap();
+    let before = changes();
+    for command in ["up", "ingest", "naturalist", "scorer"] {
+        redis.rimba(command).run().await.fails(1, "Upgrade RIMBA");
+    }
+    assert_eq!(changes(), before);
+}

@@ -1,0 +1,15 @@
+//! Drives the built `rimba` as its users do: real processes, real sockets and a real Redis.
+//! The Sui node and the Walrus relayer are stand-ins.
+
+mod access;
+mod archive;
+mod bots;
+mod commands;
+mod faults;
+mod harness;
+mod outages;
+mod real_rounds;
+mod store_contract;
+mod traces;
+mod verify;
+mod walrus;

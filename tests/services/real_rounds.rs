@@ -1,0 +1,109 @@
+//! The 5,728 rounds that the original published: scored, backtested and replayed as a chain.
+
+use std::collections::HashMap;
+
+use rimba_api::v1::*;
+use rimba_core::round::Answer;
+use rimba_sim::node::replay_digest;
+
+use crate::harness::*;
+
+fn row<'a>(rows: &'a [ScoreRow], subset: &str, day: &str, forecaster: &str) -> &'a ScoreRow {
+    rows.iter().find(|row| row.subset == subset && row.day == day && row.forecaster == forecaster).unwrap()
+}
+
+#[tokio::test]
+async fn score_prints_the_published_figures() {
+    let Some(file) = real_rounds() else { return };
+    let printed = rimba(&["score", &file]).run().await.ok();
+    let card: GetScorecardResponse = rimba(&["score", &file, "--json"]).run().await.json();
+    let headline = card.headline.unwrap().rows;
+    for (rows, subset, day, rounds, briers) in [
+        (&card.rows, "all", "2026-11-06", 240, ["0.2005", "0.2460", "0.2029"]),
+        (&card.rows, "all", "2026-11-07", 2743, ["0.1359", "0.2342", "0.1484"]),
+        (&card.rows, "all", "", 5728, ["0.1396", "0.2242", "0.1457"]),
+        (&card.rows, "never_seen", "", 2751, ["0.0859", "0.1564", "0.1564"]),
+        (&card.rows, "seen_before", "", 2977, ["0.1891", "0.2868", "0.1358"]),
+        (&headline, "all", "", 2380, ["0.1353", "0.2103", "0.1341"]),
+        (&headline, "never_seen", "", 1205, ["0.0672", "0.1428", "0.1428"]),
+    ] {
+        for (forecaster, brier) in ["memory", "base_rate", "frequency"].into_iter().zip(briers) {
+            let row = row(rows, subset, day, forecaster);
+            assert_eq!((row.rounds, format!("{:.4}", row.brier)), (rounds, brier.into()));
+            assert!(printed.contains(brier));
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_backtest_recomputes_the_baselines_and_beats_them() {
+    let Some(file) = real_rounds() else { return };
+    let out = tempfile::NamedTempFile::new().unwrap();
+    let card: GetScorecardResponse =
+        rimba(&["backtest", &file, "--json", "--out", out.path().to_str().unwrap()]).run().await.json();
+    let (written, recorded) =
+        (std::fs::read_to_string(out.path()).unwrap(), rimba_rounds_csv::read_file(&file).unwrap());
+    assert_eq!(written.lines().next(), Some("round_id,p_memory,p_base,p_freq,p_blend,outcome"));
+    assert_eq!(written.lines().count(), 5729);
+    for (line, recorded) in written.lines().skip(1).zip(&recorded).skip(15) {
+        let cells: Vec<&str> = line.split(',').collect();
+        let near = |cell: &str, recorded: f64| (cell.parse::<f64>().unwrap() - recorded).abs() <= 1e-5;
+        assert!(
+            cells[0] == recorded.round_id.as_str()
+                && near(cells[2], recorded.base_rate.get())
+                && near(cells[3], recorded.frequency.get()),
+            "{line}"
+        );
+    }
+    let headline = card.headline.unwrap().rows;
+    for (subset, forecaster, most) in [
+        ("all", "blend", 0.083),
+        ("never_seen", "blend", 0.047),
+        ("seen_before", "blend", 0.121),
+        ("all", "memory", 0.115),
+    ] {
+        assert!(row(&headline, subset, "", forecaster).brier <= most, "{subset} {forecaster}");
+    }
+}
+
+#[tokio::test]
+async fn replayed_through_three_processes_every_round_comes_once_with_its_outcome() {
+    let Some(file) = real_rounds() else { return };
+    let rows = rimba_rounds_csv::read_file(&file).unwrap();
+    let redis = Redis::start().await;
+    let (naturalist, scorer) = (redis.rimba("naturalist").start().await, redis.rimba("scorer").start().await);
+    let mut events = naturalist.subscribe(after("")).await;
+    let _ingest = redis.rimba("ingest").args(&["--replay", &file]).start().await;
+
+    let (mut called, mut states, mut cursor) = (Vec::new(), HashMap::new(), 0);
+    for _ in 0..2 * rows.len() {
+        let message = next_event(&mut events).await;
+        let index: u64 = message.cursor.split('-').next().unwrap().parse().unwrap();
+        assert!(std::mem::replace(&mut cursor, index) < index);
+        let round = round_of(&message);
+        let before = states.insert(id_of(&round), round.state());
+        assert_eq!(before, round.resolution.as_ref().map(|_| RoundState::Pending));
+        called.extend(before.is_none().then(|| id_of(&round)));
+    }
+    assert_eq!(called, rows.iter().map(|row| replay_digest(&row.round_id)).collect::<Vec<_>>());
+    for (row, id) in rows.iter().zip(&called) {
+        assert_eq!(
+            states[id],
+            if row.resolution.unwrap().0 == Answer::Yes { RoundState::Yes } else { RoundState::No },
+            "{}",
+            row.round_id
+        );
+    }
+
+    let scored = |card: &GetScorecardResponse| card.counts.unwrap().scored == 5728;
+    let live = eventually("the scorecard", async || {
+        Some(scorer.scorer().get_scorecard(GetScorecardRequest::default()).await.unwrap().into_inner()).filter(scored)
+    })
+    .await;
+    assert!(live.headline.unwrap().rows.is_empty() && live.rows_label.contains("replay"));
+    let backtest: GetScorecardResponse = rimba(&["backtest", &file, "--json"]).run().await.json();
+    let [live, backtest] = [live.rows, backtest.rows].map(|rows| row(&rows, "all", "", "blend").brier);
+    println!("blend: live {live:.4}, backtest {backtest:.4}");
+    assert!((live - backtest).abs() < 0.005);
+    assert!(redis.rimba("verify").args(&["--sample", "0"]).run().await.ok().contains("5728 calls and 5728 outcomes"));
+}
