@@ -1,0 +1,107 @@
+//! Memory, start-up, takeover and Redis's bytes on a large ledger, and a soak.
+
+use std::time::{Duration, Instant};
+
+use rimba_api::v1::{GetScorecardRequest, GetStatusRequest};
+
+use crate::{
+    deployment::{Deployment, signed},
+    harness::Server,
+    traffic::ROUND_EVERY,
+    wire::Filler,
+};
+
+const CHECKPOINT_EVERY: i64 = 238;
+const SOAK_SPEED: u32 = 100;
+/// The first two fill the trail and the sightings stream up to their two hours.
+const SOAK_MINUTES: u32 = 5;
+
+fn megabytes(server: &Server, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        * 1.024e-3
+}
+
+fn memory(title: &str, deployment: &Deployment, field: &str) {
+    let [ingest, naturalist, scorer] =
+        [&deployment.ingest, &deployment.naturalist, &deployment.scorer].map(|server| megabytes(server, field));
+    println!("{title}: ingest {ingest:.0} MB, naturalist {naturalist:.0} MB, scorer {scorer:.0} MB");
+}
+
+pub async fn report(mut deployment: Deployment) {
+    memory("\nresident on an empty ledger", &Deployment::with_rounds(0).await, "VmRSS:");
+    let rounds = deployment.scorer.scorer().get_status(signed(GetStatusRequest {})).await.unwrap().into_inner().rounds;
+    println!("with {rounds} rounds and {} wallets:", deployment.traffic.wallets);
+    let started = Instant::now();
+    deployment
+        .scorer
+        .scorer()
+        .max_decoding_message_size(usize::MAX)
+        .get_scorecard(signed(GetScorecardRequest::default()))
+        .await
+        .unwrap();
+    println!("an uncached scorecard: {:.2} s", started.elapsed().as_secs_f64());
+    memory("resident", &deployment, "VmRSS:");
+    memory("at the peak, which includes reading the whole ledger and writing snapshots", &deployment, "VmHWM:");
+    let used: f64 = deployment.redis.command::<redis::InfoDict>(&["INFO", "memory"]).get("used_memory").unwrap();
+    println!("Redis: {:.0} bytes a round, snapshots included", used / f64::from(rounds));
+
+    for (name, server) in [
+        ("ingest", &mut deployment.ingest),
+        ("naturalist", &mut deployment.naturalist),
+        ("scorer", &mut deployment.scorer),
+    ] {
+        let started = Instant::now();
+        server.crash().await;
+        server.ready().await;
+        println!(
+            "{name} from start to ready: {:.2} s, with a peak of {:.0} MB",
+            started.elapsed().as_secs_f64(),
+            megabytes(server, "VmHWM:")
+        );
+    }
+
+    deployment.naturalist.reaches("rimba_lease_held", 1.0).await;
+    let standby = deployment.naturalist.recipe.start().await;
+    let started = Instant::now();
+    drop(std::mem::replace(&mut deployment.naturalist, standby));
+    let (frames, last) = deployment.rounds(1);
+    deployment.run_through(frames, &last).await;
+    println!("from kill -9 of the leader to the standby's first call: {:.2} s", started.elapsed().as_secs_f64());
+    soak(&mut deployment).await;
+}
+
+async fn soak(deployment: &mut Deployment) {
+    let (filler, ingest) = (Filler::real(), deployment.wire.subscriber().await);
+    let mut ticks = tokio::time::interval(Duration::from_millis(CHECKPOINT_EVERY as u64) / SOAK_SPEED);
+    for minute in 1..=SOAK_MINUTES {
+        let before = deployment.processor_seconds();
+        for step in 0..60_000 * i64::from(SOAK_SPEED) / CHECKPOINT_EVERY {
+            ticks.tick().await;
+            let traffic = &mut deployment.traffic;
+            let checkpoint = if step % (ROUND_EVERY / CHECKPOINT_EVERY) == 0 {
+                traffic.round(CHECKPOINT_EVERY)
+            } else {
+                traffic.quiet(CHECKPOINT_EVERY)
+            };
+            ingest.send(filler.frame(&checkpoint)).await.unwrap();
+        }
+        let (kept, cores) = (
+            deployment.redis.command::<u64>(&["XLEN", "rimba:sightings"]),
+            (deployment.processor_seconds() - before) / 60.0,
+        );
+        memory(
+            &format!("soak at {SOAK_SPEED} times mainnet, minute {minute}, {cores:.2} cores, {kept} checkpoints kept"),
+            deployment,
+            "VmRSS:",
+        );
+    }
+}
