@@ -341,3 +341,18 @@ async fn grpcurl_calls_every_method_through_reflection() {
         assert!(grpcurl(&["-d", &request.to_string()], &[method]).await.contains("\"chain\""), "{method}");
     }
 }
+
+#[tokio::test]
+async fn a_scorecard_lists_only_the_newest_days_asked_for() {
+    let mut chain = Script::simulated().await;
+    let server = chain.up().await;
+    for _ in 0..4 {
+        chain.add(rimba_core::DAY, &[(1, LARGE)]);
+    }
+    let request = GetScorecardRequest { max_days: 2, ..Default::default() };
+    let card = async || server.scorer().get_scorecard(request.clone()).await.unwrap().into_inner();
+    let card =
+        eventually("three outcomes", async || Some(card().await).filter(|card| card.counts.unwrap().scored == 3)).await;
+    let rows = card.rows.iter().filter(|row| row.subset == "all" && row.forecaster == "blend");
+    assert!(rows.map(|row| (row.day.as_str(), row.rounds)).eq([("", 3), ("2027-01-17", 1), ("2027-01-18", 1)]));
+}

@@ -32,7 +32,7 @@ fn chains() -> impl Strategy<Value = Vec<Input>> {
     let payments = prop::collection::vec((1..8u8, prop::sample::select(AMOUNTS.to_vec())), 0..4);
     prop::collection::vec((prop::bool::weighted(0.03), later, payments), 1..120).prop_map(|steps| {
         let (coins, chain_id, mut time) = (Coins::default(), ChainId("test".into()), 0);
-        let input = |(number, (lost, later, payments)): (u64, (bool, Millis, Vec<(u8, u128)>))| {
+        let input = |(number, (lost, later, payments)): (u64, (bool, Millis, Vec<_>))| {
             time += later;
             if lost {
                 return Input::Gap(Gap {

@@ -46,7 +46,7 @@ impl Fold<'_> {
                     if !self.commit(entries).await? {
                         return Ok(Next::NewsOr(Instant::now() + RETRY));
                     }
-                    self.fit();
+                    self.fit(true);
                 }
             }
         }

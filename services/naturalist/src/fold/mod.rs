@@ -6,6 +6,7 @@
 
 mod absorb;
 mod decide;
+mod fit;
 mod start;
 mod upkeep;
 
@@ -13,14 +14,11 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use futures::{StreamExt, future::OptionFuture};
-use rimba_core::{
-    Millis,
-    blend::{Model, TrainingSet},
-};
+use rimba_core::Millis;
 use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots};
 use rimba_streams::{Error, Position, Stream};
 use tokio::{
-    sync::{oneshot, watch},
+    sync::watch,
     time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 
@@ -68,7 +66,7 @@ struct Fold<'a> {
     minutes: VecDeque<(Millis, u64)>,
     /// The trace of each open round's call, by its entry number.
     traces: HashMap<u64, String>,
-    fitting: Option<oneshot::Receiver<Model>>,
+    fitting: Option<fit::Fitting>,
     upkeep: upkeep::Upkeep,
 }
 
@@ -94,15 +92,15 @@ impl Fold<'_> {
         let mut tick = interval(TICK);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            self.fit();
             let leads = *leading.borrow_and_update();
+            self.fit(leads);
             let next = if leads { self.lead().await? } else { Next::News };
             self.report();
             let wake = if let Next::NewsOr(time) = next { Some(sleep_until(time)) } else { None };
             tokio::select! {
                 Some(batch) = ledger.next() => self.absorb_ledger(batch?).await?,
                 Some(batch) = inputs.next(), if self.pending.len() < MAX_PENDING => self.absorb_inputs(batch?, leads)?,
-                Some(fitted) = OptionFuture::from(self.fitting.as_mut()) => {
+                Some(fitted) = OptionFuture::from(self.fitting.as_mut().map(|fitting| &mut fitting.model)) => {
                     self.fitted(fitted.map_err(|panic| Error::Refused(format!("a model could not be fitted: {panic}")))?);
                 }
                 Some(()) = OptionFuture::from(self.relay.as_mut().map(|relay| relay.news(leads))) => {}
@@ -112,29 +110,6 @@ impl Fold<'_> {
                 () = tokio::task::yield_now(), if next == Next::Nothing => {}
             }
         }
-    }
-
-    /// Starts fitting the model that is due or next, unless one is being fitted.
-    fn fit(&mut self) {
-        if self.fitting.is_none() {
-            let state = self.replica.state.read();
-            let blend = state.naturalist.blend();
-            let missing = [blend.model_due(), blend.model_next()]
-                .into_iter()
-                .flatten()
-                .find(|version| state.model(*version).is_none());
-            self.fitting = missing.map(|version| blend.training_set(version)).map(fit_aside);
-            self.replica.metrics.model_fits.inc_by(missing.is_some().into());
-        }
-    }
-
-    fn fitted(&mut self, model: Model) {
-        self.fitting = None;
-        let mut state = self.replica.state.write();
-        let due = state.naturalist.blend().model_due().unwrap_or(0);
-        state.models.retain(|model| model.version() >= due);
-        state.models.push(model);
-        self.replica.fitted.send_replace(());
     }
 
     /// A replica that is ready stays so until it must rebuild: a lag makes answers stale instead.
@@ -149,16 +124,4 @@ impl Fold<'_> {
             gate.close("fitting its model");
         }
     }
-}
-
-/// Fits on a thread of its own at a low priority, so that Predict keeps the cores meanwhile.
-fn fit_aside(set: TrainingSet) -> oneshot::Receiver<Model> {
-    let (fitted, model) = oneshot::channel();
-    std::thread::spawn(move || {
-        // Only on Linux is niceness a thread's own.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
-        _ = fitted.send(Model::fit(&set));
-    });
-    model
 }

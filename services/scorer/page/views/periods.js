@@ -6,7 +6,7 @@ import { ledger } from "../data/ledger.js";
 /** @typedef {import("./charts.js").Period} Period */
 
 const HOUR = 3_600_000;
-const MOST_DAYS = 180;
+export const MOST_DAYS = 60;
 const MOST_HOURS = 12;
 
 /** @param {Api.ScoreRow[]} rows @returns {Period[]} */

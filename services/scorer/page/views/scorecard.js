@@ -6,7 +6,7 @@ import { aside, fill, h, row, setText, table } from "../dom.js";
 import { count, percent, sentence } from "../format.js";
 import { brierChart, calibrationChart } from "./charts.js";
 import { downloadLink } from "./download.js";
-import { Hours, byDay } from "./periods.js";
+import { MOST_DAYS, Hours, byDay } from "./periods.js";
 import { refresher } from "./refresh.js";
 
 /** Scoring takes the server longer as the ledger grows, and each new round matters less. */
@@ -104,7 +104,10 @@ export function scorecardView() {
   let scored = 0;
 
   async function load() {
-    const [scorecard, leaderboard] = await Promise.all([get("scorecard"), get("leaderboard")]);
+    const [scorecard, leaderboard] = await Promise.all([
+      get("scorecard", { maxDays: String(MOST_DAYS) }),
+      get("leaderboard"),
+    ]);
     const { labels, emptyReason } = scorecard.headline;
     const counted = `Rounds called on time on the ${labels.stream} stream with ${labels.memory} memory.`;
     const kind = ledger.clock.isLive

@@ -24,6 +24,7 @@ impl Scorer {
     pub async fn leaderboard(&self, request: pb::GetLeaderboardRequest) -> Result<pb::GetLeaderboardResponse, Status> {
         let pb::GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question } = request;
         let request = pb::GetScorecardRequest {
+            max_days: 0,
             stream,
             memory,
             coin_type,

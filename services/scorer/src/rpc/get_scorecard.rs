@@ -1,10 +1,15 @@
 //! `GetScorecard`.
 
+use std::collections::BTreeSet;
+
 use rimba_api::v1 as pb;
 use tonic::Status;
 
 use super::Scorer;
 use crate::{filter::Filter, report};
+
+/// It keeps the answer well under the 4 MiB that gRPC clients accept by default.
+const DEFAULT_DAYS: u32 = 366;
 
 impl Scorer {
     pub async fn scorecard(&self, request: pb::GetScorecardRequest) -> Result<pb::GetScorecardResponse, Status> {
@@ -13,10 +18,22 @@ impl Scorer {
             report::scorecard(tables.rounds.iter().map(|slot| &slot.round), &tables.names, filter, pair)
         });
         let (scorecard, head) = scored.await?;
-        Ok(pb::GetScorecardResponse {
+        let mut scorecard = pb::GetScorecardResponse {
             ledger_head: head.to_string(),
             chain: Some(self.chain()),
             ..(*scorecard).clone()
-        })
+        };
+        let days = if request.max_days == 0 { DEFAULT_DAYS } else { request.max_days };
+        for rows in scorecard.headline.iter_mut().map(|headline| &mut headline.rows).chain([&mut scorecard.rows]) {
+            keep_newest_days(rows, days as usize);
+        }
+        Ok(scorecard)
+    }
+}
+
+fn keep_newest_days(rows: &mut Vec<pb::ScoreRow>, days: usize) {
+    let all: BTreeSet<String> = rows.iter().map(|row| row.day.clone()).collect();
+    if let Some(oldest) = all.into_iter().nth_back(days - 1) {
+        rows.retain(|row| row.day.is_empty() || row.day >= oldest);
     }
 }

@@ -1,0 +1,56 @@
+//! Fits the blend's models, each on a thread of its own.
+
+use rimba_core::blend::Model;
+use tokio::sync::oneshot;
+
+use super::Fold;
+
+/// With this many inputs waiting, the next model will be due almost at once.
+const BACKLOG: usize = 100;
+
+pub(super) struct Fitting {
+    pub model: oneshot::Receiver<Model>,
+    version: u64,
+    /// Whether it runs at a low priority, so that Predict keeps the cores meanwhile.
+    yields: bool,
+}
+
+impl Fold<'_> {
+    /// Starts fitting the model that is due or next. A thread cannot take its priority back, so a
+    /// fit that yields is started again once calls have to wait for it.
+    pub(super) fn fit(&mut self, leads: bool) {
+        let state = self.replica.state.read();
+        let blend = state.naturalist.blend();
+        let missing = |version: &u64| state.model(*version).is_none();
+        let due = blend.model_due().filter(missing);
+        let Some(version) = due.or(blend.model_next().filter(missing)) else { return };
+        if self
+            .fitting
+            .as_ref()
+            .is_some_and(|fitting| !(fitting.yields && due.is_some_and(|due| due >= fitting.version)))
+        {
+            return;
+        }
+        let yields = due.is_none() && !(leads && self.pending.len() > BACKLOG);
+        let (set, (fitted, model)) = (blend.training_set(version), oneshot::channel());
+        std::thread::spawn(move || {
+            // Only on Linux is niceness a thread's own.
+            #[cfg(target_os = "linux")]
+            if yields {
+                _ = rustix::process::nice(10);
+            }
+            _ = fitted.send(Model::fit(&set));
+        });
+        self.fitting = Some(Fitting { model, version, yields });
+        self.replica.metrics.model_fits.inc();
+    }
+
+    pub(super) fn fitted(&mut self, model: Model) {
+        self.fitting = None;
+        let mut state = self.replica.state.write();
+        let due = state.naturalist.blend().model_due().unwrap_or(0);
+        state.models.retain(|model| model.version() >= due);
+        state.models.push(model);
+        self.replica.fitted.send_replace(());
+    }
+}
