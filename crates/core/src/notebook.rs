@@ -1,9 +1,6 @@
 //! The notes that stand: for each species its newest tally, and any single outcomes since.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
@@ -11,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     note::{Note, NoteId},
-    species::Species,
+    species::{Point, Species},
     vote::{Citation, Metric, Neighbours, VoteRule},
 };
 
@@ -21,7 +18,10 @@ const MAX_STANDING: usize = 20;
 /// Notes on one question.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Notebook {
-    standing: BTreeMap<Species, Vec<Note>>,
+    /// No species is here without a note.
+    standing: HashMap<Species, Vec<Note>>,
+    /// The same species, oldest first, to search by distance.
+    points: Vec<(Point, Species)>,
     /// The original supersedes by number, and not only within a species.
     struck: BTreeSet<NoteId>,
     /// For each species recalled, Walrus's distance to each note in the latest answer.
@@ -37,7 +37,7 @@ impl Notebook {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = &Note> {
-        self.standing.values().flatten()
+        self.points.iter().flat_map(|(_, species)| self.standing(species))
     }
 
     /// Whether the note would stand: it is not here yet, and nothing here hides it.
@@ -58,9 +58,16 @@ impl Notebook {
         }
         let numbered = note.supersedes.iter().filter(|id| matches!(id, NoteId::Specimen(_)));
         if numbered.filter(|id| self.struck.insert(**id)).count() > 0 {
-            self.standing.values_mut().for_each(|notes| notes.retain(|old| !self.struck.contains(&old.id)));
+            self.standing.retain(|_, notes| {
+                notes.retain(|old| !self.struck.contains(&old.id));
+                !notes.is_empty()
+            });
+            self.points.retain(|(_, species)| self.standing.contains_key(species));
         }
         let notes = self.standing.entry(note.species).or_default();
+        if notes.is_empty() {
+            self.points.push((note.species.point(), note.species));
+        }
         notes.retain(|old| !hides(&note, old) && (note.single || old.single));
         notes.push(note);
         notes.sort_by_key(|note| (note.single, std::cmp::Reverse(note.checkpoint)));
@@ -86,20 +93,38 @@ impl Notebook {
         }
         let embeddings: HashMap<NoteId, f32> =
             self.embeddings.read().get(species).into_iter().flatten().copied().collect();
-        let candidates = self.notes().filter_map(|note| {
-            let trait_distance = species.distance(&note.species);
-            let citation = Citation {
+        let kinds = self
+            .nearest_species(species, if rule.metric == Metric::Traits { rule.nearest as usize } else { usize::MAX });
+        let candidates = kinds.iter().flat_map(|kind| self.standing(kind)).filter_map(|note| {
+            let embedding_distance = embeddings.get(&note.id).copied();
+            let citation = || Citation {
                 note_id: note.id,
                 tally: note.tally,
-                trait_distance,
-                embedding_distance: embeddings.get(&note.id).copied(),
+                trait_distance: species.distance(&note.species),
+                embedding_distance,
             };
-            (rule.metric == Metric::Traits || citation.embedding_distance.is_some())
-                .then_some((citation, note.checkpoint))
+            (rule.metric == Metric::Traits || embedding_distance.is_some()).then(|| (citation(), note.checkpoint))
         });
         let neighbours = Arc::new(Neighbours::choose(candidates, rule));
         self.nearest.write().insert(*species, neighbours.clone());
         neighbours
+    }
+
+    /// The `count` nearest species and any as near as the last of them, in their own order.
+    fn nearest_species(&self, to: &Species, count: usize) -> Vec<Species> {
+        let here = to.point();
+        let steps: Vec<u8> = self.points.iter().map(|(point, _)| here.steps_to(point)).collect();
+        let mut at = [0; 256];
+        steps.iter().for_each(|steps| at[usize::from(*steps)] += 1);
+        let within = |sum: &mut usize, species: &usize| {
+            *sum += species;
+            Some(*sum)
+        };
+        let reach = at.iter().scan(0, within).take_while(|within| *within < count).count();
+        let near = self.points.iter().zip(steps).filter(|(_, steps)| usize::from(*steps) <= reach);
+        let mut kinds: Vec<Species> = near.map(|((_, species), _)| *species).collect();
+        kinds.sort_unstable();
+        kinds
     }
 }
 

@@ -33,6 +33,25 @@ pub struct Species {
     familiarity: u8,
 }
 
+/// A species laid out so that the trait distance is a sum of differences, which takes one
+/// instruction. Its whole steps add up exactly, so a note on the cut-off falls the same way everywhere.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Point {
+    axes: [u8; 16],
+    coin: u64,
+}
+
+impl Point {
+    /// The steps in a distance of 1.
+    pub const STEPS: u8 = 200;
+
+    #[inline]
+    pub fn steps_to(&self, other: &Self) -> u8 {
+        let traits: u32 = self.axes.iter().zip(&other.axes).map(|(a, b)| u32::from(a.abs_diff(*b))).sum();
+        (traits + 20 * u32::from(self.coin != other.coin)) as u8
+    }
+}
+
 /// What was known of the sender before the sighting.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Past {
@@ -100,17 +119,22 @@ impl Species {
 
     /// The trait distance, from 0 to 1.
     pub fn distance(&self, other: &Self) -> f64 {
-        // Thousandths add up exactly, so that a note on the cut-off falls the same way everywhere.
-        let steps = |a: u8, b: u8| u32::from(a.abs_diff(b));
-        let thousandths = 40 * steps(self.size, other.size)
-            + 70 * steps(self.shape, other.shape)
-            + 100 * u32::from(self.coin != other.coin)
-            + 80 * u32::from(self.recipients != other.recipients)
-            + 60 * u32::from(self.time != other.time)
-            + 120 * steps(self.counterparty, other.counterparty)
-            + 75 * steps(self.pace, other.pace)
-            + 75 * steps(self.familiarity, other.familiarity);
-        f64::from(thousandths) / 1000.0
+        f64::from(self.point().steps_to(&other.point())) / f64::from(Point::STEPS)
+    }
+
+    /// A trait without an order has an axis for each word, at half its weight.
+    pub fn point(&self) -> Point {
+        let mut axes = [0; 16];
+        axes[..5].copy_from_slice(&[
+            8 * self.size,
+            14 * self.shape,
+            24 * self.counterparty,
+            15 * self.pace,
+            15 * self.familiarity,
+        ]);
+        axes[5 + usize::from(self.recipients)] = 8;
+        axes[8 + usize::from(self.time)] = 6;
+        Point { axes, coin: xxhash_rust::xxh3::xxh3_64(self.coin.as_str().as_bytes()) }
     }
 
     /// The stored form of every trait but the coin: four bits each, the size lowest.

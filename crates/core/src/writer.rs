@@ -1,7 +1,8 @@
 //! Chooses which notes the day's budget is spent on. It runs on checkpoint time.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -46,7 +47,7 @@ struct Habit {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Writer {
-    habits: BTreeMap<Species, Habit>,
+    habits: HashMap<Species, Habit>,
     with_news: BTreeSet<Species>,
     by_age: BTreeSet<(Millis, Species)>,
     last_written: Option<Millis>,
@@ -100,32 +101,38 @@ impl Writer {
             .take_while(|(noted, _)| noted + rule.renew_after <= time)
             .map(|(_, species)| *species)
             .collect();
-        let mut drafts: Vec<(f64, Note)> = (self.with_news.union(&ageing))
-            .filter_map(|species| {
-                let (habit, standing) = (&self.habits[species], known.standing(species));
-                let (need, tally) = revise(habit, standing);
-                let counted = standing
-                    .iter()
-                    .map(|note| note.checkpoint)
-                    .chain(habit.unwritten.iter().map(|(checkpoint, _)| *checkpoint));
-                let note = Note {
-                    id: NoteId::Unique(xxhash_rust::xxh3::xxh3_64_with_seed(
-                        format!("{species} {topic:?} {time}").as_bytes(),
-                        nonce,
-                    )),
-                    species: *species,
-                    topic,
-                    tally,
-                    single: false,
-                    checkpoint: counted.max()?,
-                    supersedes: standing.iter().map(|note| note.id).collect(),
-                };
-                // A renewal ranks with a new species that has two outcomes.
-                Some((need + if ageing.contains(species) { 2.0 } else { 0.0 }, note))
-            })
-            .collect();
-        drafts.sort_by(|a, b| b.0.total_cmp(&a.0));
-        drafts.into_iter().take(room.min(BATCH)).map(|(_, note)| note).collect()
+        let need = |species: &Species| {
+            let (need, tally) = revise(&self.habits[species], known.standing(species));
+            // A renewal ranks with a new species that has two outcomes.
+            (tally.n > 0).then_some((need + if ageing.contains(species) { 2.0 } else { 0.0 }, *species, tally))
+        };
+        let mut needs: Vec<(f64, Species, Tally)> = self.with_news.union(&ageing).filter_map(need).collect();
+        let order =
+            |a: &(f64, Species, Tally), b: &(f64, Species, Tally)| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1));
+        let room = room.min(BATCH);
+        if needs.len() > room {
+            needs.select_nth_unstable_by(room, order);
+            needs.truncate(room);
+        }
+        needs.sort_unstable_by(order);
+        let note = |(_, species, tally): (f64, Species, Tally)| {
+            let (unwritten, standing) = (&self.habits[&species].unwritten, known.standing(&species));
+            let counted =
+                standing.iter().map(|note| note.checkpoint).chain(unwritten.iter().map(|(checkpoint, _)| *checkpoint));
+            Note {
+                id: NoteId::Unique(xxhash_rust::xxh3::xxh3_64_with_seed(
+                    format!("{species} {topic:?} {time}").as_bytes(),
+                    nonce,
+                )),
+                species,
+                topic,
+                tally,
+                single: false,
+                checkpoint: counted.max().unwrap_or_default(),
+                supersedes: standing.iter().map(|note| note.id).collect(),
+            }
+        };
+        needs.into_iter().map(note).collect()
     }
 }
 

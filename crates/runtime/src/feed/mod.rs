@@ -34,20 +34,21 @@ struct Event {
     position: Position,
     /// A call if it has no outcome, and otherwise a resolution.
     round: Round,
-    message: OnceLock<Message>,
+    /// Its cursor and message, made once for all subscribers.
+    shown: OnceLock<(String, Message)>,
 }
 
 impl Event {
     fn new(position: Position, round: Round) -> Arc<Self> {
-        Arc::new(Self { position, round, message: OnceLock::new() })
+        Arc::new(Self { position, round, shown: OnceLock::new() })
     }
 
-    fn message(&self) -> Message {
+    fn show(&self) -> (String, Message) {
         let make = || match self.round.outcome {
             None => Message::Call(view::call(&self.round.call)),
             Some(_) => Message::Resolution(view::round(&self.round)),
         };
-        self.message.get_or_init(make).clone()
+        self.shown.get_or_init(|| (self.position.to_string(), make())).clone()
     }
 }
 

@@ -81,7 +81,7 @@ impl Feed {
                 let idle = page.end == cursor;
                 for event in page.events.iter().filter(|event| filter.passes(&event.round.call)) {
                     let replayed = page.from_store || event.position.index <= now.index;
-                    yield feed.response(event.position, event.message(), replayed);
+                    yield feed.response(event.show(), replayed);
                 }
                 cursor = page.end;
                 tokio::select! {
@@ -99,16 +99,11 @@ impl Feed {
     }
 
     fn heartbeat(&self, cursor: Position) -> SubscribeCallsResponse {
-        self.response(cursor, Message::Heartbeat(Heartbeat { chain: Some(self.0.chain.status()) }), false)
+        self.response((cursor.to_string(), Message::Heartbeat(Heartbeat { chain: Some(self.0.chain.status()) })), false)
     }
 
-    fn response(&self, cursor: Position, event: Message, replayed: bool) -> SubscribeCallsResponse {
-        SubscribeCallsResponse {
-            cursor: cursor.to_string(),
-            event: Some(event),
-            replayed,
-            chain: Some(self.0.chain.status()),
-        }
+    fn response(&self, (cursor, event): (String, Message), replayed: bool) -> SubscribeCallsResponse {
+        SubscribeCallsResponse { cursor, event: Some(event), replayed, chain: Some(self.0.chain.status()) }
     }
 
     async fn page(&self, cursor: Position, epoch: u64) -> Result<Page, Status> {
