@@ -36,10 +36,11 @@ pub async fn measure(deployment: &mut Deployment, samples: usize) -> Figure {
 
     let (mut ours, mut floor) = (Vec::new(), Vec::new());
     for _ in 0..samples {
-        // On mainnet a hundred checkpoints come between two sightings, and take the expiries.
-        let before = deployment.traffic.quiet(ROUND_EVERY);
+        // On mainnet a hundred checkpoints come between two sightings, and take the expiries and small moves.
+        let mut before = deployment.traffic.quiet(ROUND_EVERY);
+        let mut checkpoint = deployment.traffic.round(0);
+        before.others = std::mem::take(&mut checkpoint.others);
         ingest.send(filler.frame(&before)).await.unwrap();
-        let checkpoint = deployment.traffic.round(0);
         let (frame, round_id) = (filler.frame(&checkpoint), round_id(&checkpoint));
         tokio::time::sleep(BETWEEN).await;
         let sent = Instant::now();

@@ -188,3 +188,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: sick}
             exp_annotations: {summary: 25% of gRPC requests fail on the server's side.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'rimba_notes_waiting{namespace="stuck"}', values: 3x130}
+      - {series: 'rimba_note_jobs_total{namespace="stuck",state="done"}', values: 5x130}
+      - {series: 'rimba_notes_waiting{namespace="busy"}', values: 3x130}
+      - {series: 'rimba_note_jobs_total{namespace="busy",state="done"}', values: 0+1x130}
+    alert_rule_test:
+      - eval_time: 2h
+        alertname: RimbaNotesNotStored
+        exp_alerts:
+          - exp_labels: {namespace: stuck, severity: warning}
+            exp_annotations:
+              summary: Notes are waiting, and Walrus Memory has stored none for an hour. The naturalist's log has the cause.

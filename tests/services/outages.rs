@@ -183,3 +183,59 @@ async fn old_checkpoints_are_trimmed_and_a_restart_from_a_snapshot_forecasts_the
     let restarted = redis.rimba("naturalist").start().await;
     assert_eq!(restarted.naturalist().predict(hypothetical(4)).await.unwrap().into_inner().call, before);
 }
+
+#[tokio::test]
+async fn a_standby_never_writes_from_checkpoints_that_redis_lost() {
+    let (mut redis, mut chain) = (Redis::start().await, Script::as_mainnet(10 * SECOND).await);
+    let [ingest, leader, _scorer] = services(&redis, &chain).await;
+    leader.call(&chain.sight(1)).await;
+    let standby = leader.recipe.start().await;
+    drop(leader);
+    redis.command::<()>(&["SET", "rimba:lease:naturalist", "a leader that hangs"]);
+    redis.command::<()>(&["SAVE"]);
+    let lost = chain.sight(2);
+    chain.add(SECOND, &[]);
+    chain.seen_by(&standby).await;
+    // Ingest comes back later, and then writes those checkpoints with other hashes.
+    let recipe = ingest.recipe.clone();
+    drop(ingest);
+    redis.kill();
+    redis.revive().await;
+    redis.command::<()>(&["DEL", "rimba:lease:naturalist"]);
+    standby.logs("rebuilding").await;
+    let streams = chain.node.counts().streams;
+    let _ingest = recipe.start().await;
+    chain.node.until(|counts| counts.streams > streams).await;
+    chain.add(SECOND, &[(2, DUST)]);
+    assert_eq!(standby.outcome(&lost).await.state(), RoundState::Yes);
+    chain.follow(redis.rimba("verify")).run().await.ok();
+}
+
+#[tokio::test]
+async fn an_emptied_redis_starts_a_new_ledger_and_replaces_no_backup() {
+    let (redis, mut chain, backup) =
+        (Redis::start().await, Script::simulated().await, tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(backup.path(), "an earlier export").unwrap();
+    redis.rimba("export").args(&[backup.path().to_str().unwrap()]).run().await.fails(1, "the ledger is empty");
+    assert_eq!(std::fs::read(backup.path()).unwrap(), b"an earlier export");
+
+    let [_ingest, naturalist, scorer] = services(&redis, &chain).await;
+    naturalist.call(&chain.sight(1)).await;
+    let watch = rimba(&["watch", "--after", "0", "--server", &naturalist.grpc]);
+    let watching = tokio::spawn(async move { watch.run().await });
+    naturalist.reaches("rimba_subscribers", 1.0).await;
+    let mut beats = naturalist.subscribe(after("")).await;
+    for _ in 0..2 {
+        assert_eq!(beats.message().await.unwrap().unwrap().chain.unwrap().checkpoint, chain.number);
+    }
+    let streams = chain.node.counts().streams;
+    redis.command::<()>(&["FLUSHALL"]);
+    // It resumes once, and does not retry a cursor that is refused.
+    let watched = watching.await.unwrap();
+    watched.fails(1, "error: OUT_OF_RANGE");
+    assert!(watched.err.contains("resuming") && watched.out.lines().count() == 1);
+    chain.node.until(|counts| counts.streams > streams).await;
+    chain.sight(2);
+    chain.add(16 * MINUTE, &[]);
+    scored(&scorer, 1).await;
+}

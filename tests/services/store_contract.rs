@@ -110,3 +110,15 @@ contract! {
         eventually("expiry", async || store.lease("l", "a", long).await.unwrap().then_some(())).await;
     }
 }
+
+contract! {
+    async fn the_ledger_is_not_written_from_an_input_that_the_store_has_lost(store) {
+        let Appended::Written(input) = store.append(Stream::Sightings, Position::START, payloads(&["in"])).await.unwrap() else { panic!() };
+        let entries = Entry::chain(Position::START, payloads(&["a"]));
+        for lost in [input.next(b"more"), Position::START.next(b"other")] {
+            assert!(matches!(store.append_decided(Position::START, &entries, lost).await, Err(Error::Diverged { .. })));
+        }
+        assert_eq!(store.head(STREAM).await.unwrap(), Position::START);
+        assert_eq!(store.append_decided(Position::START, &entries, input).await.unwrap(), Appended::Written(entries[0].position));
+    }
+}

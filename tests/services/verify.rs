@@ -159,3 +159,17 @@ async fn a_chain_that_cannot_answer_is_no_mismatch_and_no_pass() {
     ran.fails(3, "COULD NOT CHECK  round ");
     assert!(!ran.out.contains("MISMATCH"));
 }
+
+#[tokio::test]
+async fn a_false_label_and_a_forecast_after_the_outcome_are_caught() {
+    let honest = honest().await;
+    honest
+        .assert_caught(|entries| last_call(entries).labels.stream = rimba_core::labels::Source::Tatum, "labelled tatum")
+        .await;
+    let hindsight = |entries: &mut Vec<LedgerEntry>| {
+        let (round_id, probability) = (last_call(entries).round_id.clone(), Probability::new(1.0).unwrap());
+        let forecast = Record::Forecast(rimba_core::record::BotForecast { round_id, bot: "seer".into(), probability });
+        entries.push(LedgerEntry::new(forecast, entries.last().unwrap().progress));
+    };
+    honest.assert_caught(hindsight, "is late, or its second").await;
+}

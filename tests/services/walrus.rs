@@ -304,3 +304,27 @@ async fn a_burst_under_slow_recall_and_busy_bots_is_on_time_cites_notes_and_draw
     assert_eq!(relayer.counts().rate_limited, 0);
     bots.iter().for_each(|bot| bot.abort());
 }
+
+#[tokio::test]
+async fn a_note_waits_for_its_species_recall_so_that_it_hides_no_earlier_tally() {
+    let (relayer, mut chain) = (unlimited().await, Script::simulated().await);
+    for (number, tally) in [(1, "1 of 9"), (2, "20 of 100")] {
+        relayer.insert(NAMESPACE, &format!("Note {number:016x} · {SPECIES} · moved again within 15 min (any transfer): {tally} YES (checkpoint {number})"));
+    }
+    relayer.set(|knobs| knobs.drop_hits = Share::All);
+    let server = chain.up_with(hurried(rimba(&["up"]), &relayer).env("RIMBA_WALRUS_BREAKER_PAUSE", "1s")).await;
+    earn_a_note(&mut chain);
+    server.call(&chain.sight(4)).await;
+    assert_eq!(server.metric("rimba_notes_written_total").await, 0.0);
+    relayer.set(|knobs| knobs.drop_hits = Share::None);
+    call_until(&server, &mut chain, |call| !call.citations.is_empty()).await;
+    eventually("its note", async || relayer.texts(NAMESPACE).into_iter().find(|text| text.contains("23 of 103 YES")))
+        .await;
+
+    // Notes that the relayer can no longer decrypt are counted, and the ledger's copies still vote.
+    relayer.set(|knobs| knobs.drop_hits = Share::OneIn(2));
+    assert!(
+        !call_until(&server, &mut chain, |call| call.memory_state() == MemoryState::Fresh).await.citations.is_empty()
+    );
+    server.reaches("rimba_notes_ignored_total{cause=\"dropped\"}", 1.0).await;
+}

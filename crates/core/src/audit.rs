@@ -11,10 +11,12 @@ use foldhash::{HashMap, HashSet};
 use crate::{
     blend::{self, Blend, Model},
     input::Tip,
+    labels::{ChainId, Source},
+    naturalist::FORECAST_WINDOW,
     note::{Note, NoteId, Tally, Topic},
     probability::Probability,
     question::Question,
-    record::Record,
+    record::{BotForecast, Record},
     round::{Answer, Call, Origin, Outcome, Round, RoundId},
 };
 
@@ -36,6 +38,9 @@ struct Learner {
 
 #[derive(Default)]
 pub struct Audit {
+    chain_id: Option<ChainId>,
+    /// The bots with a forecast on each open round.
+    bots: HashMap<RoundId, Vec<String>>,
     called: HashSet<[u8; 16]>,
     open: BTreeMap<u64, Arc<Call>>,
     /// The original's numbers are not unique, so an id may name several.
@@ -64,6 +69,9 @@ impl Audit {
                     (&outcome.round_id, None, vec!["I1: its outcome has no open call before it".to_owned()])
                 }
             },
+            Record::Forecast(forecast) => {
+                (&forecast.round_id, None, self.forecast(forecast, finished).into_iter().collect())
+            }
             other => {
                 self.remember(other);
                 return (None, breaches);
@@ -74,10 +82,14 @@ impl Audit {
     }
 
     fn remember(&mut self, record: &Record) {
-        let mut keep = |note: &Note| self.notes.entry(note.id).or_default().push(note.clone());
+        let mut keep = |note: &Note| {
+            let named = self.notes.entry(note.id).or_default();
+            named.extend((!named.contains(note)).then(|| note.clone()));
+        };
         match record {
             Record::Written(written) => keep(&written.note),
             Record::Recalled(recalled) => recalled.notes.iter().for_each(|found| keep(&found.note)),
+            Record::Opened(opened) => self.chain_id = Some(opened.chain_id.clone()),
             Record::Gap(gap) => self.gap = Some(gap.first),
             _ => {}
         }
@@ -101,6 +113,14 @@ impl Audit {
         }
         if finished.is_some_and(|tip| tip.checkpoint > call.sighting.checkpoint) {
             problems.push("I2: it was called after later checkpoints were taken in".into());
+        }
+        let stream = call.labels.stream;
+        if self
+            .chain_id
+            .as_ref()
+            .is_some_and(|chain_id| chain_id.source(if stream.is_real() { stream } else { Source::Custom }) != stream)
+        {
+            problems.push(format!("it is labelled {}, which this ledger's chain cannot be", stream.as_str()));
         }
         let learner = self.learners.entry(call.question.clone()).or_default();
         let base_rate = call.baselines.base_rate(learner.resolved);
@@ -147,25 +167,37 @@ impl Audit {
             let Some(notes) = self.notes.get(&id) else {
                 return Some(format!("I3: it cites the note {id}, which was not written before it"));
             };
-            let mut same = notes
+            let same: Vec<&Note> = notes
                 .iter()
                 .filter(|note| {
                     note.tally == citation.tally
                         && note.topic == topic
                         && call.species.distance(&note.species) == citation.trait_distance
                 })
-                .peekable();
-            if same.peek().is_none() || cited[..position].contains(citation) {
+                .collect();
+            if same.len() <= cited[..position].iter().filter(|earlier| *earlier == citation).count() {
                 return Some(format!(
                     "it cites the note {id} twice, or with a tally, distance or question that is not the note's"
                 ));
             }
-            same.all(|note| note.checkpoint > call.sighting.checkpoint)
+            same.iter()
+                .all(|note| note.checkpoint > call.sighting.checkpoint)
                 .then(|| format!("I3: it cites the note {id}, which counts a checkpoint after the sighting's"))
         })
     }
 
+    fn forecast(&mut self, forecast: &BotForecast, finished: Option<Tip>) -> Option<String> {
+        let call = self.open.values().find(|call| call.round_id == forecast.round_id);
+        let in_time =
+            call.is_some_and(|call| finished.is_some_and(|tip| tip.time - call.sighting.time <= FORECAST_WINDOW));
+        let bots = self.bots.entry(forecast.round_id.clone()).or_default();
+        let first = !bots.contains(&forecast.bot);
+        bots.push(forecast.bot.clone());
+        (!(in_time && first)).then(|| format!("the forecast of the bot {:?} is late, or its second", forecast.bot))
+    }
+
     fn outcome(&mut self, call: &Call, outcome: &Outcome) -> Option<String> {
+        self.bots.remove(&call.round_id);
         if let Some(moved) = outcome.answer.moved().filter(|_| call.origin == Origin::Sighting) {
             let learner = self.learners.entry(call.question.clone()).or_default();
             learner.resolved.count(moved);

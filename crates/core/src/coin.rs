@@ -38,6 +38,9 @@ impl FromStr for CoinType {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let invalid = || Invalid::new(text, "is not a coin type such as 0x2::sui::SUI");
         let trimmed = text.trim();
+        if is_plain(trimmed) {
+            return Ok(Self(trimmed.into()));
+        }
         let nesting = trimmed.chars().scan(0usize, |depth, c| {
             *depth = (*depth + usize::from(c == '<')).saturating_sub(usize::from(c == '>'));
             Some(*depth)
@@ -56,6 +59,23 @@ impl FromStr for CoinType {
         let tag: TypeTag = spelled.parse().map_err(|_| invalid())?;
         Ok(Self(tag.to_string().replace(", ", ",").into()))
     }
+}
+
+/// Whether it is a canonical type with no arguments, as nearly all that nodes send are. Parsing
+/// those was much of the cost of a checkpoint.
+fn is_plain(text: &str) -> bool {
+    let is_name = |name: &str| {
+        name.len() <= 128
+            && name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let parts = || {
+        let (package, names) = text.strip_prefix("0x")?.split_at_checked(64)?;
+        Some((package, names.strip_prefix("::")?.split_once("::")?))
+    };
+    parts().is_some_and(|(package, (module, name))| {
+        package.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) && is_name(module) && is_name(name)
+    })
 }
 
 impl fmt::Display for CoinType {

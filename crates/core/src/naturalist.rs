@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -76,6 +76,8 @@ pub struct Naturalist {
     known: Notebook,
     /// Only what Walrus returned. `None` until it has answered once.
     recalled: Option<Notebook>,
+    /// The species for which Walrus has answered a recall.
+    answered: HashSet<Species>,
     writer: Writer,
     outbox: Outbox,
 }
@@ -91,6 +93,7 @@ impl Naturalist {
             blend: Blend::default(),
             known: Notebook::default(),
             recalled: None,
+            answered: HashSet::default(),
             writer: Writer::default(),
             outbox: Outbox::default(),
         }
@@ -160,9 +163,19 @@ impl Naturalist {
         }
     }
 
+    /// Whether the species' notes wait for a recall. Walrus may hold a long tally for it, which a
+    /// newer note from nothing would hide for good.
+    pub fn must_recall(&self, species: &Species) -> bool {
+        self.rules.walrus
+            && !self.answered.contains(species)
+            && self.recalled.as_ref().is_none_or(|notebook| notebook.standing(species).is_empty())
+    }
+
     pub fn notes_due(&self, time: Millis) -> Vec<Record> {
         let nonce = self.opened.as_ref().map_or(0, |opened| opened.nonce);
-        let notes = self.writer.due(&self.rules.writer, &self.known, self.topic(), nonce, time);
+        let notes = self
+            .writer
+            .due(&self.rules.writer, &self.known, self.topic(), nonce, time, |species| self.must_recall(species));
         notes.into_iter().map(|note| Record::Written(Written { note, time, for_walrus: self.rules.walrus })).collect()
     }
 
@@ -275,6 +288,7 @@ impl Naturalist {
     fn apply_recall(&mut self, recalled: &Recalled) {
         let topic = self.topic();
         self.recalled.get_or_insert_default();
+        self.answered.insert(recalled.species);
         for found in recalled.notes.iter().filter(|found| found.note.topic == topic) {
             self.learn(&found.note, found.created_at.map_or(recalled.time, |created| created.min(recalled.time)));
             self.recalled.get_or_insert_default().insert(found.note.clone());

@@ -155,6 +155,8 @@ impl FromStr for Note {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let note = Some(text.trim()).filter(|text| text.len() <= Self::MAX_LEN).and_then(Self::read);
+        // The ledger stores a note as it prints, which can be longer than it came.
+        let note = note.filter(|note| note.to_string().len() <= Self::MAX_LEN);
         let note = note.ok_or_else(|| Invalid::new(text, "is not a note"))?;
         let Tally { yes, n } = note.tally;
         if n == 0 || n > Self::MAX_TALLY || yes > n {
@@ -232,6 +234,20 @@ mod tests {
             assert_eq!((note.tally, note.supersedes.len(), note.checkpoint), (Tally { yes, n }, supersedes, 7));
             assert_eq!(note.to_string(), text);
         }
+    }
+
+    #[test]
+    fn whatever_is_read_can_be_read_again_as_it_prints() {
+        let with = |count: u32| {
+            let ids: Vec<String> = (1..=count).map(|number| format!("No.{number}")).collect();
+            format!(
+                "Specimen No.9 · {SPECIES} · moved again within 15 min: YES [supersedes {}] (checkpoint 1)",
+                ids.join(",")
+            )
+        };
+        let read: Vec<Note> = (1..300).filter_map(|count| with(count).parse().ok()).collect();
+        assert!((100..229).contains(&read.len()));
+        assert!(read.iter().all(|note| note.to_string().parse().as_ref() == Ok(note)));
     }
 
     #[test]

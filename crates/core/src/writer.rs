@@ -89,8 +89,21 @@ impl Writer {
         if same_day { self.spent_that_day } else { 0 }
     }
 
-    /// The notes to write now, most needed first. `nonce` is the ledger's.
-    pub fn due(&self, rule: &WriterRule, known: &Notebook, topic: Topic, nonce: u64, time: Millis) -> Vec<Note> {
+    /// The species with outcomes that no note counts yet.
+    pub fn with_news(&self) -> impl Iterator<Item = &Species> {
+        self.with_news.iter()
+    }
+
+    /// The notes to write now, most needed first, for species that are not `held`. `nonce` is the ledger's.
+    pub fn due(
+        &self,
+        rule: &WriterRule,
+        known: &Notebook,
+        topic: Topic,
+        nonce: u64,
+        time: Millis,
+        held: impl Fn(&Species) -> bool,
+    ) -> Vec<Note> {
         let room = allowance(rule.daily_notes, time).saturating_sub(self.spent_on(time)) as usize;
         if room == 0 || self.last_written.is_some_and(|last| time < last + rule.every) {
             return Vec::new();
@@ -106,7 +119,8 @@ impl Writer {
             // A renewal ranks with a new species that has two outcomes.
             (tally.n > 0).then_some((need + if ageing.contains(species) { 2.0 } else { 0.0 }, *species, tally))
         };
-        let mut needs: Vec<(f64, Species, Tally)> = self.with_news.union(&ageing).filter_map(need).collect();
+        let mut needs: Vec<(f64, Species, Tally)> =
+            self.with_news.union(&ageing).filter(|species| !held(species)).filter_map(need).collect();
         let order =
             |a: &(f64, Species, Tally), b: &(f64, Species, Tally)| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1));
         let room = room.min(BATCH);
@@ -189,7 +203,7 @@ mod tests {
         }
 
         fn write(&mut self, time: Millis) -> Vec<Note> {
-            let notes = self.writer.due(&self.rule, &self.known, (&Question::default()).into(), 1, time);
+            let notes = self.writer.due(&self.rule, &self.known, (&Question::default()).into(), 1, time, |_| false);
             for note in &notes {
                 assert!(self.known.insert(note.clone()));
                 self.writer.noted(note, time);

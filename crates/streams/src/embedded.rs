@@ -102,13 +102,25 @@ impl Backend for Embedded {
         self.run(move |connection| last(connection, stream)).await
     }
 
-    async fn append(&self, stream: Stream, after: Position, entries: &[Entry]) -> Result<Option<Position>, Error> {
+    async fn append(
+        &self,
+        stream: Stream,
+        after: Position,
+        entries: &[Entry],
+        input: Position,
+    ) -> Result<Option<Position>, Error> {
         let (entries, appended) = (entries.to_vec(), self.appended[stream as usize].clone());
         self.run(move |connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let head = last(&transaction, stream)?.map_or(Position::START, |entry| entry.position);
             if head != after {
-                return Ok(Some(head));
+                return Ok(Ok(Some(head)));
+            }
+            let held = "SELECT 1 FROM sightings WHERE n = ? AND h = ?";
+            if input != Position::START
+                && !transaction.prepare_cached(held)?.exists(params![input.index.cast_signed(), input.hash])?
+            {
+                return Ok(Err(Error::Diverged { stream: Stream::Sightings, position: input }));
             }
             let insert = format!("INSERT INTO {} VALUES (?, ?, ?)", table(stream));
             for Entry { position, payload } in &entries {
@@ -120,9 +132,9 @@ impl Backend for Embedded {
             }
             transaction.commit()?;
             appended.send_replace(());
-            Ok(None)
+            Ok(Ok(None))
         })
-        .await
+        .await?
     }
 
     async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {

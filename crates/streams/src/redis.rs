@@ -6,6 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use redis::{
     AsyncConnectionConfig, Client, InfoDict, IntoConnectionInfo, RedisError, Script,
     aio::{ConnectionManager, ConnectionManagerConfig, MultiplexedConnection},
@@ -21,15 +22,19 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// The client's default of 500 ms would cut off blocking reads and large snapshots.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// ARGV is the expected last id and hash, then an id, hash and payload for each entry. The first
-/// line makes a full Redis refuse the script whole.
+/// ARGV is the expected last id and hash, those of an entry that the second key must hold, and then
+/// an id, hash and payload for each entry. The first line makes a full Redis refuse the script whole.
 static APPEND: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         r"#!lua
         local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1]
         if last and (last[1] ~= ARGV[1] or last[2][2] ~= ARGV[2]) then return {last} end
         if not last and ARGV[1] ~= '0-0' then return {} end
-        for i = 3, #ARGV, 3 do redis.call('XADD', KEYS[1], ARGV[i], 'h', ARGV[i + 1], 'e', ARGV[i + 2]) end
+        if ARGV[3] ~= '0-0' then
+            local input = redis.call('XRANGE', KEYS[2], ARGV[3], ARGV[3])[1]
+            if not input or input[2][2] ~= ARGV[4] then return redis.error_reply('DIVERGED input') end
+        end
+        for i = 5, #ARGV, 3 do redis.call('XADD', KEYS[1], ARGV[i], 'h', ARGV[i + 1], 'e', ARGV[i + 2]) end
         return false",
     )
 });
@@ -60,7 +65,7 @@ type Raw = (String, Vec<Vec<u8>>);
 
 pub(crate) struct Redis {
     client: Client,
-    shared: ConnectionManager,
+    shared: Mutex<ConnectionManager>,
 }
 
 impl Redis {
@@ -76,24 +81,38 @@ impl Redis {
         }
         let client = Client::open(info.set_tcp_settings(redis::io::tcp::TcpSettings::default().set_nodelay(true)))
             .map_err(refused)?;
-        let config = ConnectionManagerConfig::new()
-            .set_number_of_retries(0)
-            .set_connection_timeout(Some(CONNECT_TIMEOUT))
-            .set_response_timeout(Some(RESPONSE_TIMEOUT));
-        Ok(Self { shared: client.get_connection_manager_lazy(config).map_err(refused)?, client })
+        Ok(Self { shared: Mutex::new(manager(&client).map_err(refused)?), client })
+    }
+
+    fn connection(&self) -> ConnectionManager {
+        self.shared.lock().clone()
     }
 
     fn unavailable(&self, cause: RedisError) -> Error {
+        // The manager replaces only a connection that breaks, not one gone silent or left on a replica.
+        if (cause.is_timeout() || cause.code() == Some("READONLY"))
+            && let Ok(fresh) = manager(&self.client)
+        {
+            *self.shared.lock() = fresh;
+        }
         Error::Unavailable(format!("Redis at {} failed: {cause}", self.client.get_connection_info().addr()))
     }
 
     async fn query<T: redis::FromRedisValue>(&self, command: &redis::Cmd) -> Result<T, Error> {
-        command.query_async(&mut self.shared.clone()).await.map_err(|cause| self.unavailable(cause))
+        command.query_async(&mut self.connection()).await.map_err(|cause| self.unavailable(cause))
     }
 
     async fn invoke<T: redis::FromRedisValue>(&self, script: &redis::ScriptInvocation<'_>) -> Result<T, Error> {
-        script.invoke_async(&mut self.shared.clone()).await.map_err(|cause| self.unavailable(cause))
+        script.invoke_async(&mut self.connection()).await.map_err(|cause| self.unavailable(cause))
     }
+}
+
+fn manager(client: &Client) -> Result<ConnectionManager, RedisError> {
+    let config = ConnectionManagerConfig::new()
+        .set_number_of_retries(0)
+        .set_connection_timeout(Some(CONNECT_TIMEOUT))
+        .set_response_timeout(Some(RESPONSE_TIMEOUT));
+    client.get_connection_manager_lazy(config)
 }
 
 fn id(index: u64) -> String {
@@ -124,13 +143,25 @@ impl Backend for Redis {
         Ok(entries(stream, raw)?.pop())
     }
 
-    async fn append(&self, stream: Stream, after: Position, new: &[Entry]) -> Result<Option<Position>, Error> {
+    async fn append(
+        &self,
+        stream: Stream,
+        after: Position,
+        new: &[Entry],
+        input: Position,
+    ) -> Result<Option<Position>, Error> {
         let mut script = APPEND.key(stream.key());
-        script.arg(id(after.index)).arg(&after.hash[..]);
+        script.key(Stream::Sightings.key());
+        script.arg(id(after.index)).arg(&after.hash[..]).arg(id(input.index)).arg(&input.hash[..]);
         for entry in new {
             script.arg(id(entry.position.index)).arg(&entry.position.hash[..]).arg(&entry.payload[..]);
         }
-        let Some(last) = self.invoke::<Option<Vec<Raw>>>(&script).await? else { return Ok(None) };
+        let answer =
+            script.invoke_async::<Option<Vec<Raw>>>(&mut self.connection()).await.map_err(|cause| match cause.code() {
+                Some("DIVERGED") => Error::Diverged { stream: Stream::Sightings, position: input },
+                _ => self.unavailable(cause),
+            });
+        let Some(last) = answer? else { return Ok(None) };
         Ok(Some(entries(stream, last)?.pop().map_or(Position::START, |entry| entry.position)))
     }
 
@@ -148,7 +179,7 @@ impl Backend for Redis {
             pipeline.cmd("XRANGE").arg(stream.key()).arg(id(*index)).arg(id(*index));
         }
         let found: Vec<Vec<Raw>> =
-            pipeline.query_async(&mut self.shared.clone()).await.map_err(|cause| self.unavailable(cause))?;
+            pipeline.query_async(&mut self.connection()).await.map_err(|cause| self.unavailable(cause))?;
         found.into_iter().map(|raw| Ok(entries(stream, raw)?.pop())).collect()
     }
 

@@ -40,7 +40,14 @@ pub enum Appended {
 pub(crate) trait Backend: Send + Sync {
     async fn last(&self, stream: Stream) -> Result<Option<Entry>, Error>;
     /// Writes all of the entries if the stream ends at `after`, and otherwise says where it ends.
-    async fn append(&self, stream: Stream, after: Position, entries: &[Entry]) -> Result<Option<Position>, Error>;
+    /// Fails with [`Error::Diverged`] unless the sightings hold `input`.
+    async fn append(
+        &self,
+        stream: Stream,
+        after: Position,
+        entries: &[Entry],
+        input: Position,
+    ) -> Result<Option<Position>, Error>;
     async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error>;
     async fn pick(&self, stream: Stream, indexes: &[u64]) -> Result<Vec<Option<Entry>>, Error>;
     fn tail(self: Arc<Self>, stream: Stream) -> Box<dyn Tail>;
@@ -103,8 +110,24 @@ impl Store {
     /// As [`Self::append`], for entries that are chained already. Into an empty stream they may
     /// start anywhere, which is how a trimmed stream is imported.
     pub async fn append_entries(&self, stream: Stream, after: Position, entries: &[Entry]) -> Result<Appended, Error> {
+        self.append_if(stream, after, entries, Position::START).await
+    }
+
+    /// Appends ledger entries that were decided from the sightings up to `input`, unless the store
+    /// has lost that: they would then rest on an entry that nobody can read again.
+    pub async fn append_decided(&self, after: Position, entries: &[Entry], input: Position) -> Result<Appended, Error> {
+        self.append_if(Stream::Rounds, after, entries, input).await
+    }
+
+    async fn append_if(
+        &self,
+        stream: Stream,
+        after: Position,
+        entries: &[Entry],
+        input: Position,
+    ) -> Result<Appended, Error> {
         let end = entries.last().map_or(after, |entry| entry.position);
-        Ok(match self.0.append(stream, after, entries).await? {
+        Ok(match self.0.append(stream, after, entries, input).await? {
             Some(head) if head != end => Appended::Conflict(head),
             _ => Appended::Written(end),
         })

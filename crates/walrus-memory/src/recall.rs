@@ -161,6 +161,8 @@ impl Client {
     /// [`Error::SessionExpired`], the next call uses a new session.
     pub async fn recall(&self, request: &RecallRequest) -> Result<Recall, Error> {
         request.check()?;
-        self.sealed(Call::post("/api/recall", request)?, Recall::all_dropped).await
+        let mut recall = self.sealed(Call::post("/api/recall", request)?, Recall::all_dropped).await?;
+        recall.hits.truncate(request.limit);
+        Ok(recall)
     }
 }

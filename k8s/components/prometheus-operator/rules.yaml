@@ -103,6 +103,15 @@ spec:
           annotations:
             summary: Recall from Walrus Memory keeps failing. Run `rimba doctor`.
 
+        - alert: RimbaNotesNotStored
+          expr: >-
+            max by (namespace) (rimba_notes_waiting) > 0
+            and sum by (namespace) (increase(rimba_note_jobs_total{state="done"}[1h])) == 0
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: Notes are waiting, and Walrus Memory has stored none for an hour. The naturalist's log has the cause.
+
         - alert: RimbaLateCalls
           expr: sum by (namespace) (rate(rimba_late_calls_total[15m])) / sum by (namespace) (rate(rimba_calls_total[15m])) > 0.1
           for: 15m

@@ -56,7 +56,7 @@ impl Metrics {
                 "notes_ignored",
                 "Recalled texts that did not vote",
                 "cause",
-                &["invalid", "other_question", "future"],
+                &["dropped", "invalid", "other_question", "other_coin", "future"],
             ),
             calls: counters("calls", "Calls written, by the state of their memory", "memory", &states),
             late_calls: counter("late_calls", "Calls written too late for the headline"),

@@ -58,6 +58,10 @@ async fn archive(store: &Store, out: &mut dyn Write) -> anyhow::Result<Position>
     write(Line::RimbaExport { format: FORMAT })?;
     // The ledger's end is fixed first, so the sightings reach at least as far as it has read.
     let rounds = store.head(Stream::Rounds).await?;
+    anyhow::ensure!(
+        rounds.index > 0,
+        "the ledger is empty, so nothing was exported and no earlier export was replaced"
+    );
     let sightings = store.head(Stream::Sightings).await?;
     for (stream, from, head) in [(Stream::Sightings, None, sightings), (Stream::Rounds, Some(Position::START), rounds)]
     {

@@ -1,5 +1,7 @@
 //! Plays the checkpoints that the store still has against the ledger. It costs no call to the chain.
 
+use std::collections::HashSet;
+
 use rimba_core::{
     input::Input,
     resolver::Resolver,
@@ -20,7 +22,7 @@ pub(super) async fn regrade(store: &Store, audited: &Audited, report: &mut Repor
 
 async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(), Error> {
     let (mut reader, end) = (store.reader(Stream::Sightings, None), audited.progress.input);
-    let (mut resolver, mut opened, mut next) = (Resolver::default(), 0, None);
+    let (mut resolver, mut matched, mut from, mut next) = (Resolver::default(), HashSet::new(), None, None);
     while reader.position().index < end.index {
         let entries = reader.next_stored().await?;
         if entries.is_empty() || entries.iter().any(|entry| entry.position.index == end.index && entry.position != end)
@@ -32,11 +34,15 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
             break;
         }
         for entry in entries.iter().take_while(|entry| entry.position.index <= end.index) {
-            let (first, last, outcomes, sightings) = match InputEntry::decode(entry)?.input {
-                Input::Checkpoint(checkpoint) => {
-                    (checkpoint.number, checkpoint.number, resolver.settle(&checkpoint), checkpoint.sightings)
-                }
-                Input::Gap(gap) => (gap.first, gap.last, resolver.void(&gap, 0), Vec::new()),
+            let (first, last, outcomes, sightings, source) = match InputEntry::decode(entry)?.input {
+                Input::Checkpoint(checkpoint) => (
+                    checkpoint.number,
+                    checkpoint.number,
+                    resolver.settle(&checkpoint),
+                    checkpoint.sightings,
+                    Some(checkpoint.source),
+                ),
+                Input::Gap(gap) => (gap.first, gap.last, resolver.void(&gap, 0), Vec::new(), None),
                 Input::Request(_) => continue,
             };
             if let Some(expected) = next.replace(last.saturating_add(1)).filter(|expected| *expected != first) {
@@ -45,27 +51,36 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                     format_args!("{first} comes where {expected} should, with no declared gap"),
                 );
             }
+            from.get_or_insert(first);
             for derived in outcomes {
                 resolver.close(derived.call_entry);
                 let recorded = audited.recent.get(&derived.round_id).and_then(|round| round.outcome.as_ref());
                 report.regraded += 1;
-                if recorded.map(describe) != Some(describe(&derived)) {
+                let same_stream = |recorded: &&Outcome| {
+                    source.is_none() || (recorded.source, recorded.time) == (derived.source, derived.time)
+                };
+                if recorded.filter(same_stream).map(describe) != Some(describe(&derived)) {
                     let recorded = recorded.map_or_else(|| "no outcome".into(), describe);
                     report.mismatch(
                         format_args!("round {}", derived.round_id),
                         format_args!(
-                            "the ledger has {recorded}, and the stored checkpoints give {}",
-                            describe(&derived)
+                            "the ledger has {recorded}, and the stored checkpoints give {} on the stream {}",
+                            describe(&derived),
+                            derived.source.as_str()
                         ),
                     );
                 }
             }
             for sighting in sightings {
                 let round_id = RoundId::new(&sighting.transfer.digest);
-                match audited.recent.get(&round_id).filter(|round| round.call.sighting == sighting) {
+                match audited
+                    .recent
+                    .get(&round_id)
+                    .filter(|round| round.call.sighting == sighting && Some(round.call.labels.stream) == source)
+                {
                     Some(round) => {
-                        opened += 1;
-                        resolver.open(opened, round.call.clone());
+                        matched.insert(round_id);
+                        resolver.open(matched.len() as u64, round.call.clone());
                     }
                     None => report.mismatch(
                         format_args!("round {round_id}"),
@@ -74,6 +89,17 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                 }
             }
         }
+    }
+    let played = from.unwrap_or(0)..next.unwrap_or(0);
+    for round in audited
+        .recent
+        .values()
+        .filter(|round| played.contains(&round.call.sighting.checkpoint) && !matched.contains(&round.call.round_id))
+    {
+        report.mismatch(
+            format_args!("round {}", round.call.round_id),
+            "its stored checkpoint has no such sighting on that stream",
+        );
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ mod subscription;
 use std::{
     collections::VecDeque,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::RwLock;
@@ -27,11 +27,14 @@ pub use self::subscription::Subscription;
 use crate::{Context, chain_watch::ChainWatch, readiness::Gate};
 
 const RING: usize = 1_024;
+/// A few times what it takes to wake a subscriber and write to its socket.
+const WAKE_COST: Duration = Duration::from_micros(50);
 /// How long a request waits for this replica to reach what the store already has.
 const CATCH_UP: Duration = Duration::from_secs(5);
 
 struct Event {
     position: Position,
+    arrived: Instant,
     /// A call if it has no outcome, and otherwise a resolution.
     round: Round,
     /// Its cursor and message, made once for all subscribers.
@@ -40,7 +43,7 @@ struct Event {
 
 impl Event {
     fn new(position: Position, round: Round) -> Arc<Self> {
-        Arc::new(Self { position, round, shown: OnceLock::new() })
+        Arc::new(Self { position, arrived: Instant::now(), round, shown: OnceLock::new() })
     }
 
     fn show(&self) -> (String, Message) {
@@ -64,7 +67,8 @@ struct Ring {
 
 struct Shared {
     ring: RwLock<Ring>,
-    changed: watch::Sender<()>,
+    /// The head that was last announced, and when.
+    changed: watch::Sender<(Position, Instant)>,
     context: Context,
     chain: ChainWatch,
     gate: Gate,
@@ -78,7 +82,7 @@ impl Feed {
     pub fn new(context: &Context, chain: ChainWatch, gate: Gate) -> Self {
         Self(Arc::new(Shared {
             ring: RwLock::default(),
-            changed: watch::Sender::new(()),
+            changed: watch::Sender::new((Position::START, Instant::now())),
             context: context.clone(),
             chain,
             gate,
@@ -89,7 +93,8 @@ impl Feed {
     pub fn reset(&self, position: Position) {
         let mut ring = self.0.ring.write();
         *ring = Ring { epoch: ring.epoch + 1, floor: position.index, events: VecDeque::new(), head: position };
-        self.0.changed.send_replace(());
+        drop(ring);
+        self.0.changed.send_replace((position, Instant::now()));
     }
 
     /// Adds a call (a round with no outcome) or a resolution. [`Self::advance`] announces it.
@@ -104,8 +109,19 @@ impl Feed {
 
     /// Says that the service has applied the ledger up to here.
     pub fn advance(&self, position: Position) {
-        self.0.ring.write().head = position;
-        self.0.changed.send_replace(());
+        if self.0.changed.borrow().0 != position {
+            self.0.ring.write().head = position;
+            self.0.changed.send_replace((position, Instant::now()));
+        }
+    }
+
+    /// For a service with more entries on their way, which ends with [`Self::advance`]. Waking a
+    /// subscriber costs the same for one event as for several, so with many they are told in batches.
+    pub fn advance_in_passing(&self, position: Position) {
+        let announced = self.0.changed.borrow().1;
+        if announced.elapsed() >= WAKE_COST.saturating_mul(self.0.changed.receiver_count() as u32) {
+            self.advance(position);
+        }
     }
 
     pub fn head(&self) -> Position {
@@ -113,15 +129,16 @@ impl Feed {
     }
 
     /// Wakes at each [`Self::advance`].
-    pub fn changes(&self) -> watch::Receiver<()> {
+    pub fn changes(&self) -> watch::Receiver<impl Sized + Send + Sync + use<>> {
         self.0.changed.subscribe()
     }
 
     /// Waits until the service has applied all that the store holds now, and returns that end.
     pub async fn catch_up(&self) -> Result<Position, Status> {
         let head = self.0.context.store.head(Stream::Rounds).await.map_err(field::store_status)?;
-        let reached =
-            tokio::time::timeout(CATCH_UP, self.changes().wait_for(|()| self.head().index >= head.index)).await.is_ok();
+        let mut changes = self.changes();
+        let reach = async { while self.head().index < head.index && changes.changed().await.is_ok() {} };
+        let reached = tokio::time::timeout(CATCH_UP, reach).await.is_ok();
         reached.then_some(head).ok_or_else(|| Status::unavailable("this replica is behind the ledger; try again"))
     }
 }

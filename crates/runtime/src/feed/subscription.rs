@@ -17,6 +17,8 @@ use super::{Event, Feed, filter::Filter};
 use crate::access::{Caller, Slot};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
+/// An event that has waited this long for its subscriber is history.
+const BEHIND: Duration = Duration::from_secs(30);
 /// Events taken at a time, which bounds what a stalled subscriber holds.
 const PAGE: usize = 64;
 
@@ -80,7 +82,7 @@ impl Feed {
                 let page = feed.page(cursor, epoch).await?;
                 let idle = page.end == cursor;
                 for event in page.events.iter().filter(|event| filter.passes(&event.round.call)) {
-                    let replayed = page.from_store || event.position.index <= now.index;
+                    let replayed = page.from_store || event.position.index <= now.index || event.arrived.elapsed() > BEHIND;
                     yield feed.response(event.show(), replayed);
                 }
                 cursor = page.end;

@@ -28,6 +28,7 @@ impl Fold<'_> {
         let decoded =
             new.map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?))).collect::<Result<Vec<_>, Error>>()?;
         self.apply(decoded);
+        self.replica.feed.advance(self.ledger);
         Ok(())
     }
 
@@ -65,7 +66,6 @@ impl Fold<'_> {
         }
         drop(state);
         self.finish(self.recorded);
-        replica.feed.advance(self.ledger);
     }
 
     /// Lets go of the inputs up to `progress`.

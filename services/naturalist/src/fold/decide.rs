@@ -58,10 +58,12 @@ impl Fold<'_> {
     pub(super) async fn commit(&mut self, entries: Vec<LedgerEntry>) -> Result<bool, Error> {
         let store = &self.replica.context.store;
         let chained = Entry::chain(self.ledger, entries.iter().map(LedgerEntry::encode));
-        match store.append_entries(Stream::Rounds, self.ledger, &chained).await {
+        let input = self.pending.front().map_or(self.finished.input, |pending| pending.position);
+        match store.append_decided(self.ledger, &chained, input).await {
             Ok(Appended::Written(_)) => {
                 entries.iter().for_each(|entry| self.replica.metrics.wrote(&entry.record));
                 self.apply(chained.iter().map(|entry| entry.position).zip(entries).collect());
+                self.replica.feed.advance_in_passing(self.ledger);
                 return Ok(true);
             }
             Ok(Appended::Conflict(head)) if head.index > self.ledger.index => self.ledger_end = head.index,

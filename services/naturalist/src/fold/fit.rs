@@ -11,7 +11,7 @@ const BACKLOG: usize = 100;
 pub(super) struct Fitting {
     pub model: oneshot::Receiver<Model>,
     version: u64,
-    /// Whether it runs at a low priority, so that Predict keeps the cores meanwhile.
+    /// Whether it runs only on idle cores, so that Predict keeps them meanwhile.
     yields: bool,
 }
 
@@ -34,10 +34,11 @@ impl Fold<'_> {
         let yields = due.is_none() && !(leads && self.pending.len() > BACKLOG);
         let (set, (fitted, model)) = (blend.training_set(version), oneshot::channel());
         std::thread::spawn(move || {
-            // Only on Linux is niceness a thread's own.
             #[cfg(target_os = "linux")]
             if yields {
-                _ = rustix::process::nice(10);
+                use thread_priority::{NormalThreadSchedulePolicy::Idle, ThreadPriority, ThreadSchedulePolicy};
+                let (thread, policy) = (thread_priority::thread_native_id(), ThreadSchedulePolicy::Normal(Idle));
+                _ = thread_priority::set_thread_priority_and_policy(thread, ThreadPriority::Min, policy);
             }
             _ = fitted.send(Model::fit(&set));
         });

@@ -81,6 +81,8 @@ pub(crate) async fn run(replica: Arc<Replica>, mut leading: watch::Receiver<bool
             Err(error @ Error::Diverged { .. }) => tracing::warn!("{error}; rebuilding from the store"),
             Err(error) => return error,
         }
+        replica.gate.close("rebuilding");
+        tokio::time::sleep(TICK).await;
     }
 }
 
@@ -95,6 +97,7 @@ impl Fold<'_> {
             let leads = *leading.borrow_and_update();
             self.fit(leads);
             let next = if leads { self.lead().await? } else { Next::News };
+            self.replica.feed.advance(self.ledger);
             self.report();
             let wake = if let Next::NewsOr(time) = next { Some(sleep_until(time)) } else { None };
             tokio::select! {

@@ -63,6 +63,15 @@ impl<'a> Fold<'a> {
                 });
             }
         }
+        let oldest =
+            patiently(|| store.read(Stream::Sightings, 0, 1)).await?.pop().map_or(1, |entry| entry.position.index);
+        if oldest > 1 && patiently(|| store.head(Stream::Rounds)).await? == Position::START {
+            return Err(Error::Refused(format!(
+                "{} is gone, but {} is still here. Empty the store, and then restore it with `rimba import` or start anew",
+                Stream::Rounds,
+                Stream::Sightings
+            )));
+        }
         fold.ready_at = patiently(|| store.head(Stream::Sightings)).await?.index;
         Ok(fold)
     }

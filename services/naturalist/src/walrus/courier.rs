@@ -16,7 +16,7 @@ use super::{Line, points::Purpose};
 /// The waits double up to this many times: to 24 minutes from the default.
 const DOUBLINGS: u32 = 5;
 const NO_POINTS: Duration = Duration::from_secs(5);
-/// Longer than any real job or blob id.
+/// Longer than any real blob id.
 const MAX_ID: usize = 128;
 
 enum Ended {
@@ -86,7 +86,7 @@ impl Courier {
         let base = self.line.config.walrus.poll_after;
         match ended {
             Ended::Sent(jobs) => {
-                // An overdue poll is not put off, or steady writing would put it off for ever.
+                // Polls go before sends, so one that is overdue here had no job to ask after.
                 let (now, soon) = (Instant::now(), Instant::now() + base);
                 self.polling = Pace {
                     next: if self.polling.next > now { self.polling.next.min(soon) } else { soon },
@@ -127,7 +127,7 @@ async fn send(line: Line, namespace: String, key: String, notes: Vec<(NoteId, St
     }
     let (ids, texts): (Vec<NoteId>, Vec<String>) = notes.into_iter().unzip();
     let states: Vec<JobState> = match line.client.remember_bulk(&namespace, &texts, Some(&key)).await {
-        Ok(job_ids) => job_ids.into_iter().map(|job_id| JobState::Accepted { job_id: short(&job_id) }).collect(),
+        Ok(job_ids) => job_ids.into_iter().map(|job_id| JobState::Accepted { job_id }).collect(),
         Err(error) => {
             tracing::warn!("{} notes were not sent, and stay queued: {error}", ids.len());
             line.points.heed(&error).await;

@@ -37,9 +37,11 @@ pub struct Harvest {
 /// Notes that count checkpoints after `tip` are left for a later recall, so no call can cite one.
 pub fn harvest(naturalist: &Naturalist, species: Species, recall: &Recall, tip: Tip) -> Harvest {
     let (mut ignored, mut hits, mut standing) = (BTreeMap::new(), BTreeMap::new(), Notebook::default());
+    ignored.insert("dropped", recall.dropped as u64);
     for hit in &recall.hits {
         let cause = match hit.text.parse::<Note>() {
             Ok(note) if note.topic != naturalist.topic() => "other_question",
+            Ok(note) if naturalist.rules().coins.iter().all(|coin| coin.symbol != note.species.coin()) => "other_coin",
             Ok(note) if note.checkpoint > tip.checkpoint => "future",
             Ok(note) if (0.0..=2.0).contains(&hit.distance.max(0.0)) && hit.blob_id.len() <= MAX_BLOB_ID => {
                 // One id names one note, whatever else a second text under it claims.

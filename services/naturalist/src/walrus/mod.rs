@@ -108,7 +108,7 @@ impl Relay {
             let known = naturalist
                 .notebook()
                 .is_some_and(|notebook| !decisive || notebook.has_embeddings(&species, &recalled.embeddings));
-            if !known || !recalled.notes.is_empty() {
+            if !known || !recalled.notes.is_empty() || naturalist.must_recall(&species) {
                 if !decisive {
                     recalled.embeddings.clear();
                 }
@@ -131,8 +131,13 @@ impl Relay {
         if !leads {
             return self.mailbox.post().await;
         }
-        if self.replica.state.read().naturalist.notebook().is_none() {
-            self.recaller.warm_up(&self.replica.rules.coins);
+        {
+            let naturalist = &self.replica.state.read().naturalist;
+            if naturalist.notebook().is_none() {
+                self.recaller.warm_up(&self.replica.rules.coins);
+            }
+            let held = naturalist.writer().with_news().filter(|species| naturalist.must_recall(species));
+            held.for_each(|species| self.recaller.in_background(*species));
         }
         self.mailbox.collect().await?.into_iter().for_each(|species| self.recaller.in_background(species));
         Ok(())

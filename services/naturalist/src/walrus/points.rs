@@ -41,6 +41,11 @@ struct Meter {
 }
 
 impl Meter {
+    /// Says whether that lengthened the pause. A shorter one never ends a longer.
+    fn pause(&mut self, until: Millis) -> bool {
+        (until > self.paused_until).then(|| self.paused_until = until).is_some()
+    }
+
     fn spend(&mut self, points: u32, purpose: Purpose, limits: [u32; 2], now: Millis) -> bool {
         self.spends.retain(|(time, _)| now - time < HOUR + MARGIN);
         let used = |window: Millis| {
@@ -90,7 +95,7 @@ impl Points {
     pub async fn heed(&self, error: &walrus_memory::Error) {
         if let Some(wait) = error.retry_after() {
             let until = clock::now() + clock::millis(wait.min(Duration::from_secs(3_600)));
-            _ = self.update(|meter| std::mem::replace(&mut meter.paused_until, until) != until).await;
+            _ = self.update(|meter| meter.pause(until)).await;
         }
     }
 
@@ -141,7 +146,8 @@ mod tests {
 
     #[test]
     fn nothing_is_granted_during_a_pause() {
-        let mut meter = Meter { paused_until: MINUTE, ..Meter::default() };
+        let mut meter = Meter::default();
+        assert!(meter.pause(MINUTE) && !meter.pause(SECOND));
         assert_eq!([MINUTE - 1, MINUTE].map(|now| granted(&mut meter, Purpose::Sighting, now)), [0, 30]);
     }
 }

@@ -27,7 +27,7 @@ const WARM_UP: [&str; 4] = [
 
 enum Ended {
     Answered(Recall),
-    Failed(String),
+    Failed,
     NoPoints(Purpose),
 }
 
@@ -113,13 +113,11 @@ impl Recaller {
                 self.answers.push_back((species, recall));
                 "answered"
             }
-            Ended::Failed(cause) => {
+            Ended::Failed => {
                 // The sighting that waited must not start the same recall again at once.
                 (self.sightings_after, self.background_after) = (now + BACK_OFF, now + BACK_OFF);
                 if self.breaker.failed(now) {
-                    tracing::warn!("recall rests for {:?}, and calls go on without it: {cause}", config.breaker_pause);
-                } else if !self.breaker.is_open(now) {
-                    tracing::warn!("a recall failed: {cause}");
+                    tracing::warn!("recall rests for {:?}, and calls go on without it", config.breaker_pause);
                 }
                 "failed"
             }
@@ -158,14 +156,16 @@ async fn recall(line: &Line, namespace: &str, species: Species, purpose: Purpose
     let started = Instant::now();
     let answer = line.client.recall(&harvest::request(&line.config.walrus, namespace, species)).await;
     line.metrics.recall_seconds.observe(started.elapsed().as_secs_f64());
-    match answer {
+    let cause = match answer {
         Ok(recall) if recall.all_dropped() => {
-            Ended::Failed(format!("the relayer could not fetch or decrypt any of its {} hits", recall.dropped))
+            format!("the relayer could not fetch or decrypt any of its {} hits", recall.dropped)
         }
-        Ok(recall) => Ended::Answered(recall),
+        Ok(recall) => return Ended::Answered(recall),
         Err(error) => {
             line.points.heed(&error).await;
-            Ended::Failed(error.to_string())
+            error.to_string()
         }
-    }
+    };
+    tracing::warn!("a recall failed: {cause}");
+    Ended::Failed
 }
