@@ -14,7 +14,7 @@ use crate::{
 const CHECKPOINT_EVERY: i64 = 238;
 const SOAK_SPEED: u32 = 100;
 /// The first two fill the trail and the sightings stream up to their two hours.
-const SOAK_MINUTES: u32 = 5;
+const SOAK_MINUTES: u32 = 4;
 
 fn megabytes(server: &Server, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();

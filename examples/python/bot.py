@@ -59,7 +59,7 @@ def follow(cursor_file: Path, act: Callable[[Call], None]) -> None:
         cursor = cursor_file.read_text().strip() if cursor_file.exists() else ""
         try:
             for message in client.SubscribeCalls(pb.SubscribeCallsRequest(after_cursor=cursor), metadata=AUTH):
-                if message.HasField("call") and message.replayed:
+                if message.HasField("call") and (message.replayed or message.call.late):
                     print(f"skipped {message.call.round_id}", flush=True)
                 elif message.HasField("call"):
                     act(message.call)

@@ -49,7 +49,7 @@ async function follow(cursorFile: string, act: (call: Call) => void | Promise<vo
     const afterCursor = existsSync(cursorFile) ? readFileSync(cursorFile, "utf8").trim() : "";
     try {
       for await (const { event, replayed, cursor } of client.subscribeCalls({ afterCursor }, auth)) {
-        if (event.case === "call" && replayed) console.log(`skipped ${event.value.roundId}`);
+        if (event.case === "call" && (replayed || event.value.late)) console.log(`skipped ${event.value.roundId}`);
         else if (event.case === "call") await act(event.value);
         // A rename is atomic, so a crash leaves no half-written cursor.
         writeFileSync(`${cursorFile}.new`, cursor);

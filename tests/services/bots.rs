@@ -67,6 +67,9 @@ async fn predict_answers_by_digest_by_sender_and_by_description() {
     assert_eq!((next.origin(), next.round_id.as_str(), next.below_threshold), (Origin::Hypothetical, "", false));
     assert!(next.species.ends_with("moved within 2 min, seen a few times"), "{}", next.species);
     assert_eq!(predict(hypothetical(1)).await.unwrap(), next);
+    let repeated =
+        PredictRequest { recipients: vec!["0xb".into(), "0x0B".into(), wallet(1).to_hex()], ..hypothetical(1) };
+    assert!(predict(repeated).await.unwrap().species.contains("single recipient"));
     assert!(predict(PredictRequest { amount_raw: "1".into(), ..hypothetical(1) }).await.unwrap().below_threshold);
 
     let dust = chain.add(SECOND, &[(1, DUST)]).remove(0);
@@ -295,6 +298,15 @@ async fn curl_is_enough() {
             .unwrap()
             .status(),
         400
+    );
+
+    assert!(
+        server
+            .get(&format!("/v1/forecasts?round_id={}&probability=0.5", sighted[0]))
+            .await
+            .unwrap()
+            .1
+            .contains("must be a POST")
     );
 
     let first = next_event(&mut server.subscribe(after("0")).await).await;

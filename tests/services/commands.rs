@@ -21,6 +21,7 @@ async fn the_demo_grades_rounds_and_its_printed_command_works() {
     assert_eq!(predicted.call.unwrap().transfer.unwrap().amount_raw, "70500000");
     client(&["predict", "--sender", "0x1", "--coin", "DOGE", "--amount", "1"]).run().await.fails(1, "these are: SUI");
     assert_eq!(client(&["watch", "--after", "0", "--count", "2"]).run().await.ok().lines().count(), 2);
+    rimba(&["watch", "--server", &server.http]).run().await.fails(1, "this is the HTTP port");
     assert!(client(&["score"]).run().await.ok().contains("simulated"));
     assert!(client(&["score", "--leaderboard"]).run().await.ok().contains("15 s"));
 }

@@ -275,7 +275,7 @@ async fn a_burst_under_slow_recall_and_busy_bots_is_on_time_cites_notes_and_draw
         let mut client = server.naturalist();
         tokio::spawn(async move {
             for turn in 0..1_000_000_u128 {
-                let recipients = vec!["0x7".into(); (turn % 7) as usize];
+                let recipients = (0..turn % 7).map(|number| format!("0x7{number}")).collect();
                 client
                     .predict(PredictRequest {
                         amount_raw: (LARGE * (1 + turn % 23) + turn % 2).to_string(),

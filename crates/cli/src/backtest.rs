@@ -50,6 +50,7 @@ impl Backtest {
             .and_then(|out| out.canonicalize().ok())
             .is_some_and(|out| self.file.canonicalize().is_ok_and(|file| file == out));
         ensure!(!overwrites, "--out is the file being read; choose another name");
+        self.report.check(&config)?;
         let progress = show::progress("Forecasting", rows.len() as u64);
         let calls = match self.stand_in_relayer {
             true => through_relayer(&rows, &config, &progress).await,

@@ -83,6 +83,13 @@ impl Report {
         )
     }
 
+    /// Refuses a bad filter before any long work.
+    pub fn check(&self, config: &Config) -> anyhow::Result<()> {
+        rimba_scorer::score_rows(&[], None, &self.request(), &config.rules.coins, config.headline)
+            .map(drop)
+            .map_err(refusal)
+    }
+
     fn print(&self, card: &GetScorecardResponse) -> anyhow::Result<()> {
         if self.json { show::json(card) } else { show::say(show::scorecard(card)) }
     }

@@ -50,7 +50,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Row>, Error> {
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let (header, mut sheet) = Sheet::open(&text)?;
-    let mut rows = Vec::new();
+    let (mut rows, mut numbers) = (Vec::new(), Vec::new());
     let mut times = Times::default();
     let mut first_rows = HashMap::new();
     let mut coin_types = HashMap::new();
@@ -69,13 +69,31 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Row>, Error> {
         if cells.is_sighting()? {
             cells.required(Column::CreatedAt, |text| times.push(number, text))?;
             rows.push(row);
+            numbers.push(number);
         }
     }
     let times = times.settle().map_err(|(row, cause)| Error::Cell { row, column: Column::CreatedAt.name(), cause })?;
     for (row, time) in rows.iter_mut().zip(times) {
         row.created_at = time;
     }
+    check_times(&rows, &numbers)?;
     Ok(rows)
+}
+
+/// One mistyped day or year would stop a backtest's clock for every row after it.
+fn check_times(rows: &[Row], numbers: &[u64]) -> Result<(), Error> {
+    /// Far more than any call was written late.
+    const LEEWAY: rimba_core::Millis = 12 * rimba_core::HOUR;
+    let mut order: Vec<(&Row, u64)> = rows.iter().zip(numbers.iter().copied()).collect();
+    order.sort_by_key(|(row, _)| row.checkpoint);
+    let Some([(_, earlier), (_, row)]) = order.array_windows().find(|[a, b]| a.0.created_at - b.0.created_at > LEEWAY)
+    else {
+        return Ok(());
+    };
+    let problem = format!(
+        "its created_at is over 12 hours before that of row {earlier}, whose checkpoint is no later: mend one of the two"
+    );
+    Err(Error::Row { row: *row, problem })
 }
 
 struct Cells<'a> {

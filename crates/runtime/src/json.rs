@@ -15,7 +15,7 @@ use crate::{MAX_REQUEST_BYTES, access::Caller};
 
 /// The request fields that a query may repeat or give apart by commas.
 const LISTS: [&str; 4] = ["senders", "recipients", "note_ids", "noteIds"];
-const FLAGS: [&str; 2] = ["include_tracked", "includeTracked"];
+const FLAGS: [&str; 3] = ["include_tracked", "includeTracked", "track"];
 
 /// A route for GET with a query, and for POST with a JSON body.
 pub fn route<M, R, F>(handler: impl Fn(tonic::Request<M>) -> F + Clone + Send + Sync + 'static) -> MethodRouter
@@ -71,8 +71,8 @@ fn query(request: &Request) -> Result<Value, Failure> {
         Query::<Vec<(String, String)>>::try_from_uri(request.uri()).map_err(|error| invalid(error.body_text()))?;
     let mut fields = Map::new();
     for (name, text) in pairs {
-        if matches!(name.as_str(), "track" | "bot") {
-            return Err(invalid(format!("{name}: a request that writes must be a POST")));
+        if (name == "track" && text != "false") || request.uri().path() == "/v1/forecasts" {
+            return Err(invalid("a request that writes to the ledger must be a POST".into()));
         } else if LISTS.contains(&name.as_str()) {
             if let Value::Array(list) = fields.entry(name).or_insert_with(|| json!([])) {
                 list.extend(text.split(',').map(Value::from));

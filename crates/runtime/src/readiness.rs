@@ -51,7 +51,8 @@ impl Gate {
     pub async fn pass(&self) -> Result<(), Status> {
         if !self.is_open() {
             let mut reasons = self.reasons.subscribe();
-            _ = tokio::time::timeout(PATIENCE, reasons.wait_for(|reasons| !reasons.contains_key(self.name))).await;
+            _ = Box::pin(tokio::time::timeout(PATIENCE, reasons.wait_for(|reasons| !reasons.contains_key(self.name))))
+                .await;
         }
         let reasons = self.reasons.borrow();
         reasons

@@ -3,7 +3,10 @@
 use std::{net::SocketAddr, time::Duration};
 
 use anyhow::Context as _;
-use axum::Router;
+use axum::{
+    Router,
+    response::{IntoResponse, Response},
+};
 use tokio::task::JoinSet;
 use tonic::{Status, service::Routes};
 
@@ -56,9 +59,7 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
     if let Some(calls) = calls {
         http = http.route("/v1/calls", feed::route(calls));
     }
-    let http = http.fallback(async || {
-        json::Failure(Status::not_found("this service has no such route; docs/api.md says which has"))
-    });
+    let http = http.fallback(no_route).method_not_allowed_fallback(wrong_method);
     let (reporter, health) = tonic_health::server::health_reporter();
     let grpc = grpc.merge(reflection(&names)?.add_service(health).into_axum_router());
 
@@ -94,6 +95,20 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
         () = probes::watch_store(context) => Ok(()),
         result = run => result,
     }
+}
+
+async fn wrong_method(method: http::Method) -> impl IntoResponse {
+    let failure = json::Failure(Status::unimplemented(format!(
+        "this route does not take {method}; docs/api.md says what it takes"
+    )));
+    (http::StatusCode::METHOD_NOT_ALLOWED, failure)
+}
+
+async fn no_route(uri: http::Uri) -> Response {
+    if uri.path().starts_with("/rimba.v1.") || uri.path().starts_with("/grpc.") {
+        return Status::unimplemented("this is the HTTP port, and gRPC is on the one given by --listen").into_http();
+    }
+    json::Failure(Status::not_found("this service has no such route; docs/api.md says which has")).into_response()
 }
 
 /// Both versions of reflection, listing only what this process serves.

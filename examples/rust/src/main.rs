@@ -69,7 +69,7 @@ impl Bot {
         let mut stream = self.client.subscribe_calls(request).await?.into_inner();
         while let Some(message) = stream.message().await? {
             match message.event {
-                Some(Event::Call(call)) if message.replayed => println!("skipped {}", call.round_id),
+                Some(Event::Call(call)) if message.replayed || call.late => println!("skipped {}", call.round_id),
                 Some(Event::Call(call)) if forecasts => self.forecast(&call).await?,
                 Some(Event::Call(call)) => println!("call {} {:.2} {}", call.round_id, call.probability, call.species),
                 _ => {}

@@ -87,7 +87,7 @@ impl Server {
 pub fn refusal(status: Status) -> anyhow::Error {
     let hint = match status.code() {
         tonic::Code::Unauthenticated => " (this command takes the key from RIMBA_API_KEY)",
-        tonic::Code::Unimplemented => {
+        tonic::Code::Unimplemented if status.message().is_empty() => {
             "this address does not serve that method: `score` needs a scorer, and the others a naturalist"
         }
         _ => "",

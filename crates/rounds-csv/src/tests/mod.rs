@@ -66,3 +66,15 @@ impl Table {
 fn refusal(bytes: impl AsRef<[u8]>) -> String {
     crate::read(bytes.as_ref()).unwrap_err().to_string()
 }
+
+#[test]
+fn a_mistyped_year_is_refused_with_both_rows() {
+    let text = Table::new()
+        .with(3, "created_at", "2028-03-04T15:07:00Z")
+        .0
+        .iter()
+        .map(|row| row.join("\t") + "\n")
+        .collect::<String>();
+    let message = crate::read(text.as_bytes()).unwrap_err().to_string();
+    assert!(message.starts_with("row 4: its created_at") && message.contains("row 3"), "{message}");
+}

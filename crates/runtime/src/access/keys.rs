@@ -1,17 +1,13 @@
-//! The layer that names the caller and holds it to its rate.
+//! Names the caller and holds it to its rate.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use axum::{
-    extract::{Request, State},
-    middleware::Next,
-    response::Response,
-};
+use axum::extract::Request;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tonic::Status;
 
-use super::{Caller, Port};
+use super::Caller;
 use crate::{config::AccessConfig, secrets::Secret};
 
 pub(super) struct Keys {
@@ -32,6 +28,12 @@ impl Keys {
         }
     }
 
+    /// A `trusted` port is on loopback, with no keys set.
+    pub(super) fn admit(&self, request: &Request, trusted: bool) -> Result<Caller, Status> {
+        let caller = if trusted { Caller::LOCAL } else { self.identify(request)? };
+        caller.spend_request().map(|()| caller)
+    }
+
     fn identify(&self, request: &Request) -> Result<Caller, Status> {
         let Some(header) = request.headers().get(http::header::AUTHORIZATION) else {
             return self
@@ -50,19 +52,4 @@ impl Keys {
             Status::unauthenticated("the key is not one of this server's: send `authorization: Bearer KEY`")
         })
     }
-}
-
-pub(super) async fn admit(
-    State((keys, port, trusted)): State<(Arc<Keys>, Port, bool)>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    if !port.is_open(&request) {
-        let caller = if trusted { Ok(Caller::LOCAL) } else { keys.identify(&request) };
-        match caller.and_then(|caller| caller.spend_request().map(|()| caller)) {
-            Ok(caller) => request.extensions_mut().insert(caller),
-            Err(status) => return port.refuse(status),
-        };
-    }
-    next.run(request).await
 }

@@ -1,4 +1,4 @@
-//! Who may call, and how much: the tower layers in front of both ports.
+//! Who may call, and how much: the tower layer in front of both ports.
 
 mod caller;
 mod keys;
@@ -9,11 +9,12 @@ use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     Router,
-    extract::Request,
-    middleware::from_fn_with_state,
+    extract::{Request, State},
+    middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
 };
 use tonic::Status;
+use tracing::Instrument;
 
 pub use self::caller::{Caller, Slot, check_name};
 use self::{keys::Keys, observe::Observer, overload::Overload};
@@ -59,12 +60,38 @@ impl Access {
 
     pub(crate) fn guard(&self, context: &Context, router: Router, port: Port, address: SocketAddr) -> Router {
         let trusted = context.secrets.api_keys.is_empty() && address.ip().is_loopback();
-        let layers = tower::ServiceBuilder::new()
-            .layer(from_fn_with_state(Arc::new(Observer::new(&context.metrics, port)), observe::observe))
-            .layer(from_fn_with_state((self.keys.clone(), port, trusted), keys::admit))
-            .layer(from_fn_with_state((self.overload.clone(), port), overload::protect));
-        router.layer(layers)
+        let (keys, overload) = (self.keys.clone(), self.overload.clone());
+        router.layer(from_fn_with_state(
+            Arc::new(Guard { observer: Observer::new(&context.metrics, port), keys, overload, port, trusted }),
+            guard,
+        ))
     }
+}
+
+struct Guard {
+    observer: Observer,
+    keys: Arc<Keys>,
+    overload: Arc<Overload>,
+    port: Port,
+    trusted: bool,
+}
+
+/// The three steps share one layer, since each layer boxes every request's future and service again.
+async fn guard(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+    if guard.port.is_open(&request) {
+        return next.run(request).await;
+    }
+    let observation = guard.observer.start(&request);
+    let answer = match guard.keys.admit(&request, guard.trusted) {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            guard.overload.protect(request, next).instrument(observation.span.clone()).await
+        }
+        Err(status) => Err(status),
+    };
+    let response = answer.unwrap_or_else(|status| guard.port.refuse(status));
+    guard.observer.finish(observation, &response);
+    response
 }
 
 /// Refuses to open an address beyond this machine to everyone by accident.

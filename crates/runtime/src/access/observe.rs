@@ -1,15 +1,11 @@
-//! The layer that counts, times and traces requests.
+//! Counts, times and traces requests.
 
-use std::{sync::Arc, time::Instant};
+use std::time::Instant;
 
-use axum::{
-    extract::{Request, State},
-    middleware::Next,
-    response::Response,
-};
+use axum::{extract::Request, response::Response};
 use prometheus_client::metrics::{counter::Counter, family::Family, histogram::Histogram};
 use tonic::Code;
-use tracing::Instrument;
+use tracing::Span;
 
 use super::Port;
 use crate::{
@@ -33,8 +29,13 @@ const METHODS: [(&str, &str); 11] = [
     ("GetStatus", "status"),
 ];
 
+pub(super) struct Observation {
+    method: &'static str,
+    started: Instant,
+    pub span: Span,
+}
+
 pub(super) struct Observer {
-    port: Port,
     requests: Family<Fixed<2>, Counter>,
     seconds: Family<Fixed<1>, Histogram>,
 }
@@ -44,7 +45,6 @@ impl Observer {
         let name = if port == Port::Grpc { "grpc" } else { "http" };
         let seconds: Family<Fixed<1>, Histogram> = Family::new_with_constructor(seconds_histogram);
         Self {
-            port,
             requests: metrics.register(
                 &format!("{name}_requests"),
                 "Requests answered, by method and gRPC status",
@@ -57,34 +57,39 @@ impl Observer {
             ),
         }
     }
-}
 
-pub(super) async fn observe(State(observer): State<Arc<Observer>>, request: Request, next: Next) -> Response {
-    if observer.port.is_open(&request) {
-        return next.run(request).await;
+    pub(super) fn start(&self, request: &Request) -> Observation {
+        let last = request.uri().path().rsplit('/').next().unwrap_or_default();
+        let method =
+            METHODS.iter().find(|(name, route)| *name == last || *route == last).map_or("other", |(name, _)| name);
+        let span = if telemetry::is_exporting() {
+            let parent = request.headers().get("traceparent").and_then(|value| value.to_str().ok()).unwrap_or_default();
+            let empty = tracing::field::Empty;
+            trace::adopt(
+                tracing::info_span!(
+                    "request",
+                    otel.name = method,
+                    otel.kind = "server",
+                    code = empty,
+                    trace_id = empty
+                ),
+                parent,
+            )
+        } else {
+            Span::none()
+        };
+        Observation { method, started: Instant::now(), span }
     }
-    let last = request.uri().path().rsplit('/').next().unwrap_or_default();
-    let method = METHODS.iter().find(|(name, route)| *name == last || *route == last).map_or("other", |(name, _)| name);
-    let span = if telemetry::is_exporting() {
-        let parent = request.headers().get("traceparent").and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let empty = tracing::field::Empty;
-        trace::adopt(
-            tracing::info_span!("request", otel.name = method, otel.kind = "server", code = empty, trace_id = empty),
-            parent,
-        )
-    } else {
-        tracing::Span::none()
-    };
-    let started = Instant::now();
-    let response = next.run(request).instrument(span.clone()).await;
-    // A refusal is in the headers. Only a stream that had started fails later.
-    let code = match response.headers().get("grpc-status") {
-        Some(code) => Code::from_bytes(code.as_bytes()),
-        None if response.status().is_success() => Code::Ok,
-        None => response.extensions().get().copied().unwrap_or(Code::Unknown),
-    };
-    span.record("code", json::code_name(code));
-    observer.requests.get_or_create(&[("method", method), ("code", json::code_name(code))]).inc();
-    observer.seconds.get_or_create(&[("method", method)]).observe(started.elapsed().as_secs_f64());
-    response
+
+    pub(super) fn finish(&self, Observation { method, started, span }: Observation, response: &Response) {
+        // A refusal is in the headers. Only a stream that had started fails later.
+        let code = match response.headers().get("grpc-status") {
+            Some(code) => Code::from_bytes(code.as_bytes()),
+            None if response.status().is_success() => Code::Ok,
+            None => response.extensions().get().copied().unwrap_or(Code::Unknown),
+        };
+        span.record("code", json::code_name(code));
+        self.requests.get_or_create(&[("method", method), ("code", json::code_name(code))]).inc();
+        self.seconds.get_or_create(&[("method", method)]).observe(started.elapsed().as_secs_f64());
+    }
 }

@@ -1,17 +1,13 @@
-//! The layer that sheds load and gives each request a deadline. Tower's own would answer with
+//! Sheds load and gives each request a deadline. Tower's own layers would answer with
 //! errors that name no limit.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use axum::{
-    extract::{Request, State},
-    middleware::Next,
-    response::Response,
-};
+use axum::{extract::Request, middleware::Next, response::Response};
 use tokio::sync::Semaphore;
 use tonic::Status;
 
-use super::{MAX_WAIT, Port};
+use super::MAX_WAIT;
 use crate::config::AccessConfig;
 
 pub(super) struct Overload {
@@ -25,25 +21,18 @@ impl Overload {
         let limit = config.in_flight.get();
         Self { limit, in_flight: Semaphore::new(limit as usize), deadline: config.deadline }
     }
-}
 
-pub(super) async fn protect(
-    State((overload, port)): State<(Arc<Overload>, Port)>,
-    request: Request,
-    next: Next,
-) -> Response {
-    if port.is_open(&request) {
-        return next.run(request).await;
+    pub(super) async fn protect(&self, request: Request, next: Next) -> Result<Response, Status> {
+        let shed = |_| {
+            Status::unavailable(format!(
+                "this replica has {} requests in flight (access.in_flight); try again",
+                self.limit
+            ))
+        };
+        let _permit = self.in_flight.try_acquire().map_err(shed)?;
+        let waits = matches!(request.uri().path(), "/rimba.v1.NaturalistService/Resolve" | "/v1/resolve");
+        let deadline = if waits { self.deadline.saturating_add(MAX_WAIT) } else { self.deadline };
+        let answer = tokio::time::timeout(deadline, next.run(request)).await;
+        answer.map_err(|_| Status::deadline_exceeded(format!("no answer within {deadline:?} (access.deadline)")))
     }
-    let Ok(_permit) = overload.in_flight.try_acquire() else {
-        return port.refuse(Status::unavailable(format!(
-            "this replica has {} requests in flight (access.in_flight); try again",
-            overload.limit
-        )));
-    };
-    let waits = matches!(request.uri().path(), "/rimba.v1.NaturalistService/Resolve" | "/v1/resolve");
-    let deadline = if waits { overload.deadline.saturating_add(MAX_WAIT) } else { overload.deadline };
-    tokio::time::timeout(deadline, next.run(request)).await.unwrap_or_else(|_| {
-        port.refuse(Status::deadline_exceeded(format!("no answer within {deadline:?} (access.deadline)")))
-    })
 }

@@ -39,11 +39,12 @@ impl Api {
         }
         let way = self.way(&request)?;
         self.replica.gate.pass().await?;
+        // The rarer ways are boxed, or their large futures would be copied for every hypothetical.
         let mut call = match way {
-            Way::Digest(round_id) => view::call(&*self.by_digest(&caller, &round_id).await?),
-            Way::Sender(sender) => view::call(&*self.by_sender(&sender).await?),
+            Way::Digest(round_id) => view::call(&*Box::pin(self.by_digest(&caller, &round_id)).await?),
+            Way::Sender(sender) => view::call(&*Box::pin(self.by_sender(&sender)).await?),
             Way::Described(transfer, coin) if request.track => {
-                view::call(&*self.track(&caller, &request.request_id, transfer, coin).await?)
+                view::call(&*Box::pin(self.track(&caller, &request.request_id, transfer, coin)).await?)
             }
             Way::Described(transfer, coin) => view::call(&self.hypothetical(transfer, coin).await?),
         };
@@ -91,7 +92,9 @@ impl Api {
         if amount == 0 {
             return Err(field::invalid("amount_raw", "must be above zero"));
         }
-        let recipients = field::list("recipients", &request.recipients, MAX_RECIPIENTS)?;
+        let mut recipients: Vec<Address> = field::list("recipients", &request.recipients, MAX_RECIPIENTS)?;
+        let mut named = foldhash::HashSet::default();
+        recipients.retain(|recipient| *recipient != sender && named.insert(*recipient));
         Ok(Way::Described(
             Transfer { digest: String::new(), sender, coin_type: coin.coin_type.clone(), amount, recipients },
             coin.clone(),
@@ -166,7 +169,7 @@ impl Api {
             if !std::mem::take(&mut may_wait) || call.labels.memory != rimba_core::labels::Memory::None {
                 return Ok(call);
             }
-            self.until(replica.context.config.walrus.recall_wait, recalled).await;
+            Box::pin(self.until(replica.context.config.walrus.recall_wait, recalled)).await;
         }
     }
 
