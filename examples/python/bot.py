@@ -18,10 +18,13 @@ SERVER = urlsplit(os.environ.get("RIMBA_SERVER", "http://127.0.0.1:50051"))
 KEY = os.environ.get("RIMBA_API_KEY")
 AUTH = (("authorization", f"Bearer {KEY}"),) if KEY else ()
 
+# Pings notice a connection that died without a word.
+OPTIONS = [("grpc.keepalive_time_ms", 30_000)]
+
 client = NaturalistServiceStub(
-    grpc.secure_channel(SERVER.netloc, grpc.ssl_channel_credentials())
+    grpc.secure_channel(SERVER.netloc, grpc.ssl_channel_credentials(), OPTIONS)
     if SERVER.scheme == "https"
-    else grpc.insecure_channel(SERVER.netloc)
+    else grpc.insecure_channel(SERVER.netloc, OPTIONS)
 )
 
 

@@ -15,7 +15,7 @@ export function updateBanner() {
   const words = {
     connecting: "Connecting",
     connected: "Connected",
-    reconnecting: "Reconnecting",
+    reconnecting: ledger.streamRefused ? "Not live: the server is busy" : "Reconnecting",
     locked: "Needs a key",
   };
   setText(byId("link"), state === "stale" ? "Stale" : words[state]);

@@ -49,3 +49,8 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @param {"round" | "wallet" | "notebook"} view @param {string} id */
 export const linkTo = (view, id) => `#/${view}/${encodeURIComponent(id)}`;
+
+/** A call's probability, marked when RIMBA abstained. @param {Api.Call} call */
+export function chanceOf({ probability, abstainReason }) {
+  return abstainReason ? `${percent(probability)}?` : percent(probability);
+}

@@ -30,6 +30,7 @@ export async function followCalls(askForKey) {
       const code = error instanceof Refusal ? error.code : "";
       ledger.link = code === "UNAUTHENTICATED" ? "locked" : "reconnecting";
       ledger.trouble = explain(error);
+      ledger.streamRefused = error instanceof Refusal && error.code === "RESOURCE_EXHAUSTED";
       if (code === "OUT_OF_RANGE") cursor = "";
       if (code === "UNAUTHENTICATED") {
         await askForKey();

@@ -19,6 +19,8 @@ export const ledger = {
   link: "connecting",
   /** Why the link is down. */
   trouble: "",
+  /** The server answers, but has no stream to spare for this viewer. */
+  streamRefused: false,
   /** Counts the times that the window was loaded afresh, perhaps from another ledger. */
   loads: 0,
   clock: new ChainClock(),

@@ -2,7 +2,7 @@
 
 import { isOpen, ledger } from "../data/ledger.js";
 import { h, setText } from "../dom.js";
-import { amount, linkTo, percent, stateOf } from "../format.js";
+import { amount, chanceOf, linkTo, stateOf } from "../format.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In the order of the watched coins. index.html draws each as a body and a limb. */
@@ -56,7 +56,7 @@ export class Creature {
   show(round) {
     const state = stateOf(round);
     if (this.element.dataset.state === state) return;
-    const [chance, size] = [percent(round.call.probability), amount(round.call.transfer)];
+    const [chance, size] = [chanceOf(round.call), amount(round.call.transfer)];
     this.element.dataset.state = state;
     this.element.dataset.amount = size;
     this.element.ariaLabel = `${size}, ${chance} to move again, ${state}`;

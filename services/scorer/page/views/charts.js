@@ -70,7 +70,7 @@ export function brierChart() {
       value: legend((brier) => brier.toFixed(3)),
     };
   });
-  const { element, caption, plot, close } = chart("Brier over time", {
+  const { element, caption, plot, close } = chart("Brier over time, for all senders and coins", {
     ms: 1,
     tzDate: (time) => uPlot.tzDate(new Date(time), "Etc/UTC"),
     scales: {

@@ -25,15 +25,16 @@ export function refresher(load, every = () => Infinity) {
       if (!final) due = Date.now() + RETRY_MS;
     }
   }
-  const update = () => void (ledger.link === "connected" && Date.now() >= due && run());
+  const update = () => void ((ledger.link === "connected" || ledger.streamRefused) && Date.now() >= due && run());
   return { problem, update, run };
 }
 
 /**
  * A list that holds one page at a time, however far back its reader goes.
  * @param {(pageToken: string) => Promise<string>} show draws a page and gives the next one's token
+ * @param {() => number} [every] as for `refresher`
  */
-export function pager(show) {
+export function pager(show, every) {
   let [token, next] = ["", ""];
   const newest = h("button", { disabled: "" }, "Newest");
   const older = h("button", { disabled: "" }, "Older");
@@ -41,7 +42,7 @@ export function pager(show) {
     next = await show(token);
     newest.disabled = false;
     older.disabled = !next;
-  });
+  }, every);
   /** @param {string} to */
   function turn(to) {
     token = to;

@@ -35,12 +35,13 @@ function scoreRow(score) {
 
 /** @param {Api.Standing} standing */
 function standingRow({ rank, forecaster, bot, rounds, wallets, brier, brierInterval, differences: [difference] }) {
+  const gain = difference?.interval && { low: 0 - difference.interval.high, high: 0 - difference.interval.low };
   return row([
     rank ? String(rank) : "–",
     h("span", {}, h("bdi", { class: "name" }, forecaster), bot && h("small", {}, " bot")),
     count(rounds),
     estimate(brier, brierInterval),
-    difference ? estimate(difference.brierDifference, difference.interval) : "–",
+    difference ? estimate(0 - difference.brierDifference, gain) : "–",
     count(wallets),
   ]);
 }
@@ -92,7 +93,7 @@ function section(id) {
 export function scorecardView() {
   const [headline, development, hours] = [section("headline"), section("development"), new Hours()];
   const [method, standings] = [aside(""), h("tbody")];
-  const heads = ["Rank", "Forecaster", "N", "Brier", "Minus blend's", "Wallets"];
+  const heads = ["Rank", "Forecaster", "N", "Brier", "Gain on blend", "Wallets"];
   const board = h(
     "section",
     { id: "leaderboard", class: "panel" },

@@ -2,7 +2,7 @@
 
 import { KEPT_ROUNDS, isOpen, ledger } from "../data/ledger.js";
 import { aside, h, row, setText, table } from "../dom.js";
-import { amount, dateTime, linkTo, minutes, percent, short, stateOf } from "../format.js";
+import { amount, chanceOf, dateTime, linkTo, minutes, short, stateOf } from "../format.js";
 import { downloadLink } from "./download.js";
 
 export const EMPTY = "No sightings yet. The first large transfer will appear here by itself.";
@@ -18,11 +18,11 @@ export function roundsTable(body) {
 
 /** @param {Api.Round} round */
 export function roundRow(round) {
-  const { roundId, transfer, probability, species, deadline } = round.call;
+  const { roundId, transfer, species, deadline } = round.call;
   const outcome = h("span", { class: "outcome" });
   const element = row([
     h("a", { href: linkTo("round", roundId) }, amount(transfer)),
-    percent(probability),
+    chanceOf(round.call),
     outcome,
     h("a", { class: "id", href: linkTo("wallet", transfer.sender) }, short(transfer.sender)),
     dateTime(transfer.checkpointTime),
