@@ -28,7 +28,16 @@ pub struct Notebook {
     embeddings: RwLock<HashMap<Species, Vec<(NoteId, f32)>>>,
     /// Notes change every few minutes, and Predict asks thousands of times a second.
     #[serde(skip)]
-    nearest: RwLock<HashMap<Species, Arc<Neighbours>>>,
+    nearest: RwLock<HashMap<Species, Found>>,
+}
+
+/// The result of a search, which only a note within its reach can change.
+#[derive(Debug)]
+struct Found {
+    from: Point,
+    /// In steps.
+    reach: usize,
+    neighbours: Arc<Neighbours>,
 }
 
 impl Notebook {
@@ -63,16 +72,18 @@ impl Notebook {
                 !notes.is_empty()
             });
             self.points.retain(|(_, species)| self.standing.contains_key(species));
+            self.nearest.get_mut().clear();
         }
+        let point = note.species.point();
         let notes = self.standing.entry(note.species).or_default();
         if notes.is_empty() {
-            self.points.push((note.species.point(), note.species));
+            self.points.push((point, note.species));
         }
         notes.retain(|old| !hides(&note, old) && (note.single || old.single));
         notes.push(note);
         notes.sort_by_key(|note| (note.single, std::cmp::Reverse(note.checkpoint)));
         notes.truncate(MAX_STANDING);
-        self.nearest.get_mut().clear();
+        self.nearest.get_mut().retain(|_, found| usize::from(found.from.steps_to(&point)) > found.reach);
         true
     }
 
@@ -89,11 +100,11 @@ impl Notebook {
     /// The notes nearest to a species. A notebook is always asked under the same rule.
     pub fn neighbours(&self, species: &Species, rule: &VoteRule) -> Arc<Neighbours> {
         if let Some(known) = self.nearest.read().get(species) {
-            return known.clone();
+            return known.neighbours.clone();
         }
         let embeddings: HashMap<NoteId, f32> =
             self.embeddings.read().get(species).into_iter().flatten().copied().collect();
-        let kinds = self
+        let (kinds, reach) = self
             .nearest_species(species, if rule.metric == Metric::Traits { rule.nearest as usize } else { usize::MAX });
         let candidates = kinds.iter().flat_map(|kind| self.standing(kind)).filter_map(|note| {
             let embedding_distance = embeddings.get(&note.id).copied();
@@ -106,12 +117,13 @@ impl Notebook {
             (rule.metric == Metric::Traits || embedding_distance.is_some()).then(|| (citation(), note.checkpoint))
         });
         let neighbours = Arc::new(Neighbours::choose(candidates, rule));
-        self.nearest.write().insert(*species, neighbours.clone());
+        self.nearest.write().insert(*species, Found { from: species.point(), reach, neighbours: neighbours.clone() });
         neighbours
     }
 
-    /// The `count` nearest species and any as near as the last of them, in their own order.
-    fn nearest_species(&self, to: &Species, count: usize) -> Vec<Species> {
+    /// The `count` nearest species and any as near as the last of them, in their own order, and how
+    /// many steps away that one is.
+    fn nearest_species(&self, to: &Species, count: usize) -> (Vec<Species>, usize) {
         let here = to.point();
         let steps: Vec<u8> = self.points.iter().map(|(point, _)| here.steps_to(point)).collect();
         let mut at = [0; 256];
@@ -124,7 +136,7 @@ impl Notebook {
         let near = self.points.iter().zip(steps).filter(|(_, steps)| usize::from(*steps) <= reach);
         let mut kinds: Vec<Species> = near.map(|((_, species), _)| *species).collect();
         kinds.sort_unstable();
-        kinds
+        (kinds, reach)
     }
 }
 
@@ -167,6 +179,26 @@ mod tests {
                 assert_eq!(notebook.notes().map(|note| note.id).collect::<Vec<_>>(), [4, 5].map(NoteId::Specimen));
             }
         }
+    }
+
+    #[test]
+    fn a_remembered_search_gives_what_a_new_one_would() {
+        let kinds: Vec<Species> = (0..0x10_0000)
+            .filter_map(|packed| Species::unpack("SUI".parse().unwrap(), packed).ok())
+            .step_by(5)
+            .take(40)
+            .collect();
+        let (mut notebook, rule) = (Notebook::default(), VoteRule { nearest: 3, ..VoteRule::default() });
+        for number in 0..120 {
+            notebook.insert(Note {
+                species: kinds[number as usize * 7 % kinds.len()],
+                ..note(number, "1 of 2 YES", number.into())
+            });
+            let remembered: Vec<_> = kinds.iter().map(|kind| notebook.neighbours(kind, &rule)).collect();
+            notebook.nearest.get_mut().clear();
+            assert!(kinds.iter().map(|kind| notebook.neighbours(kind, &rule)).eq(remembered));
+        }
+        assert_eq!(notebook.points.len(), 40);
     }
 
     #[test]

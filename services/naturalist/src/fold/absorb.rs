@@ -6,27 +6,22 @@ use rimba_core::{
     record::Record,
     round::{Origin, Round},
 };
-use rimba_ledger::{InputEntry, LedgerEntry, Progress, follow::patiently};
+use rimba_ledger::{InputEntry, LedgerEntry, Progress};
 use rimba_streams::{Entry, Error, Position, Stream};
 use tokio::time::Instant;
 
 use super::{Fold, Pending};
 
 impl Fold<'_> {
-    /// The leader's own entries come by again here, and are only checked.
-    pub(super) async fn absorb_ledger(&mut self, batch: Vec<Entry>) -> Result<(), Error> {
-        let (store, applied) = (&self.replica.context.store, self.ledger);
-        let replaced = batch.iter().any(|entry| entry.position.index == applied.index && entry.position != applied);
-        if replaced || (batch.is_empty() && !patiently(|| store.holds(Stream::Rounds, applied)).await?) {
-            return Err(Error::Diverged { stream: Stream::Rounds, position: applied });
-        }
+    pub(super) fn absorb_ledger(&mut self, batch: Vec<Entry>) -> Result<(), Error> {
         if batch.is_empty() {
             // The entries that we were waiting for are not coming: the store lost them.
             self.ledger_end = 0;
         }
-        let new = batch.iter().filter(|entry| entry.position.index > applied.index);
-        let decoded =
-            new.map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?))).collect::<Result<Vec<_>, Error>>()?;
+        let decoded = batch
+            .iter()
+            .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?)))
+            .collect::<Result<Vec<_>, Error>>()?;
         self.apply(decoded);
         self.replica.feed.advance(self.ledger);
         Ok(())

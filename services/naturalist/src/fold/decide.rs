@@ -13,7 +13,7 @@ use rimba_core::{
 };
 use rimba_ledger::{LedgerEntry, Progress};
 use rimba_runtime::{clock, telemetry, trace};
-use rimba_streams::{Appended, Entry, Error, Stream};
+use rimba_streams::{Appended, Entry, Error};
 use tokio::time::Instant;
 use tracing::{Span, field::Empty};
 
@@ -46,6 +46,8 @@ impl Fold<'_> {
                     if !self.commit(entries).await? {
                         return Ok(Next::NewsOr(Instant::now() + RETRY));
                     }
+                    // Subscribers get the entries before anything else is decided.
+                    tokio::task::yield_now().await;
                     self.fit(true);
                 }
             }
@@ -66,8 +68,7 @@ impl Fold<'_> {
                 self.replica.feed.advance_in_passing(self.ledger);
                 return Ok(true);
             }
-            Ok(Appended::Conflict(head)) if head.index > self.ledger.index => self.ledger_end = head.index,
-            Ok(Appended::Conflict(_)) => return Err(Error::Diverged { stream: Stream::Rounds, position: self.ledger }),
+            Ok(Appended::Conflict(head)) => self.compare(head)?,
             Err(Error::Unavailable(cause)) => self.upkeep.complain(&cause),
             Err(error) => return Err(error),
         }

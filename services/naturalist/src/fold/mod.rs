@@ -89,19 +89,23 @@ pub(crate) async fn run(replica: Arc<Replica>, mut leading: watch::Receiver<bool
 impl Fold<'_> {
     async fn follow(mut self, leading: &mut watch::Receiver<bool>) -> Result<std::convert::Infallible, Error> {
         let store = self.replica.context.store.clone();
-        let mut ledger = Box::pin(follow::batches(&store, Stream::Rounds, Some(self.ledger)));
+        let mut ledger = None;
         let mut inputs = Box::pin(follow::batches(&store, Stream::Sightings, None));
         let mut tick = interval(TICK);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let leads = *leading.borrow_and_update();
             self.fit(leads);
+            ledger.take_if(|_| self.is_sole_writer(leads));
             let next = if leads { self.lead().await? } else { Next::News };
+            if !self.is_sole_writer(leads) && ledger.is_none() {
+                ledger = Some(Box::pin(follow::batches(&store, Stream::Rounds, Some(self.ledger))));
+            }
             self.replica.feed.advance(self.ledger);
             self.report();
             let wake = if let Next::NewsOr(time) = next { Some(sleep_until(time)) } else { None };
             tokio::select! {
-                Some(batch) = ledger.next() => self.absorb_ledger(batch?).await?,
+                Some(Some(batch)) = OptionFuture::from(ledger.as_mut().map(StreamExt::next)) => self.absorb_ledger(batch?)?,
                 Some(batch) = inputs.next(), if self.pending.len() < MAX_PENDING => self.absorb_inputs(batch?, leads)?,
                 Some(fitted) = OptionFuture::from(self.fitting.as_mut().map(|fitting| &mut fitting.model)) => {
                     self.fitted(fitted.map_err(|panic| Error::Refused(format!("a model could not be fitted: {panic}")))?);
@@ -113,6 +117,21 @@ impl Fold<'_> {
                 () = tokio::task::yield_now(), if next == Next::Nothing => {}
             }
         }
+    }
+
+    /// A leader that has the whole ledger does not read its own entries back. An append that is
+    /// refused, or its look at the ledger's end each tick, tells it of any that are not its own.
+    fn is_sole_writer(&self, leads: bool) -> bool {
+        leads && self.ledger.index >= self.ledger_end
+    }
+
+    /// Takes note that the store's ledger ends at `head`.
+    fn compare(&mut self, head: Position) -> Result<(), Error> {
+        if head.index <= self.ledger.index && head != self.ledger {
+            return Err(Error::Diverged { stream: Stream::Rounds, position: self.ledger });
+        }
+        self.ledger_end = head.index;
+        Ok(())
     }
 
     /// A replica that is ready stays so until it must rebuild: a lag makes answers stale instead.

@@ -87,7 +87,7 @@ impl<'a> Fold<'a> {
             && let Some(batch) =
                 futures::StreamExt::next(&mut batches).await.transpose()?.filter(|batch| !batch.is_empty())
         {
-            self.absorb_ledger(batch).await?;
+            self.absorb_ledger(batch)?;
             self.replica.gate.close(format!(
                 "reading {}, at entry {} of {}",
                 Stream::Rounds,

@@ -52,6 +52,9 @@ impl Fold<'_> {
     }
 
     async fn chores(&mut self, leads: bool) -> Result<(), Error> {
+        if self.is_sole_writer(leads) {
+            self.compare(self.replica.context.store.head(Stream::Rounds).await?)?;
+        }
         if due(&mut self.upkeep.next_measure, MEASURE_EVERY) {
             self.measure().await?;
         }
@@ -62,7 +65,7 @@ impl Fold<'_> {
         let unrecorded = self.finished.input.index - self.recorded.input.index;
         if due(&mut self.upkeep.next_mark, MARK_EVERY) || unrecorded > MAX_PENDING as u64 / 2 {
             self.trim(leads).await?;
-            if leads && unrecorded > 0 && self.ledger.index >= self.ledger_end.max(1) {
+            if self.is_sole_writer(leads) && unrecorded > 0 && self.ledger.index > 0 {
                 self.commit(vec![LedgerEntry::new(Record::Mark, self.finished)]).await?;
             }
         }
