@@ -1,4 +1,5 @@
-# Every request and limit. The runtime starts a thread for each CPU of the limit.
+# Every request and limit, from docs/performance.md: memory is requested at the peak of a million
+# rounds, with about twice that as the limit. The runtime starts a thread for each CPU of the limit.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -9,7 +10,7 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 100m, memory: 64Mi}
+            requests: {cpu: 50m, memory: 112Mi}
             limits: {cpu: "1", memory: 256Mi}
 ---
 apiVersion: apps/v1
@@ -22,8 +23,8 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 250m, memory: 256Mi}
-            limits: {cpu: "2", memory: 768Mi}
+            requests: {cpu: 250m, memory: 320Mi}
+            limits: {cpu: "2", memory: 704Mi}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -35,8 +36,8 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 100m, memory: 256Mi}
-            limits: {cpu: "2", memory: 768Mi}
+            requests: {cpu: 50m, memory: 352Mi}
+            limits: {cpu: "2", memory: 704Mi}
 ---
 # The limit leaves room above redis.yaml's maxmemory for the fork that rewrites the append-only file.
 apiVersion: apps/v1
