@@ -237,5 +237,6 @@ async fn an_emptied_redis_starts_a_new_ledger_and_replaces_no_backup() {
     chain.node.until(|counts| counts.streams > streams).await;
     chain.sight(2);
     chain.add(16 * MINUTE, &[]);
-    scored(&scorer, 1).await;
+    // Ingest fetches again what it had written, so the first sighting is called anew.
+    scored(&scorer, 2).await;
 }

@@ -219,8 +219,10 @@ async fn a_429_pauses_every_request_of_every_replica() {
     let (relayer, mut chain, redis) = (unlimited().await, Script::simulated().await, Redis::start().await);
     let mut server = chain.up_with(hurried(redis.rimba("up"), &relayer)).await;
     server.reaches("rimba_recalls_total{result=\"answered\"}", 8.0).await;
+    // A species gets no note before its first recall.
+    server.call(&chain.sight(8)).await;
     relayer.refuse_all(Refusal::RateLimited { retry_after: 300 });
-    server.call(&chain.sight(9)).await;
+    server.call(&chain.add(SECOND, &[(9, 100 * LARGE)])[0]).await;
     server.reaches("rimba_recalls_total{result=\"failed\"}", 1.0).await;
     let streams = chain.node.counts().streams;
     server.crash().await;
@@ -312,7 +314,8 @@ async fn a_note_waits_for_its_species_recall_so_that_it_hides_no_earlier_tally()
         relayer.insert(NAMESPACE, &format!("Note {number:016x} · {SPECIES} · moved again within 15 min (any transfer): {tally} YES (checkpoint {number})"));
     }
     relayer.set(|knobs| knobs.drop_hits = Share::All);
-    let server = chain.up_with(hurried(rimba(&["up"]), &relayer).env("RIMBA_WALRUS_BREAKER_PAUSE", "1s")).await;
+    let command = hurried(rimba(&["up"]), &relayer).env("RIMBA_WALRUS_BREAKER_PAUSE", "1s");
+    let server = chain.up_with(command.env("RIMBA_WALRUS_RECALL_WAIT", "2s")).await;
     earn_a_note(&mut chain);
     server.call(&chain.sight(4)).await;
     assert_eq!(server.metric("rimba_notes_written_total").await, 0.0);
