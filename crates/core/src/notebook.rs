@@ -186,7 +186,6 @@ mod tests {
         let kinds: Vec<Species> = (0..0x10_0000)
             .filter_map(|packed| Species::unpack("SUI".parse().unwrap(), packed).ok())
             .step_by(5)
-            .take(40)
             .collect();
         let (mut notebook, rule) = (Notebook::default(), VoteRule { nearest: 3, ..VoteRule::default() });
         for number in 0..120 {
@@ -198,7 +197,7 @@ mod tests {
             notebook.nearest.get_mut().clear();
             assert!(kinds.iter().map(|kind| notebook.neighbours(kind, &rule)).eq(remembered));
         }
-        assert_eq!(notebook.points.len(), 40);
+        assert!(kinds.len() > 30 && notebook.points.len() == kinds.len());
     }
 
     #[test]

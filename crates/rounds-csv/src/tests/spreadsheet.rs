@@ -120,7 +120,9 @@ fn every_certain_spelling_of_a_value_gives_the_same_rows() {
 
 #[test]
 fn one_certain_date_settles_the_order_of_day_and_month() {
-    let times = |first, second| Table::new().with(2, "created_at", first).with(3, "created_at", second).rows();
+    let times = |first, later| {
+        Table::new().with(2, "created_at", first).with(3, "created_at", later).with(4, "created_at", later).rows()
+    };
     let expected = times("2027-03-04T15:06:00Z", "2027-03-13T00:00:00Z");
     assert_eq!(times("3/4/2027 15:06", "3/13/2027 0:00"), expected);
     assert_eq!(times("04/03/2027 15:06", "13/03/2027 00:00"), expected);
