@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rimba_core::{input::Input, labels::ChainId};
 use rimba_ledger::{InputEntry, follow::patiently};
-use rimba_runtime::trace;
+use rimba_runtime::{telemetry, trace};
 use rimba_streams::{Appended, Error, Position, Store, Stream};
 use tokio::{sync::mpsc, time::timeout};
 use tracing::Span;
@@ -133,7 +133,7 @@ fn covers_at(entry: Option<&InputEntry>) -> Option<(&ChainId, u64, u64)> {
 /// A checkpoint with sightings starts a trace, whose span lasts until it is written.
 fn traced(input: Input) -> (Span, InputEntry) {
     let (span, traceparent) = match &input {
-        Input::Checkpoint(checkpoint) if !checkpoint.sightings.is_empty() => {
+        Input::Checkpoint(checkpoint) if !checkpoint.sightings.is_empty() && telemetry::is_exporting() => {
             let span = tracing::info_span!(
                 parent: None,
                 "ingest.checkpoint",
