@@ -102,8 +102,9 @@ impl Notebook {
         if let Some(known) = self.nearest.read().get(species) {
             return known.neighbours.clone();
         }
-        let embeddings: HashMap<NoteId, f32> =
-            self.embeddings.read().get(species).into_iter().flatten().copied().collect();
+        // Held until the result is kept, or it could outlive the distances that it was made from.
+        let distances = self.embeddings.read();
+        let embeddings: HashMap<NoteId, f32> = distances.get(species).into_iter().flatten().copied().collect();
         let (kinds, reach) = self
             .nearest_species(species, if rule.metric == Metric::Traits { rule.nearest as usize } else { usize::MAX });
         let candidates = kinds.iter().flat_map(|kind| self.standing(kind)).filter_map(|note| {
