@@ -6,11 +6,10 @@ use crate::{
     Figure,
     deployment::{Deployment, round_id},
     floor, median,
-    traffic::ROUND_EVERY,
+    traffic::{CHECKPOINT_EVERY, ROUND_EVERY},
     wire::{Filler, Wire},
 };
 
-const CHECKPOINT_EVERY: i64 = 238;
 const PASSES: usize = 3;
 
 pub async fn measure(checkpoints: usize) -> Figure {
@@ -20,11 +19,7 @@ pub async fn measure(checkpoints: usize) -> Figure {
         let (mut frames, mut last) = (Vec::new(), String::new());
         for left in (0..count).rev() {
             let sighted = left % (ROUND_EVERY / CHECKPOINT_EVERY) as usize == 0;
-            let checkpoint = if sighted {
-                deployment.traffic.round(CHECKPOINT_EVERY)
-            } else {
-                deployment.traffic.quiet(CHECKPOINT_EVERY)
-            };
+            let checkpoint = deployment.traffic.next(sighted);
             frames.push(filler.frame(&checkpoint));
             last = if sighted { round_id(&checkpoint) } else { last };
         }

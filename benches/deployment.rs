@@ -1,6 +1,6 @@
 //! The three services as separate processes on a real Redis, with a key and their metrics on.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use rimba_api::v1::{subscribe_calls_response::Event, *};
@@ -9,7 +9,8 @@ use tonic::{Request, Streaming};
 
 use crate::{
     harness::{Redis, Server, eventually, next_event},
-    traffic::{ROUND_EVERY, Traffic, write_ledger},
+    ledger,
+    traffic::{ROUND_EVERY, Traffic},
     wire::{Filler, Wire},
 };
 
@@ -28,15 +29,13 @@ pub struct Deployment {
     pub redis: Redis,
     pub wire: Wire,
     pub traffic: Traffic,
-    /// Those in the ledger before the services started.
-    outcomes: u64,
+    /// From the naturalist's first start to ready.
+    pub first_start: Duration,
 }
 
 impl Deployment {
     pub async fn with_rounds(rounds: u64) -> Self {
         let (redis, wire) = (Redis::start().await, Wire::start().await);
-        let (traffic, outcomes) =
-            if rounds > 0 { write_ledger(&redis.store(), rounds).await } else { (Traffic::new(), 0) };
         let start = async |service| {
             let command = redis
                 .rimba(service)
@@ -47,15 +46,16 @@ impl Deployment {
                 command.env("RIMBA_ACCESS_REQUESTS_PER_SECOND", "10000000").env("RIMBA_ACCESS_STREAMS", "2000");
             command.env("RIMBA_CHAIN_MAX_SILENCE", "1h").start().await
         };
-        let (ingest, naturalist, scorer) = tokio::join!(start("ingest"), start("naturalist"), start("scorer"));
+        // It only reads, so it can follow the ledger as that is written.
+        let scorer = start("scorer").await;
+        let traffic = if rounds > 0 { ledger::write(&redis.store(), rounds).await } else { Traffic::new() };
+        let started = Instant::now();
+        let (ingest, naturalist) = tokio::join!(start("ingest"), start("naturalist"));
+        let first_start = started.elapsed();
         wire.subscriber().await;
-        let deployment = Self { ingest, naturalist, scorer, redis, wire, traffic, outcomes };
+        let deployment = Self { ingest, naturalist, scorer, redis, wire, traffic, first_start };
         deployment.settle().await;
         deployment
-    }
-
-    pub async fn outcomes(&self) -> u64 {
-        self.outcomes + self.naturalist.metric("rimba_outcomes_total").await as u64
     }
 
     /// Waits until no fit or snapshot is using the processors.

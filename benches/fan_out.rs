@@ -10,6 +10,7 @@ use crate::{
     deployment::{Deployment, events_until},
     floor::{Floor, Replies},
     harness::PATIENCE,
+    median,
     raw::Client,
 };
 
@@ -18,7 +19,19 @@ const CONNECTIONS: usize = 50;
 /// Bytes. A heartbeat is shorter, and any call is longer.
 const HEARTBEAT: usize = 300;
 
-pub async fn measure(deployment: &mut Deployment, rounds: u64) -> Figure {
+pub async fn measure(deployment: &mut Deployment, quick: bool) -> Figure {
+    let (passes, rounds) = if quick { (1, 50) } else { (3, 150) };
+    let mut rates = Vec::new();
+    for _ in 0..passes {
+        rates.push(burst(deployment, rounds).await);
+    }
+    let (ours, floor) = rates.into_iter().unzip();
+    Figure { name: "fan_out", unit: "deliveries a second", ours: median(ours), floor: median(floor) }
+}
+
+/// Deliveries a second by RIMBA, and by the floor.
+async fn burst(deployment: &mut Deployment, rounds: u64) -> (f64, f64) {
+    let outcomes = deployment.naturalist.metric("rimba_outcomes_total").await;
     let (expected, count) = watch::channel(usize::MAX);
     let subscribers = subscribe(&deployment.naturalist.grpc, &count).await;
     let ((frames, last), mut witness, ingest) =
@@ -32,18 +45,15 @@ pub async fn measure(deployment: &mut Deployment, rounds: u64) -> Figure {
     let deliveries = (events.len() * SUBSCRIBERS) as f64;
     let ours = deliveries / all_served(subscribers, started).await;
     deployment.settle().await;
+    let outcomes = deployment.naturalist.metric("rimba_outcomes_total").await - outcomes;
+    assert_eq!(events.len() as u64, rounds + outcomes as u64, "an event was lost for every subscriber");
 
     let floor = Floor::start(&["server"], &Replies { prediction: None, events });
     let (subscribers, mut trigger) =
         (subscribe(&floor.url, &count).await, NaturalistServiceClient::connect(floor.url.clone()).await.unwrap());
     let started = Instant::now();
     trigger.resolve(ResolveRequest::default()).await.unwrap();
-    Figure {
-        name: "fan_out",
-        unit: "deliveries a second",
-        ours,
-        floor: deliveries / all_served(subscribers, started).await,
-    }
+    (ours, deliveries / all_served(subscribers, started).await)
 }
 
 /// Each ends when it has had the expected count of events, and so never if one is lost.

@@ -1,4 +1,4 @@
-//! The floors: bare tonic and plain Redis commands, each in a process of its own as RIMBA's are.
+//! The floors: bare tonic and plain Redis commands. Each server has a process of its own, as RIMBA's do.
 
 use std::{
     io::{BufRead, BufReader, Write},

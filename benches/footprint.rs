@@ -7,14 +7,13 @@ use rimba_api::v1::{GetScorecardRequest, GetStatusRequest};
 use crate::{
     deployment::{Deployment, signed},
     harness::Server,
-    traffic::ROUND_EVERY,
+    traffic::{CHECKPOINT_EVERY, ROUND_EVERY},
     wire::Filler,
 };
 
-const CHECKPOINT_EVERY: i64 = 238;
 const SOAK_SPEED: u32 = 100;
 /// The first two fill the trail and the sightings stream up to their two hours.
-const SOAK_MINUTES: u32 = 4;
+const SOAK_MINUTES: u32 = 5;
 
 fn megabytes(server: &Server, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
@@ -36,6 +35,10 @@ fn memory(title: &str, deployment: &Deployment, field: &str) {
     println!("{title}: ingest {ingest:.0} MB, naturalist {naturalist:.0} MB, scorer {scorer:.0} MB");
 }
 
+fn redis_bytes(deployment: &Deployment) -> f64 {
+    deployment.redis.command::<redis::InfoDict>(&["INFO", "memory"]).get("used_memory").unwrap()
+}
+
 pub async fn report(mut deployment: Deployment) {
     memory("\nresident on an empty ledger", &Deployment::with_rounds(0).await, "VmRSS:");
     let rounds = deployment.scorer.scorer().get_status(signed(GetStatusRequest {})).await.unwrap().into_inner().rounds;
@@ -51,8 +54,8 @@ pub async fn report(mut deployment: Deployment) {
     println!("an uncached scorecard: {:.2} s", started.elapsed().as_secs_f64());
     memory("resident", &deployment, "VmRSS:");
     memory("at the peak, which includes reading the whole ledger and writing snapshots", &deployment, "VmHWM:");
-    let used: f64 = deployment.redis.command::<redis::InfoDict>(&["INFO", "memory"]).get("used_memory").unwrap();
-    println!("Redis: {:.0} bytes a round, snapshots included", used / f64::from(rounds));
+    println!("Redis: {:.0} bytes a round, snapshots included", redis_bytes(&deployment) / f64::from(rounds));
+    println!("naturalist from start to ready with no snapshot: {:.1} s", deployment.first_start.as_secs_f64());
 
     for (name, server) in [
         ("ingest", &mut deployment.ingest),
@@ -83,25 +86,22 @@ async fn soak(deployment: &mut Deployment) {
     let (filler, ingest) = (Filler::real(), deployment.wire.subscriber().await);
     let mut ticks = tokio::time::interval(Duration::from_millis(CHECKPOINT_EVERY as u64) / SOAK_SPEED);
     for minute in 1..=SOAK_MINUTES {
-        let before = deployment.processor_seconds();
+        let (before, started) = (deployment.processor_seconds(), Instant::now());
         for step in 0..60_000 * i64::from(SOAK_SPEED) / CHECKPOINT_EVERY {
             ticks.tick().await;
-            let traffic = &mut deployment.traffic;
-            let checkpoint = if step % (ROUND_EVERY / CHECKPOINT_EVERY) == 0 {
-                traffic.round(CHECKPOINT_EVERY)
-            } else {
-                traffic.quiet(CHECKPOINT_EVERY)
-            };
+            let checkpoint = deployment.traffic.next(step % (ROUND_EVERY / CHECKPOINT_EVERY) == 0);
             ingest.send(filler.frame(&checkpoint)).await.unwrap();
         }
-        let (kept, cores) = (
+        // A backlog would show in the time to this round.
+        let (frames, last) = deployment.rounds(1);
+        deployment.run_through(frames, &last).await;
+        let seconds = started.elapsed().as_secs_f64();
+        let title = format!(
+            "soak at {SOAK_SPEED} times mainnet, minute {minute} in {seconds:.1} s on {:.2} cores, {} checkpoints kept, Redis {:.0} MB",
+            (deployment.processor_seconds() - before) / seconds,
             deployment.redis.command::<u64>(&["XLEN", "rimba:sightings"]),
-            (deployment.processor_seconds() - before) / 60.0,
+            redis_bytes(deployment) / 1e6,
         );
-        memory(
-            &format!("soak at {SOAK_SPEED} times mainnet, minute {minute}, {cores:.2} cores, {kept} checkpoints kept"),
-            deployment,
-            "VmRSS:",
-        );
+        memory(&title, deployment, "VmRSS:");
     }
 }

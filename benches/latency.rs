@@ -40,13 +40,13 @@ pub async fn measure(deployment: &mut Deployment, samples: usize) -> Figure {
         let mut before = deployment.traffic.quiet(ROUND_EVERY);
         let mut checkpoint = deployment.traffic.round(0);
         before.others = std::mem::take(&mut checkpoint.others);
-        ingest.send(filler.frame(&before)).await.unwrap();
         let (frame, round_id) = (filler.frame(&checkpoint), round_id(&checkpoint));
         tokio::time::sleep(BETWEEN).await;
         let sent = Instant::now();
         relay.send(frame.clone()).await.unwrap();
         next_event(&mut bare_events).await;
         floor.push(sent.elapsed().as_secs_f64() * 1e6);
+        ingest.send(filler.frame(&before)).await.unwrap();
         tokio::time::sleep(BETWEEN).await;
         let sent = Instant::now();
         ingest.send(frame).await.unwrap();

@@ -11,6 +11,7 @@ mod growth;
 #[path = "../tests/services/harness/mod.rs"]
 mod harness;
 mod latency;
+mod ledger;
 mod predict;
 mod raw;
 mod traffic;
@@ -63,7 +64,7 @@ async fn main() {
         return floor::run(role).await;
     }
     if let Some(folder) = store {
-        traffic::write_ledger(&rimba_streams::Store::embedded(&folder).unwrap(), 100_000).await;
+        ledger::write(&rimba_streams::Store::embedded(&folder).unwrap(), 100_000).await;
         return;
     }
     let stage = |name: &str| eprintln!("measuring {name}");
@@ -73,11 +74,11 @@ async fn main() {
     let mut deployment = Deployment::with_rounds(100_000).await;
     let [throughput, p99] = predict::measure(&mut deployment, quick).await;
     let latency = latency::measure(&mut deployment, if quick { 150 } else { 1_000 }).await;
-    let fan_out = fan_out::measure(&mut deployment, if quick { 50 } else { 300 }).await;
+    let fan_out = fan_out::measure(&mut deployment, quick).await;
     stage("growth");
     let mut other = Deployment::with_rounds(if quick { 10_000 } else { 1_000_000 }).await;
     let growth = match quick {
-        true => growth::measure(&mut deployment, &mut other, 4_096).await,
+        true => growth::measure(&mut deployment, &mut other, 2_048).await,
         false => growth::measure(&mut other, &mut deployment, 32_768).await,
     };
     drop(deployment);

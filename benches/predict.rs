@@ -8,27 +8,32 @@ use std::{
 use prost::Message;
 use rand::{Rng, SeedableRng};
 use rimba_api::v1::PredictRequest;
+use rimba_core::{HOUR, trail};
 
 use crate::{
     Figure,
-    deployment::{Deployment, signed},
+    deployment::{Deployment, round_id, signed},
     floor::{Floor, Replies},
     median,
     raw::Client,
-    traffic::address,
+    traffic::{ROUND_EVERY, address},
+    wire::Filler,
 };
 
 const CONNECTIONS: usize = 4;
 const IN_FLIGHT: usize = 64;
 /// A model's window ends at each multiple of this many outcomes.
 const REFIT_EVERY: u64 = 2_048;
-/// A hundred times mainnet's sightings, and more, so that the window's end is soon passed.
-const ROUND_EVERY: Duration = Duration::from_millis(25);
+/// Ten times mainnet's rate.
+const ARRIVAL_EVERY: Duration = Duration::from_millis(24);
+/// In checkpoints, which makes a hundred times mainnet's sightings.
+const SIGHTING_EVERY: u128 = 10;
 
 type Requests = Arc<Vec<PredictRequest>>;
 
 pub async fn measure(deployment: &mut Deployment, quick: bool) -> [Figure; 2] {
     let (passes, span) = if quick { (3, Duration::from_millis(600)) } else { (5, Duration::from_secs(3)) };
+    approach_refit(deployment).await;
     let requests = varied(deployment.traffic.wallets);
     let mut client = deployment.naturalist.naturalist();
     let mut replies = Vec::new();
@@ -48,32 +53,46 @@ pub async fn measure(deployment: &mut Deployment, quick: bool) -> [Figure; 2] {
     let rate = median(our_rates);
 
     let (mut our_tails, mut bare_tails, span) = (Vec::new(), Vec::new(), span.max(Duration::from_secs(2)));
-    for _ in 0..if quick { 1 } else { passes } {
-        let to_go = REFIT_EVERY - deployment.outcomes().await % REFIT_EVERY;
-        let (frames, last) = deployment.rounds(if to_go > 16 { to_go - 15 } else { to_go + REFIT_EVERY - 15 });
-        deployment.run_through(frames, &last).await;
-        deployment.settle().await;
+    let filler = Filler::real();
+    for pass in 0..if quick { 1 } else { passes } {
+        if pass > 0 {
+            approach_refit(deployment).await;
+        }
         bare_tails.push(on_schedule(&bare, &requests, rate / 2.0, span).await);
 
         let fits = deployment.naturalist.metric("rimba_model_fits_total").await;
-        let ((frames, _), ingest) = (
-            deployment.rounds((span.as_millis() / ROUND_EVERY.as_millis()) as u64),
-            deployment.wire.subscriber().await,
-        );
+        let past_deadline = deployment.traffic.quiet(HOUR / 3);
+        let arrivals = (1..span.as_millis() / ARRIVAL_EVERY.as_millis())
+            .map(|number| deployment.traffic.next(number % SIGHTING_EVERY == 0));
+        let frames: Vec<_> = [past_deadline].into_iter().chain(arrivals).map(|next| filler.frame(&next)).collect();
+        let ingest = deployment.wire.subscriber().await;
         let arrive = async {
             for frame in frames {
                 ingest.send(frame).await.unwrap();
-                tokio::time::sleep(ROUND_EVERY).await;
+                tokio::time::sleep(ARRIVAL_EVERY).await;
             }
         };
         our_tails.push(tokio::join!(on_schedule(&ours, &requests, rate / 2.0, span), arrive).0);
-        assert!(deployment.naturalist.metric("rimba_model_fits_total").await > fits, "no model was refitted meanwhile");
+        assert!(deployment.naturalist.metric("rimba_model_fits_total").await > fits, "no refit began meanwhile");
     }
     deployment.settle().await;
     [
         Figure { name: "predict_throughput", unit: "a second", ours: rate, floor: median(bare_rates) },
         Figure { name: "predict_p99", unit: "µs", ours: median(our_tails), floor: median(bare_tails) },
     ]
+}
+
+/// Fills the trail with two hours of small transfers, and leaves one round open, whose outcome
+/// ends a model's window.
+async fn approach_refit(deployment: &mut Deployment) {
+    let (traffic, filler) = (&mut deployment.traffic, Filler::none());
+    let to_go = REFIT_EVERY - traffic.rounds % REFIT_EVERY;
+    let mut frames: Vec<_> = (1..to_go).map(|_| filler.frame(&traffic.round(ROUND_EVERY))).collect();
+    frames.extend((0..trail::SPAN / ROUND_EVERY).map(|_| filler.frame(&traffic.small_transfers())));
+    let last = traffic.round(ROUND_EVERY);
+    frames.push(filler.frame(&last));
+    deployment.run_through(frames, &round_id(&last)).await;
+    deployment.settle().await;
 }
 
 /// Busy, rare and unknown wallets, in both coins and every size and shape.

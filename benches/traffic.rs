@@ -1,30 +1,24 @@
 //! Simulated rounds at mainnet's rate: half from new wallets, and the rest from wallets with habits.
 
-use std::sync::Arc;
-
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rimba_core::{
-    Millis, SECOND,
+    Millis,
     address::Address,
     coin::Coins,
-    input::{Checkpoint, Input},
+    input::Checkpoint,
     labels::{ChainId, Source},
-    naturalist::{Ask, Naturalist},
-    record::{Opened, Record},
-    round::{Origin, RoundId},
-    rules::Rules,
-    trail::Trail,
     transfer::Transfer,
 };
-use rimba_ledger::{InputEntry, LedgerEntry, Progress};
 use rimba_sim::node::Block;
-use rimba_streams::{Appended, Position, Store, Stream};
 
 /// That of the demo, so that the demo can go on from a ledger written here.
 pub const CHAIN_ID: &str = "rimba-simulated-1";
 /// 140 sightings an hour.
 pub const ROUND_EVERY: Millis = 25_700;
+pub const CHECKPOINT_EVERY: Millis = 238;
+/// Between two sightings. The real checkpoints have one for every two.
+const SMALL_TRANSFERS: u32 = 50;
 
 pub fn address(number: u64) -> Address {
     Address(ChaCha8Rng::seed_from_u64(number).random())
@@ -37,6 +31,7 @@ pub struct Traffic {
     pub time: Millis,
     /// Wallets are numbered from 0 up to this.
     pub wallets: u64,
+    pub rounds: u64,
     /// Senders that have yet to make the move that they were drawn for.
     moving: Vec<Address>,
 }
@@ -49,6 +44,7 @@ impl Traffic {
             number: 400_000_000,
             time: 1_700_000_000_000,
             wallets: 1,
+            rounds: 0,
             moving: Vec::new(),
         }
     }
@@ -69,6 +65,29 @@ impl Traffic {
         }
     }
 
+    /// A checkpoint with all the small transfers from one sighting to the next, among known wallets.
+    pub fn small_transfers(&mut self) -> Checkpoint {
+        let mut checkpoint = self.quiet(ROUND_EVERY);
+        let coin_type = &self.coins.find("SUI").unwrap().coin_type;
+        for position in 1..=SMALL_TRANSFERS {
+            let sender = (self.wallets as f64).powf(self.random.random::<f64>()) as u64;
+            let transfer = Transfer {
+                digest: Block::digest(self.number, position),
+                sender: address(sender),
+                coin_type: coin_type.clone(),
+                amount: self.random.random_range(1..1_000_000_000),
+                recipients: vec![address(sender + self.random.random_range(1..self.wallets))],
+            };
+            checkpoint.add_transaction(vec![transfer], &self.coins);
+        }
+        checkpoint
+    }
+
+    /// The next checkpoint at mainnet's pace.
+    pub fn next(&mut self, sighted: bool) -> Checkpoint {
+        if sighted { self.round(CHECKPOINT_EVERY) } else { self.quiet(CHECKPOINT_EVERY) }
+    }
+
     /// A checkpoint with one sighting, and the moves that have come due.
     pub fn round(&mut self, later: Millis) -> Checkpoint {
         let mut checkpoint = self.quiet(later);
@@ -76,6 +95,7 @@ impl Traffic {
         let new = random.random_bool(0.5);
         let wallet = if new { self.wallets } else { (self.wallets as f64).powf(random.random::<f64>()) as u64 };
         self.wallets += u64::from(new);
+        self.rounds += 1;
         let coin = self.coins.find(if wallet % 4 == 0 { "USDC" } else { "SUI" }).unwrap();
         let amount = (coin.threshold as f64 * 40f64.powf(random.random::<f64>().powi(2))) as u128 + 1;
         let amount = if random.random_bool(0.2) { amount.next_multiple_of(10 * coin.unit()) } else { amount };
@@ -109,68 +129,5 @@ impl Traffic {
             self.moving.push(sighted.sender);
         }
         checkpoint
-    }
-}
-
-/// Writes the ledger that the naturalist would, by its own code, but with no model fitted on the
-/// way: that would take minutes, and changes no entry's size. Returns the traffic, to go on with,
-/// and the count of outcomes.
-pub async fn write_ledger(store: &Store, rounds: u64) -> (Traffic, u64) {
-    let (mut traffic, mut naturalist, mut trail) =
-        (Traffic::new(), Naturalist::new(Rules::default()), Trail::default());
-    let (mut head, mut batch, mut outcomes) = (Position::START, Vec::new(), 0);
-    let mut write = |naturalist: &mut Naturalist, batch: &mut Vec<_>, head: Position, record: Record| {
-        outcomes += u64::from(matches!(record, Record::Outcome(_)));
-        naturalist.apply(head.index + batch.len() as u64 + 1, &record);
-        let tip =
-            rimba_core::input::Tip { checkpoint: 400_000_000, time: 1_700_000_000_000, source: Source::Simulated };
-        batch.push(LedgerEntry::new(record, Progress { input: Position::START, tip: Some(tip) }).encode());
-    };
-    write(&mut naturalist, &mut batch, head, Record::Opened(Opened { chain_id: ChainId(CHAIN_ID.into()), nonce: 1 }));
-    for round in 1..=rounds {
-        let checkpoint = traffic.round(ROUND_EVERY);
-        trail.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
-        trail.advance_to(checkpoint.time);
-        for outcome in naturalist.resolver().settle(&checkpoint) {
-            write(&mut naturalist, &mut batch, head, Record::Outcome(outcome));
-        }
-        for note in naturalist.notes_due(checkpoint.time) {
-            write(&mut naturalist, &mut batch, head, note);
-        }
-        for sighting in checkpoint.sightings {
-            let round_id = RoundId::new(&sighting.transfer.digest);
-            let ask = Ask {
-                round_id,
-                origin: Origin::Sighting,
-                sighting,
-                source: checkpoint.source,
-                just_recalled: false,
-                now: checkpoint.time,
-                recorded: None,
-            };
-            let call = Record::Call(Arc::new(naturalist.call(ask, &trail, None)));
-            write(&mut naturalist, &mut batch, head, call);
-        }
-        if batch.len() >= 1_000 || round == rounds {
-            head = append(store, Stream::Rounds, head, std::mem::take(&mut batch)).await;
-        }
-    }
-    let last = traffic.quiet(SECOND);
-    let tip = Some(last.tip());
-    let input = append(
-        store,
-        Stream::Sightings,
-        Position::START,
-        vec![InputEntry { input: Input::Checkpoint(last), traceparent: String::new() }.encode()],
-    )
-    .await;
-    append(store, Stream::Rounds, head, vec![LedgerEntry::new(Record::Mark, Progress { input, tip }).encode()]).await;
-    (traffic, outcomes)
-}
-
-async fn append(store: &Store, stream: Stream, after: Position, payloads: Vec<bytes::Bytes>) -> Position {
-    match store.append(stream, after, payloads).await.unwrap() {
-        Appended::Written(head) => head,
-        conflict => panic!("the store is not empty: {conflict:?}"),
     }
 }

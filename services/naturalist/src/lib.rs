@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use rimba_runtime::{Context, Service, lease};
 
+pub use crate::fold::snapshots;
 use crate::{state::Replica, walrus::Relay};
 
 /// Fails on Walrus credentials that cannot be right.

@@ -22,6 +22,7 @@ use tokio::{
     time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 
+pub use self::start::snapshots;
 use crate::{state::Replica, walrus::Relay};
 
 /// Inputs held for a leader that is behind. Beyond this they wait in the store.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rimba_core::naturalist::Naturalist;
+use rimba_core::{naturalist::Naturalist, rules::Rules};
 use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots};
-use rimba_streams::{Error, Position, Stream};
+use rimba_streams::{Error, Position, Store, Stream};
 
 use super::Fold;
 use crate::{
@@ -15,6 +15,11 @@ use crate::{
 /// Raise it when a type in [`Naturalist`] or the meaning of its fold changes.
 const SNAPSHOT_LAYOUT: u32 = 1;
 
+/// Each holds a [`Naturalist`] and the [`Progress`] on its last entry.
+pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
+    Snapshots::new(store, "naturalist", &(SNAPSHOT_LAYOUT, rules))
+}
+
 impl<'a> Fold<'a> {
     pub(super) async fn start(replica: Arc<Replica>, mut relay: Option<&'a mut Relay>) -> Result<Self, Error> {
         replica.gate.close(format!("reading {}", Stream::Rounds));
@@ -24,7 +29,7 @@ impl<'a> Fold<'a> {
             relay.forget();
         }
         let store = replica.context.store.clone();
-        let snapshots = Snapshots::new(&store, "naturalist", &(SNAPSHOT_LAYOUT, &replica.rules));
+        let snapshots = snapshots(&store, &replica.rules);
         let (mut ledger, mut progress) = (Position::START, Progress::default());
         if let Some((position, (naturalist, recorded))) = patiently(|| snapshots.load()).await? {
             *replica.state.write() = State::new(naturalist);
