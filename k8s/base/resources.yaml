@@ -50,5 +50,5 @@ spec:
       containers:
         - name: redis
           resources:
-            requests: {cpu: 100m, memory: 512Mi}
+            requests: {cpu: 100m, memory: 1792Mi}
             limits: {cpu: "1", memory: 3Gi}

@@ -16,3 +16,6 @@ patches:
   - path: ingest.yaml
   - path: anonymous.yaml
     target: {kind: Deployment, name: naturalist|scorer}
+  # The base reserves Redis's memory for a million rounds, which a laptop's cluster may not have.
+  - target: {kind: StatefulSet, name: redis}
+    patch: '[{"op": "replace", "path": "/spec/template/spec/containers/0/resources/requests/memory", "value": "256Mi"}]'
