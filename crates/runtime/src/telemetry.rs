@@ -1,24 +1,22 @@
 //! Sets up the log on standard error and, when the `OTEL_*` variables ask for it, trace export.
 
-use std::{
-    io::IsTerminal,
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
-};
+use std::{io::IsTerminal, time::Duration};
 
 use anyhow::Context;
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
+use opentelemetry_sdk::{
+    Resource,
+    trace::{SdkTracer, SdkTracerProvider},
+};
 use tracing::Level;
-use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_opentelemetry::OpenTelemetryLayer;
+use tracing_subscriber::{Layer, Registry, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::config::{LogConfig, LogFormat};
 
-static EXPORTING: AtomicBool = AtomicBool::new(false);
-
 /// Whether spans go anywhere. Hot paths make none otherwise.
 pub fn is_exporting() -> bool {
-    EXPORTING.load(Ordering::Relaxed)
+    tracing::dispatcher::get_default(|current| current.is::<OpenTelemetryLayer<Registry, SdkTracer>>())
 }
 
 pub struct Telemetry(Option<SdkTracerProvider>);
@@ -27,7 +25,6 @@ impl Telemetry {
     /// `service` is the name in traces unless `OTEL_SERVICE_NAME` gives another.
     pub fn start(log: &LogConfig, service: &'static str) -> anyhow::Result<Self> {
         let provider = exporter(service)?;
-        EXPORTING.store(provider.is_some(), Ordering::Relaxed);
         let traces = provider.as_ref().map(|provider| {
             // Only our own spans: the libraries' would include the exporter's own requests.
             tracing_opentelemetry::layer()

@@ -171,8 +171,10 @@ impl Log {
         let bystander = tracing::Dispatch::new(tracing_subscriber::registry());
         let (log, provider) = (Self::default(), opentelemetry_sdk::trace::SdkTracerProvider::builder().build());
         let writer = log.clone();
-        let subscriber = tracing_subscriber::fmt().with_writer(move || writer.clone()).finish();
-        let subscriber = subscriber.with(tracing_opentelemetry::layer().with_tracer(provider.tracer("test")));
+        let subscriber = tracing_subscriber::registry()
+            .with(tracing_opentelemetry::layer().with_tracer(provider.tracer("test")))
+            .with(tracing_subscriber::fmt::layer().with_writer(move || writer.clone()))
+            .with(tracing::level_filters::LevelFilter::INFO);
         (log, (tracing::subscriber::set_default(subscriber), bystander))
     }
 
