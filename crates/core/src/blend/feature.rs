@@ -138,6 +138,11 @@ impl Feature {
         features.get(self as usize).copied().filter(|value| value.is_finite() && *value != MISSING)
     }
 
+    /// Whether the words for this value name the other direction than `effect`, as in "less often (raises the odds)".
+    pub(super) fn belies(self, value: f32, effect: f32) -> bool {
+        matches!(self.words().0, Words::Points(_)) && value != MISSING && value * effect < 0.0
+    }
+
     pub fn describe(self, value: f32) -> String {
         const UNKNOWN: &str = "a clue is missing";
         let (words, missing) = self.words();

@@ -143,6 +143,10 @@ impl Blend {
                 effects[Feature::PeerRate as usize] += std::mem::take(&mut effects[borrowed as usize]);
             }
         }
+        if clues.species.familiarity() == 0 {
+            // With no earlier sighting, this share only restates the pace of this one.
+            effects[Feature::Pace as usize] += std::mem::take(&mut effects[Feature::Busy as usize]);
+        }
         Blended {
             probability: Probability::clamped(sigmoid(log_odds).into(), MARGIN),
             abstains: model.is_none() && clues.memory_abstains && tally.n == 0,

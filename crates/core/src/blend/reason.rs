@@ -36,7 +36,7 @@ pub(super) fn main_reasons(features: &[f32], effects: &[f32; COUNT]) -> Vec<Reas
     for (position, (feature, value)) in Feature::ALL.iter().zip(features).enumerate() {
         let theme = feature.theme() as usize;
         let pull = effects[position] * totals[theme];
-        if pull > strongest[theme].0 {
+        if pull > strongest[theme].0 && !feature.belies(*value, totals[theme]) {
             strongest[theme] = (pull, Some(Reason { feature: position as u32, value: *value, effect: totals[theme] }));
         }
     }
@@ -75,6 +75,18 @@ mod tests {
                 "no large transfer to it was seen (lowers the odds)",
             ]
         );
+    }
+
+    #[test]
+    fn a_feature_whose_words_go_against_its_theme_leaves_the_telling_to_the_next() {
+        let told = |lift| {
+            let (mut features, mut effects) = ([MISSING; COUNT], [0.0; COUNT]);
+            (features[Feature::EndingLift as usize], effects[Feature::EndingLift as usize]) = (lift, 0.5);
+            (features[Feature::Size as usize], effects[Feature::Size as usize]) = (3.0, 0.25);
+            main_reasons(&features, &effects)[0].text()
+        };
+        assert_eq!(told(-0.06), "the amount is 3 times the threshold (raises the odds)");
+        assert!(told(0.06).ends_with("6 points more often than like wallets (raises the odds)"));
     }
 
     #[test]

@@ -162,6 +162,7 @@ fn a_new_wallet_borrows_its_peers_rate_and_no_reason_speaks_of_its_own_rounds() 
             assert!((blend.features[borrowed as usize] - blend.features[Feature::PeerRate as usize]).abs() < 1e-5);
             assert!(blend.reasons.iter().all(|reason| reason.feature != borrowed as u32));
         }
+        assert!(blend.reasons.iter().all(|reason| reason.feature != Feature::Busy as u32));
     }
 }
 
