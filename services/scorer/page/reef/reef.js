@@ -100,7 +100,7 @@ export function reefView() {
   }
 
   const resizes = new ResizeObserver(() => {
-    const width = water.clientWidth < 700 ? 82 : 124;
+    const width = water.clientWidth < 700 ? 80 : 124;
     const across = Math.max(1, Math.min(MOST_COLUMNS, Math.floor(water.clientWidth / width)));
     const down = Math.max(1, Math.min(MOST_ROWS, Math.floor(water.clientHeight / (width * 0.78))));
     backdrop.paint();

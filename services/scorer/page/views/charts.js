@@ -77,7 +77,7 @@ export function brierChart() {
       x: { range: (_, min, max) => [min - ((max - min) / 20 || 3_600_000), max + ((max - min) / 20 || 3_600_000)] },
       y: { range: (_, __, max) => [0, Math.max(0.3, max * 1.1)] },
     },
-    axes: [AXIS, AXIS],
+    axes: [{ ...AXIS, space: 72 }, AXIS],
     series: [{ label: "UTC" }, ...lines, N],
   });
   /** @param {Period[]} periods oldest first @param {string} unit */
