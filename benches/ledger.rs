@@ -8,7 +8,6 @@ use rimba_core::{
     labels::{ChainId, Source},
     naturalist::{Ask, Naturalist},
     record::{Opened, Record},
-    round::{Origin, RoundId},
     rules::Rules,
     trail::Trail,
 };
@@ -44,16 +43,7 @@ pub async fn write(store: &Store, rounds: u64) -> Traffic {
             write(&mut naturalist, &mut batch, head, note);
         }
         for sighting in checkpoint.sightings {
-            let round_id = RoundId::new(&sighting.transfer.digest);
-            let ask = Ask {
-                round_id,
-                origin: Origin::Sighting,
-                sighting,
-                source: checkpoint.source,
-                just_recalled: false,
-                now: checkpoint.time,
-                recorded: None,
-            };
+            let ask = Ask::sighted(sighting, checkpoint.source);
             let call = Record::Call(Arc::new(naturalist.call(ask, &trail, None)));
             write(&mut naturalist, &mut batch, head, call);
         }

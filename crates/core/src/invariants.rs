@@ -18,7 +18,7 @@ use crate::{
     naturalist::{Ask, Naturalist},
     question::{MoveRule, Question},
     record::Record,
-    round::{Answer, Origin, RoundId},
+    round::Answer,
     rules::Rules,
     trail::Trail,
     transfer::{Sighting, Transfer},
@@ -106,17 +106,8 @@ fn ledger(inputs: &[Input], rules: &Rules, times: usize) -> Vec<(Record, Option<
             let notes = naturalist.notes_due(checkpoint.time);
             write(&mut naturalist, notes);
             for sighting in checkpoint.sightings.iter().cloned() {
-                let round_id = RoundId::new(&sighting.transfer.digest);
-                if naturalist.place(&round_id).is_none() {
-                    let ask = Ask {
-                        round_id,
-                        origin: Origin::Sighting,
-                        sighting,
-                        source: checkpoint.source,
-                        just_recalled: false,
-                        now: checkpoint.time,
-                        recorded: None,
-                    };
+                let ask = Ask::sighted(sighting, checkpoint.source);
+                if naturalist.place(&ask.round_id).is_none() {
                     let call = Record::Call(Arc::new(naturalist.call(ask, &trail, None)));
                     write(&mut naturalist, vec![call]);
                 }

@@ -64,6 +64,14 @@ pub struct Ask {
     pub recorded: Option<(Option<Species>, bool)>,
 }
 
+impl Ask {
+    /// A sighting from the chain, called at its checkpoint's own time with no fresh recall.
+    pub fn sighted(sighting: Sighting, source: Source) -> Self {
+        let (round_id, now) = (RoundId::new(&sighting.transfer.digest), sighting.time);
+        Self { round_id, origin: Origin::Sighting, sighting, source, just_recalled: false, now, recorded: None }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Naturalist {
     rules: Rules,
