@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use rimba_api::v1::{subscribe_calls_response::Event, *};
-use rimba_core::input::Checkpoint;
+use rimba_core::chain::Checkpoint;
 use tonic::{Request, Streaming};
 
 use crate::{

@@ -12,7 +12,7 @@ use crate::{
 };
 
 const SOAK_SPEED: u32 = 100;
-/// The first two fill the trail and the sightings stream up to their two hours.
+/// The first two fill the recent transfers and the sightings stream up to their two hours.
 const SOAK_MINUTES: u32 = 5;
 
 fn megabytes(server: &Server, field: &str) -> f64 {

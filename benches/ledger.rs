@@ -1,15 +1,11 @@
 //! Writes a long ledger quickly.
 
-use std::sync::Arc;
-
 use rimba_core::{
     SECOND,
-    input::Input,
-    labels::{ChainId, Source},
-    naturalist::{Ask, Naturalist},
-    record::{Opened, Record},
+    chain::{Input, Tip},
+    offline::Runner,
+    rounds::{ChainId, Opened, Record, Source},
     rules::Rules,
-    trail::Trail,
 };
 use rimba_ledger::{InputEntry, LedgerEntry, Progress, snapshot};
 use rimba_streams::{Appended, Position, Store, Stream};
@@ -22,35 +18,22 @@ const SNAPSHOT_UP_TO: u64 = 100_000;
 /// Writes the ledger that the naturalist would, by its own code, but with no model fitted on the
 /// way: that would take minutes, and changes no entry's size. Returns the traffic, to go on with.
 pub async fn write(store: &Store, rounds: u64) -> Traffic {
-    let (mut traffic, mut naturalist, mut trail) =
-        (Traffic::new(), Naturalist::new(Rules::default()), Trail::default());
-    let (mut head, mut batch) = (Position::START, Vec::new());
-    let write = |naturalist: &mut Naturalist, batch: &mut Vec<_>, head: Position, record: Record| {
-        naturalist.apply(head.index + batch.len() as u64 + 1, &record);
-        let tip =
-            rimba_core::input::Tip { checkpoint: 400_000_000, time: 1_700_000_000_000, source: Source::Simulated };
-        batch.push(LedgerEntry::new(record, Progress { input: Position::START, tip: Some(tip) }).encode());
-    };
-    write(&mut naturalist, &mut batch, head, Record::Opened(Opened { chain_id: ChainId(CHAIN_ID.into()), nonce: 1 }));
+    let (mut traffic, mut runner, mut head) = (Traffic::new(), Runner::new(Rules::default()), Position::START);
+    runner.models = None;
+    runner.write(Record::Opened(Opened { chain_id: ChainId(CHAIN_ID.into()), nonce: 1 }));
     for round in 1..=rounds {
         let checkpoint = traffic.round(ROUND_EVERY);
-        trail.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
-        trail.advance_to(checkpoint.time);
-        for outcome in naturalist.resolver().settle(&checkpoint) {
-            write(&mut naturalist, &mut batch, head, Record::Outcome(outcome));
-        }
-        for note in naturalist.notes_due(checkpoint.time) {
-            write(&mut naturalist, &mut batch, head, note);
-        }
-        for sighting in checkpoint.sightings {
-            let ask = Ask::sighted(sighting, checkpoint.source);
-            let call = Record::Call(Arc::new(naturalist.call(ask, &trail, None)));
-            write(&mut naturalist, &mut batch, head, call);
-        }
-        if batch.len() >= 1_000 || round == rounds {
-            head = append(store, Stream::Rounds, head, std::mem::take(&mut batch)).await;
+        runner.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
+        runner.recent.advance_to(checkpoint.time);
+        runner.run(&checkpoint);
+        if runner.written.len() >= 1_000 || round == rounds {
+            let tip = Tip { checkpoint: 400_000_000, time: 1_700_000_000_000, source: Source::Simulated };
+            let progress = Progress { input: Position::START, tip: Some(tip) };
+            let batch = runner.written.drain(..).map(|record| LedgerEntry::new(record, progress).encode()).collect();
+            head = append(store, Stream::Rounds, head, batch).await;
         }
     }
+    let naturalist = runner.naturalist;
     let last = traffic.quiet(SECOND);
     let tip = Some(last.tip());
     let input = append(

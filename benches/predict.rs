@@ -8,7 +8,7 @@ use std::{
 use prost::Message;
 use rand::{Rng, SeedableRng};
 use rimba_api::v1::PredictRequest;
-use rimba_core::{HOUR, trail};
+use rimba_core::{HOUR, wallets::recent};
 
 use crate::{
     Figure,
@@ -82,13 +82,13 @@ pub async fn measure(deployment: &mut Deployment, quick: bool) -> [Figure; 2] {
     ]
 }
 
-/// Fills the trail with two hours of small transfers, and leaves one round open, whose outcome
+/// Fills the recent transfers with two hours of small transfers, and leaves one round open, whose outcome
 /// ends a model's window.
 async fn approach_refit(deployment: &mut Deployment) {
     let (traffic, filler) = (&mut deployment.traffic, Filler::none());
     let to_go = REFIT_EVERY - traffic.rounds % REFIT_EVERY;
     let mut frames: Vec<_> = (1..to_go).map(|_| filler.frame(&traffic.round(ROUND_EVERY))).collect();
-    frames.extend((0..trail::SPAN / ROUND_EVERY).map(|_| filler.frame(&traffic.small_transfers())));
+    frames.extend((0..recent::SPAN / ROUND_EVERY).map(|_| filler.frame(&traffic.small_transfers())));
     let last = traffic.round(ROUND_EVERY);
     frames.push(filler.frame(&last));
     deployment.run_through(frames, &round_id(&last)).await;

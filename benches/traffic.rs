@@ -4,11 +4,8 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rimba_core::{
     Millis,
-    address::Address,
-    coin::Coins,
-    input::Checkpoint,
-    labels::{ChainId, Source},
-    transfer::Transfer,
+    chain::{Address, Checkpoint, Coins, Transfer},
+    rounds::{ChainId, Source},
 };
 use rimba_sim::node::Block;
 
@@ -52,17 +49,8 @@ impl Traffic {
     /// A checkpoint with no transfer.
     pub fn quiet(&mut self, later: Millis) -> Checkpoint {
         (self.number, self.time) = (self.number + 1, self.time + later);
-        let (chain_id, digest) = (ChainId(CHAIN_ID.into()), Block::digest(self.number, 0));
-        Checkpoint {
-            chain_id,
-            number: self.number,
-            digest,
-            time: self.time,
-            source: Source::Simulated,
-            node_time: self.time,
-            sightings: vec![],
-            others: vec![],
-        }
+        let empty = Checkpoint::empty(ChainId(CHAIN_ID.into()), self.number, self.time, Source::Simulated);
+        Checkpoint { digest: Block::digest(self.number, 0), ..empty }
     }
 
     /// A checkpoint with all the small transfers from one sighting to the next, among known wallets.

@@ -5,7 +5,7 @@ use std::{convert::Infallible, sync::Arc};
 use axum::{body::Body, routing::post};
 use bytes::{BufMut, Bytes};
 use prost::Message;
-use rimba_core::input::Checkpoint;
+use rimba_core::chain::Checkpoint;
 use rimba_sim::node::Block;
 use sui_rpc::proto::sui::rpc::v2::{
     self as sui,

@@ -3,6 +3,7 @@
 use rimba_api::v1::*;
 use rimba_core::{MINUTE, SECOND};
 use rimba_streams::{Position, Store, Stream};
+use serde_json::Value;
 
 use crate::harness::*;
 
@@ -59,40 +60,40 @@ async fn a_damaged_export_writes_nothing() {
     }
 }
 
-/// The fixtures are never regenerated: see their README.
+/// Whether `now` still says all that a release said. It may say more, and word its reasons anew.
+fn still_says(now: &Value, released: &Value) -> bool {
+    match (now, released) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, old)| name == "reasons" || still_says(&now[name], old)),
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(a, b)| still_says(a, b))
+        }
+        _ => now == released,
+    }
+}
+
+/// The fixtures are never regenerated: see their READMEs.
 #[tokio::test]
 async fn the_stores_of_format_1_open_whole() {
-    let (fixture, folder, redis) =
-        (repository().join("tests/fixtures/format-1"), tempfile::tempdir().unwrap(), Redis::start().await);
-    std::fs::copy(fixture.join("rimba.sqlite"), folder.path().join("rimba.sqlite")).unwrap();
-    redis.rimba("import").args(&[fixture.join("export.jsonl").to_str().unwrap()]).run().await.ok();
-    let expected: ListRoundsResponse =
-        serde_json::from_slice(&std::fs::read(fixture.join("rounds.json")).unwrap()).unwrap();
-    let stored = |round: &Round| Round {
-        call: round.call.clone().map(|call| Call { reasons: Vec::new(), ..call }),
-        ..round.clone()
-    };
-    for store in [["--data-dir", folder.path().to_str().unwrap()], ["--redis-url", &redis.url]] {
-        rimba(&["verify", "--sample", "0", "--head", &expected.cursor]).args(&store).run().await.ok();
-        let server = rimba(&["up"]).args(&store).start().await;
-        let listed = server
-            .scorer()
-            .list_rounds(ListRoundsRequest { include_tracked: true, ..Default::default() })
-            .await
-            .unwrap()
-            .into_inner();
-        assert!(listed.rounds.iter().map(stored).eq(expected.rounds.iter().map(stored)));
-        for round in &expected.rounds {
-            let resolved = server
-                .naturalist()
-                .resolve(ResolveRequest { round_id: id_of(round), wait: None })
-                .await
-                .unwrap()
-                .into_inner();
-            assert_eq!(stored(&resolved.round.unwrap()), stored(round));
+    for (name, note_state) in [("format-1", "NOTE_STATE_STORED"), ("format-1-fitted", "NOTE_STATE_LOCAL")] {
+        let (fixture, folder, redis) =
+            (repository().join("tests/fixtures").join(name), tempfile::tempdir().unwrap(), Redis::start().await);
+        std::fs::copy(fixture.join("rimba.sqlite"), folder.path().join("rimba.sqlite")).unwrap();
+        redis.rimba("import").args(&[fixture.join("export.jsonl").to_str().unwrap()]).run().await.ok();
+        let released: Value = serde_json::from_slice(&std::fs::read(fixture.join("rounds.json")).unwrap()).unwrap();
+
+        for store in [["--data-dir", folder.path().to_str().unwrap()], ["--redis-url", &redis.url]] {
+            let head = released["cursor"].as_str().unwrap();
+            rimba(&["verify", "--sample", "0", "--head", head]).args(&store).run().await.ok();
+            let server = rimba(&["up"]).args(&store).start().await;
+            let listed = server.json("/v1/rounds?include_tracked=true&page_size=60").await;
+            assert!(still_says(&listed["rounds"], &released["rounds"]), "{listed}");
+            for round in released["rounds"].as_array().unwrap() {
+                let path = format!("/v1/resolve?round_id={}", round["call"]["roundId"].as_str().unwrap());
+                assert!(still_says(&server.json(&path).await["round"], round), "{path}");
+            }
+            assert!(server.get("/v1/leaderboard").await.unwrap().1.contains("fixture-bot"));
+            assert!(server.get("/v1/notes").await.unwrap().1.contains(note_state));
         }
-        assert!(server.get("/v1/leaderboard").await.unwrap().1.contains("fixture-bot"));
-        assert!(server.get("/v1/notes").await.unwrap().1.contains("NOTE_STATE_STORED"));
     }
 }
 

@@ -9,6 +9,7 @@ mod faults;
 mod harness;
 mod outages;
 mod real_rounds;
+mod snapshots;
 mod store_contract;
 mod traces;
 mod verify;

@@ -169,7 +169,8 @@ async fn old_checkpoints_are_trimmed_and_a_restart_from_a_snapshot_forecasts_the
     let server = redis.rimba("up").args(&["--chain-url", &node.url()]).start().await;
     server.reaches("rimba_outcomes_total", *sightings.last().unwrap() as f64).await;
     let store = redis.store();
-    eventually("a snapshot", async || store.get("snapshot:naturalist").await.unwrap()).await;
+    let snapshots = rimba_naturalist::snapshots(&store, &Default::default());
+    eventually("a snapshot", async || snapshots.is_recent(0).await.unwrap().then_some(())).await;
     let kept = eventually("a trim", async || {
         Some(redis.command::<u64>(&["XLEN", "rimba:sightings"])).filter(|kept| *kept < 1_000)
     })

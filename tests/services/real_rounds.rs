@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rimba_api::v1::*;
-use rimba_core::round::Answer;
+use rimba_core::{forecast::Forecaster, rounds::Answer};
 use rimba_sim::node::replay_digest;
 
 use crate::harness::*;
@@ -50,19 +50,20 @@ async fn the_backtest_recomputes_the_baselines_and_beats_them() {
         let near = |cell: &str, recorded: f64| (cell.parse::<f64>().unwrap() - recorded).abs() <= 1e-5;
         assert!(
             cells[0] == recorded.round_id.as_str()
-                && near(cells[2], recorded.base_rate.get())
-                && near(cells[3], recorded.frequency.get()),
+                && near(cells[2], recorded.forecasts.probability(Forecaster::BaseRate).unwrap().get())
+                && near(cells[3], recorded.forecasts.probability(Forecaster::Frequency).unwrap().get()),
             "{line}"
         );
     }
     let headline = card.headline.unwrap().rows;
-    for (subset, forecaster, most) in [
-        ("all", "blend", 0.083),
-        ("never_seen", "blend", 0.047),
-        ("seen_before", "blend", 0.121),
-        ("all", "memory", 0.115),
+    // The backtest is deterministic, so these are exactly the figures of docs/scoring.md.
+    for (subset, forecaster, brier) in [
+        ("all", "blend", "0.0749"),
+        ("never_seen", "blend", "0.0358"),
+        ("seen_before", "blend", "0.1150"),
+        ("all", "memory", "0.1105"),
     ] {
-        assert!(row(&headline, subset, "", forecaster).brier <= most, "{subset} {forecaster}");
+        assert_eq!(format!("{:.4}", row(&headline, subset, "", forecaster).brier), brier, "{subset} {forecaster}");
     }
 }
 

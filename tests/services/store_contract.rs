@@ -98,6 +98,8 @@ contract! {
         assert!(!store.swap("k", None, b"2").await.unwrap());
         assert!(store.swap("k", Some(b""), b"3").await.unwrap());
         assert_eq!(store.get("k").await.unwrap().unwrap(), b"3");
+        store.delete("k").await.unwrap();
+        assert_eq!(store.get("k").await.unwrap(), None);
     }
 
     async fn a_lease_has_one_holder_until_it_is_given_up_or_expires(store) {

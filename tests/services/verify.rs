@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use rimba_core::{
     MINUTE, SECOND,
-    probability::Probability,
-    record::Record,
-    round::{Answer, Call},
+    forecast::{Forecast, Forecaster, Probability},
+    rounds::{Answer, Call, Record},
 };
 use rimba_ledger::LedgerEntry;
 use rimba_streams::{Entry, Position, Store, Stream};
@@ -104,10 +103,15 @@ async fn a_changed_outcome_is_caught_even_when_only_the_chain_can_tell() {
 #[tokio::test]
 async fn a_changed_probability_is_caught() {
     let honest = honest().await;
-    let sure = Probability::new(0.99).unwrap();
-    honest.assert_caught(|entries| last_call(entries).blend.probability = sure, "its blend probability is 0.99").await;
-    honest.assert_caught(|entries| last_call(entries).memory = sure, "its citations give").await;
-    honest.assert_caught(|entries| last_call(entries).frequency = sure, "its frequency probability").await;
+    for (forecaster, problem) in [
+        (Forecaster::Blend, "its blend probability is 0.99"),
+        (Forecaster::Memory, "its citations give"),
+        (Forecaster::Frequency, "its frequency probability"),
+    ] {
+        let sure = Forecast::new(forecaster, Probability::new(0.99).unwrap());
+        honest.assert_caught(|entries| last_call(entries).forecasts.set(sure), problem).await;
+    }
+    honest.assert_caught(|entries| last_call(entries).blend.version = 900, "knows no version 900 of the blend").await;
 }
 
 #[tokio::test]
@@ -164,11 +168,11 @@ async fn a_chain_that_cannot_answer_is_no_mismatch_and_no_pass() {
 async fn a_false_label_and_a_forecast_after_the_outcome_are_caught() {
     let honest = honest().await;
     honest
-        .assert_caught(|entries| last_call(entries).labels.stream = rimba_core::labels::Source::Tatum, "labelled tatum")
+        .assert_caught(|entries| last_call(entries).labels.stream = rimba_core::rounds::Source::Tatum, "labelled tatum")
         .await;
     let hindsight = |entries: &mut Vec<LedgerEntry>| {
         let (round_id, probability) = (last_call(entries).round_id.clone(), Probability::new(1.0).unwrap());
-        let forecast = Record::Forecast(rimba_core::record::BotForecast { round_id, bot: "seer".into(), probability });
+        let forecast = Record::Forecast(rimba_core::rounds::BotForecast { round_id, bot: "seer".into(), probability });
         entries.push(LedgerEntry::new(forecast, entries.last().unwrap().progress));
     };
     honest.assert_caught(hindsight, "is late, or its second").await;

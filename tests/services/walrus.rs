@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rimba_api::v1::*;
-use rimba_core::{MINUTE, SECOND, record::Record, species::Species};
+use rimba_core::{MINUTE, SECOND, memory::Species, rounds::Record};
 use rimba_sim::relayer::{Options, Refusal, Relayer, Route, Share};
 
 use crate::harness::*;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rimba_core::{Millis, input::Checkpoint, labels::ChainId};
+use rimba_core::{Millis, chain::Checkpoint, rounds::ChainId};
 use sui_rpc::{client::HeadersInterceptor, proto::sui::rpc::v2 as sui};
 use tonic::{Status, Streaming};
 use tower::util::MapResponseLayer;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rimba_core::labels::Source;
+use rimba_core::rounds::Source;
 use tonic::metadata::AsciiMetadataValue;
 use url::Url;
 

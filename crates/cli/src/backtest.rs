@@ -6,11 +6,9 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
 use rimba_core::{
-    backtest,
-    input::Tip,
-    record::Record,
-    round::Call,
-    row::{Row, RowClock},
+    chain::Tip,
+    offline::{CsvClock, CsvRound, backtest},
+    rounds::{Call, Record},
     rules::Rules,
 };
 use rimba_naturalist::walrus;
@@ -66,7 +64,7 @@ impl Backtest {
 }
 
 /// With no delays and no limit on points: it measures only what imperfect recall costs the vote.
-async fn through_relayer(rows: &[Row], config: &Config, progress: &ProgressBar) -> anyhow::Result<Vec<Arc<Call>>> {
+async fn through_relayer(rows: &[CsvRound], config: &Config, progress: &ProgressBar) -> anyhow::Result<Vec<Arc<Call>>> {
     let question = rows.first().map(|row| row.question.clone()).unwrap_or_default();
     ensure!(
         rows.iter().all(|row| row.question == question),
@@ -75,20 +73,24 @@ async fn through_relayer(rows: &[Row], config: &Config, progress: &ProgressBar) 
     let relayer = Relayer::start(Options::unlimited()).await?;
     let client = Client::new(relayer.url(), Credentials::new(&relayer.delegate_key(), &relayer.account_id())?)?;
     let namespace = &config.walrus.namespace;
-    let mut backtest = backtest::Backtest::new(Rules { question, ..config.rules_for(true)? }, RowClock::new(rows));
-    let mut order: Vec<(usize, &Row)> = rows.iter().enumerate().collect();
+    let mut backtest = backtest::Backtest::new(Rules { question, ..config.rules_for(true)? }, CsvClock::new(rows));
+    let mut order: Vec<(usize, &CsvRound)> = rows.iter().enumerate().collect();
     order.sort_by_key(|(_, row)| row.checkpoint);
     let mut calls = std::collections::BTreeMap::new();
     for (position, row) in order {
-        let texts: Vec<String> = backtest.advance(row).iter().map(ToString::to_string).collect();
-        for batch in texts.chunks(rimba_core::writer::BATCH) {
+        let input = backtest.advance(row)?;
+        let text = |record| if let Record::Written(written) = record { Some(written.note.to_string()) } else { None };
+        let texts: Vec<String> = backtest.runner.written.drain(..).filter_map(text).collect();
+        for batch in texts.chunks(rimba_core::memory::writer::BATCH) {
             client.remember_bulk(namespace, batch, None).await?;
         }
-        let species = backtest.species(row)?;
+        let runner = &mut backtest.runner;
+        let species =
+            row.species.unwrap_or_else(|| runner.naturalist.species(&input.sighting, input.origin, &runner.recent));
         let recall = client.recall(&walrus::request(&config.walrus, namespace, species)).await?;
-        let tip = Tip { checkpoint: row.checkpoint, time: row.created_at, source: rimba_core::labels::Source::Replay };
-        backtest.apply(&Record::Recalled(walrus::harvest(backtest.naturalist(), species, &recall, tip).recalled));
-        calls.insert(position, backtest.call(row)?);
+        let tip = Tip { checkpoint: row.checkpoint, time: row.created_at, source: rimba_core::rounds::Source::Replay };
+        runner.write(Record::Recalled(walrus::parse_recall(&runner.naturalist, species, &recall, tip).recalled));
+        calls.insert(position, backtest.call(row, input));
         progress.inc(1);
     }
     Ok(calls.into_values().collect())

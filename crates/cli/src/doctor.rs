@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use clap::Args;
 use rimba_chain::{Client, Endpoint, Limits};
-use rimba_core::labels::ChainId;
+use rimba_core::rounds::ChainId;
 use rimba_ledger::lookup;
-use rimba_runtime::{Config, Secrets, access, clock};
+use rimba_runtime::{Config, Secrets, clock, server::access};
 use rimba_streams::{Store, Stream};
 use serde::Serialize;
 

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use futures::StreamExt;
 use rimba_api::v1::{SubscribeCallsRequest, subscribe_calls_response::Event};
-use rimba_runtime::{Context, config::LogFormat, feed::Feed};
+use rimba_runtime::{Context, config::LogFormat, replica::feed::Feed};
 
 use crate::{settings, show};
 

@@ -9,7 +9,7 @@ use anyhow::Context;
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use clap::Args;
 use rimba_api::v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse};
-use rimba_core::{round::Call, row::Row};
+use rimba_core::{offline::CsvRound, rounds::Call};
 use rimba_ledger::view;
 use rimba_runtime::Config;
 
@@ -76,7 +76,7 @@ impl Score {
 
 impl Report {
     /// Scores `calls` if given, and otherwise the forecasts that the rows record.
-    pub fn print_rows(&self, rows: &[Row], calls: Option<&[Arc<Call>]>, config: &Config) -> anyhow::Result<()> {
+    pub fn print_rows(&self, rows: &[CsvRound], calls: Option<&[Arc<Call>]>, config: &Config) -> anyhow::Result<()> {
         self.print(
             &rimba_scorer::score_rows(rows, calls, &self.request(), &config.rules.coins, config.headline)
                 .map_err(refusal)?,
@@ -107,7 +107,7 @@ impl Report {
     }
 }
 
-pub fn read_rows(file: &Path) -> anyhow::Result<Vec<Row>> {
+pub fn read_rows(file: &Path) -> anyhow::Result<Vec<CsvRound>> {
     rimba_rounds_csv::read_file(file).with_context(|| file.display().to_string())
 }
 

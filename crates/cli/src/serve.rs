@@ -4,10 +4,10 @@ use anyhow::ensure;
 use clap::Args;
 use rimba_ledger::{follow::patiently, lookup};
 use rimba_runtime::{
-    Config, Context, Secrets, Service, access,
+    Config, Context, Secrets, Service,
     config::LogFormat,
-    serve::{Ports, serve},
-    telemetry::Telemetry,
+    observe::telemetry::Telemetry,
+    server::{Ports, access, serve},
 };
 use rimba_streams::Store;
 

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use rimba_core::input::Tip;
+use rimba_core::chain::Tip;
 use rimba_runtime::Config;
 use rimba_sim::node::{Chain, Node, Options, Pace, Replay, Simulation};
 

@@ -1,8 +1,6 @@
 //! Seeded property tests: whatever the chain does, the ledger keeps I1 to I3, and each outcome is
 //! the one that a plain reading of the rules gives.
 
-use std::sync::Arc;
-
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
@@ -10,110 +8,80 @@ use proptest::{
 
 use crate::{
     MINUTE, Millis,
-    address::Address,
-    audit::Audit,
-    coin::Coins,
-    input::{Checkpoint, Gap, Input, Tip},
-    labels::{ChainId, Source},
-    naturalist::{Ask, Naturalist},
-    question::{MoveRule, Question},
-    record::Record,
-    round::Answer,
+    chain::{Address, Checkpoint, Coins, Gap, Input, Sighting, Tip, Transfer},
+    offline::{Audit, Runner},
+    rounds::{Answer, ChainId, MoveRule, Question, Record, Source},
     rules::Rules,
-    trail::Trail,
-    transfer::{Sighting, Transfer},
 };
 
 const AMOUNTS: [u128; 3] = [1, 1_000, 500_000_000_000];
 
 /// Steps of time that often land on a deadline, or a millisecond past one.
-fn chains() -> impl Strategy<Value = Vec<Input>> {
+fn steps() -> impl Strategy<Value = Vec<Happening>> {
     let later = prop::sample::select(vec![0, 0, 1, 5 * MINUTE, 5 * MINUTE, 15 * MINUTE]);
     let payments = prop::collection::vec((1..8u8, prop::sample::select(AMOUNTS.to_vec())), 0..4);
-    prop::collection::vec((prop::bool::weighted(0.03), later, payments), 1..120).prop_map(|steps| {
-        let (coins, chain_id, mut time) = (Coins::default(), ChainId("test".into()), 0);
-        let input = |(number, (lost, later, payments)): (u64, (bool, Millis, Vec<_>))| {
-            time += later;
-            if lost {
-                return Input::Gap(Gap {
-                    chain_id: chain_id.clone(),
-                    first: number,
-                    last: number,
-                    reason: String::new(),
-                });
-            }
-            let (chain_id, source) = (chain_id.clone(), Source::Simulated);
-            let mut checkpoint = Checkpoint {
-                chain_id,
-                number,
-                digest: String::new(),
-                time,
-                source,
-                node_time: time,
-                sightings: vec![],
-                others: vec![],
-            };
-            for (position, (sender, amount)) in payments.into_iter().enumerate() {
-                let (digest, coin_type) =
-                    (format!("{number}-{position}"), coins.find("SUI").unwrap().coin_type.clone());
-                checkpoint.add_transaction(
-                    vec![Transfer {
-                        digest,
-                        sender: Address([sender; 32]),
-                        coin_type,
-                        amount,
-                        recipients: vec![Address([9; 32])],
-                    }],
-                    &coins,
-                );
-            }
-            Input::Checkpoint(checkpoint)
-        };
-        (1..).zip(steps).map(input).collect()
-    })
+    prop::collection::vec((prop::bool::weighted(0.03), later, payments), 1..120)
 }
 
-/// The ledger of a naturalist that takes each checkpoint up `times` times, as after a takeover.
-/// Its trail holds the whole chain from the start, as that of a replica which has read ahead.
+fn chains() -> impl Strategy<Value = Vec<Input>> {
+    steps().prop_map(chain)
+}
+
+/// Chains that start a few outcomes before the first model takes effect.
+fn long_chains() -> impl Strategy<Value = Vec<Input>> {
+    let round = |number: u32| (false, 4 * MINUTE, vec![((1 + number * number % 23 % 7) as u8, AMOUNTS[2])]);
+    let ending = (0..20).map(round);
+    steps().prop_map(move |steps| chain((0..570).map(round).chain(steps).chain(ending.clone()).collect()))
+}
+
+/// Whether the checkpoint is lost, how long after the last one it comes, and who pays how much in it.
+type Happening = (bool, Millis, Vec<(u8, u128)>);
+
+fn chain(steps: Vec<Happening>) -> Vec<Input> {
+    let (coins, chain_id, mut time) = (Coins::default(), ChainId("test".into()), 0);
+    let input = |(number, (lost, later, payments)): (u64, Happening)| {
+        time += later;
+        let chain_id = chain_id.clone();
+        if lost {
+            return Input::Gap(Gap { chain_id, first: number, last: number, reason: String::new() });
+        }
+        let mut checkpoint = Checkpoint::empty(chain_id, number, time, Source::Simulated);
+        for (position, (sender, amount)) in payments.into_iter().enumerate() {
+            let (digest, coin_type) = (format!("{number}-{position}"), coins.find("SUI").unwrap().coin_type.clone());
+            let (sender, recipients) = (Address([sender; 32]), vec![Address([sender % 7 + 1; 32])]);
+            checkpoint.add_transaction(vec![Transfer { digest, sender, coin_type, amount, recipients }], &coins);
+        }
+        Input::Checkpoint(checkpoint)
+    };
+    (1..).zip(steps).map(input).collect()
+}
+
+/// The ledger of a naturalist that processes each checkpoint `times` times, as after a takeover.
+/// Its recent transfers hold the whole chain from the start, like those of a replica that has read ahead.
 fn ledger(inputs: &[Input], rules: &Rules, times: usize) -> Vec<(Record, Option<Tip>)> {
-    let (mut naturalist, mut trail, mut ledger, mut finished) =
-        (Naturalist::new(rules.clone()), Trail::default(), Vec::new(), None);
+    let (mut runner, mut ledger, mut finished) = (Runner::new(rules.clone()), Vec::new(), None);
     for input in inputs {
         match input {
-            Input::Checkpoint(checkpoint) => trail.observe(checkpoint.number, checkpoint.time, checkpoint.transfers()),
-            _ => trail.interrupt(),
+            Input::Checkpoint(checkpoint) => {
+                runner.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers())
+            }
+            _ => runner.recent.interrupt(),
         }
     }
     for input in inputs {
-        let mut write = |naturalist: &mut Naturalist, records: Vec<Record>| {
-            for record in records {
-                naturalist.apply(ledger.len() as u64 + 1, &record);
-                ledger.push((record, finished));
+        let before = finished;
+        match input {
+            Input::Checkpoint(checkpoint) => {
+                (0..times).for_each(|_| runner.run(checkpoint));
+                finished = Some(checkpoint.tip());
             }
-        };
-        let Input::Checkpoint(checkpoint) = input else {
-            let Input::Gap(gap) = input else { unreachable!() };
-            let voided = naturalist.resolver().void(gap, 0).into_iter().map(Record::Outcome);
-            write(
-                &mut naturalist,
-                [Record::Gap(gap.clone())].into_iter().chain(voided).chain([Record::Mark]).collect(),
-            );
-            continue;
-        };
-        for _ in 0..times {
-            let outcomes = naturalist.resolver().settle(checkpoint).into_iter().map(Record::Outcome).collect();
-            write(&mut naturalist, outcomes);
-            let notes = naturalist.notes_due(checkpoint.time);
-            write(&mut naturalist, notes);
-            for sighting in checkpoint.sightings.iter().cloned() {
-                let ask = Ask::sighted(sighting, checkpoint.source);
-                if naturalist.place(&ask.round_id).is_none() {
-                    let call = Record::Call(Arc::new(naturalist.call(ask, &trail, None)));
-                    write(&mut naturalist, vec![call]);
-                }
+            Input::Gap(gap) => {
+                let records = runner.naturalist.gap(gap, finished.take());
+                records.into_iter().chain([Record::Mark]).for_each(|record| runner.write(record));
             }
+            Input::Request(_) => unreachable!(),
         }
-        finished = Some(checkpoint.tip());
+        ledger.extend(runner.written.drain(..).map(|record| (record, before)));
     }
     ledger
 }
@@ -151,6 +119,20 @@ proptest! {
     }
 
     #[test]
+    fn a_call_comes_after_every_outcome_and_note_of_its_checkpoint_and_a_note_after_every_outcome(inputs in chains()) {
+        let ledger = ledger(&inputs, &Rules::default(), 1);
+        for checkpoint in ledger.chunk_by(|a, b| a.1 == b.1 && a.0 != Record::Mark) {
+            let stages = checkpoint.iter().filter_map(|(record, _)| match record {
+                Record::Outcome(_) => Some(0),
+                Record::Written(_) => Some(1),
+                Record::Call(_) => Some(2),
+                _ => None,
+            });
+            prop_assert!(stages.is_sorted(), "{checkpoint:?}");
+        }
+    }
+
+    #[test]
     fn the_audit_finds_every_citation_earlier_and_every_forecast_as_recorded(inputs in chains()) {
         let mut audit = Audit::default();
         for (entry, (record, finished)) in (1..).zip(ledger(&inputs, &Rules::default(), 1)) {
@@ -162,5 +144,19 @@ proptest! {
     fn neither_later_checkpoints_nor_a_second_pass_change_the_ledger(inputs in chains(), cut in any::<prop::sample::Index>()) {
         let whole = ledger(&inputs, &Rules::default(), 2);
         prop_assert!(whole.starts_with(&ledger(&inputs[..=cut.index(inputs.len())], &Rules::default(), 1)));
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 4, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn with_a_fitted_model_the_audit_agrees_and_a_second_pass_changes_nothing(inputs in long_chains()) {
+        let (whole, mut audit) = (ledger(&inputs, &Rules::default(), 2), Audit::default());
+        prop_assert!(whole.iter().any(|(record, _)| matches!(record, Record::Call(call) if call.blend.model > 0)));
+        prop_assert!(whole.starts_with(&ledger(&inputs[..inputs.len() - 3], &Rules::default(), 1)));
+        for (entry, (record, finished)) in (1..).zip(whole) {
+            prop_assert_eq!(audit.take(entry, &record, finished).1, []);
+        }
     }
 }

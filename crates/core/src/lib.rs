@@ -1,33 +1,17 @@
 //! Internal to RIMBA, with no stable API: its rules, with no I/O and no clock.
 //!
 //! The live service, the backtest and `verify` all run this code, so they cannot disagree.
+//! Start reading at [`naturalist`], which turns each checkpoint into the records of the ledger.
 
-pub mod address;
-pub mod amount;
-pub mod audit;
-pub mod backtest;
-pub mod baseline;
-pub mod blend;
-pub mod coin;
-pub mod input;
-pub mod labels;
+pub mod chain;
+pub mod forecast;
+pub mod memory;
 pub mod naturalist;
-pub mod note;
-pub mod notebook;
-pub mod outbox;
-pub mod probability;
-pub mod question;
-pub mod record;
-pub mod resolver;
-pub mod round;
-pub mod row;
+pub mod offline;
+pub mod rounds;
 pub mod rules;
 pub mod score;
-pub mod species;
-pub mod trail;
-pub mod transfer;
-pub mod vote;
-pub mod writer;
+pub mod wallets;
 
 mod invalid;
 #[cfg(test)]

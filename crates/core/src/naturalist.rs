@@ -1,8 +1,9 @@
 //! What the naturalist knows, as a fold over the ledger, and the records that it would add next.
 //!
-//! Deciding never changes the state; only [`Naturalist::apply`] does. For each checkpoint the
-//! order is outcomes, notes, then one call at a time, each applied before the next is decided.
-//! Every step decides nothing once it is applied, so a checkpoint can safely be taken up again.
+//! [`Naturalist::step`] decides what a checkpoint adds to the ledger, and changes nothing. Only
+//! [`Naturalist::apply`] changes the state. The caller alternates the two until the step is done.
+//! A step never asks again for a record that was applied, so after a crash the same checkpoint can
+//! be processed again, and only the missing records are written.
 
 use std::sync::Arc;
 
@@ -11,21 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis, SECOND,
-    address::Address,
-    blend::{Blend, Clues, Model},
-    labels::{Freshness, Labels, Memory, Source},
-    note::{Note, Tally, Topic},
-    notebook::Notebook,
-    outbox::Outbox,
-    record::{Opened, Recalled, Record, Refusal, Written},
-    resolver::Resolver,
-    round::{Call, Origin, Outcome, RoundId},
+    chain::{Address, Checkpoint, Gap, Sighting, Tip},
+    forecast::{Clues, Learner, Model},
+    memory::{Note, Notebook, Outbox, Past, Species, Topic, Vote, Writer},
+    rounds::{
+        Call, Freshness, Labels, Memory, Opened, Origin, Outcome, Recalled, Record, Refusal, Resolver, RoundId, Source,
+        Written,
+    },
     rules::Rules,
-    species::{Past, Species},
-    trail::{Trail, TrailView},
-    transfer::Sighting,
-    vote::Vote,
-    writer::Writer,
+    wallets::{RecentTransfers, RecentView, WalletHistory},
 };
 
 /// How long after a sighting a bot may still give its forecast.
@@ -49,9 +44,9 @@ impl Place {
     }
 }
 
-/// A transfer to call, and the circumstances that the call must own up to.
+/// A transfer to call, and the circumstances that the call records.
 #[derive(Clone, Debug)]
-pub struct Ask {
+pub struct CallInput {
     pub round_id: RoundId,
     pub origin: Origin,
     pub sighting: Sighting,
@@ -64,12 +59,44 @@ pub struct Ask {
     pub recorded: Option<(Option<Species>, bool)>,
 }
 
-impl Ask {
+impl CallInput {
     /// A sighting from the chain, called at its checkpoint's own time with no fresh recall.
     pub fn sighted(sighting: Sighting, source: Source) -> Self {
         let (round_id, now) = (RoundId::new(&sighting.transfer.digest), sighting.time);
         Self { round_id, origin: Origin::Sighting, sighting, source, just_recalled: false, now, recorded: None }
     }
+}
+
+/// A checkpoint as [`Naturalist::step`] reads it: one from the chain, or a file's record of one.
+pub trait Happenings {
+    fn time(&self) -> Millis;
+    /// The outcomes that it gives to rounds which are still open.
+    fn outcomes(&self, open: &Resolver) -> Vec<Outcome>;
+    /// Its sightings, in the chain's order.
+    fn sightings(&self) -> impl Iterator<Item = CallInput>;
+}
+
+impl Happenings for Checkpoint {
+    fn time(&self) -> Millis {
+        self.time
+    }
+
+    fn outcomes(&self, open: &Resolver) -> Vec<Outcome> {
+        open.settle(self)
+    }
+
+    fn sightings(&self) -> impl Iterator<Item = CallInput> {
+        self.sightings.iter().map(|sighting| CallInput::sighted(sighting.clone(), self.source))
+    }
+}
+
+/// What a checkpoint adds to the ledger next.
+pub enum Step {
+    Write(Vec<Record>),
+    /// Make this call with [`Naturalist::call`], and write it. A live service first recalls notes
+    /// for it, and says what time it is.
+    Call(Box<CallInput>),
+    Done,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -78,8 +105,8 @@ pub struct Naturalist {
     opened: Option<Opened>,
     places: HashMap<[u8; 16], Place>,
     resolver: Resolver,
-    resolved: Tally,
-    blend: Blend,
+    history: WalletHistory,
+    learner: Learner,
     /// Every note that we wrote or recalled. Local memory votes on these.
     known: Notebook,
     /// Only what Walrus returned. `None` until it has answered once.
@@ -97,8 +124,8 @@ impl Naturalist {
             opened: None,
             places: HashMap::default(),
             resolver: Resolver::default(),
-            resolved: Tally::default(),
-            blend: Blend::default(),
+            history: WalletHistory::default(),
+            learner: Learner::default(),
             known: Notebook::default(),
             recalled: None,
             answered: HashSet::default(),
@@ -119,8 +146,8 @@ impl Naturalist {
         &self.resolver
     }
 
-    pub fn blend(&self) -> &Blend {
-        &self.blend
+    pub fn learner(&self) -> &Learner {
+        &self.learner
     }
 
     pub fn writer(&self) -> &Writer {
@@ -171,8 +198,29 @@ impl Naturalist {
         }
     }
 
-    /// Whether the species' notes wait for a recall. Walrus may hold a long tally for it, which a
-    /// newer note from nothing would hide for good.
+    /// The one order in which a checkpoint becomes records: its outcomes, then the notes that are
+    /// due, then its calls one at a time. So a call knows every outcome up to its own checkpoint.
+    pub fn step(&self, checkpoint: &impl Happenings) -> Step {
+        let outcomes = checkpoint.outcomes(&self.resolver);
+        if !outcomes.is_empty() {
+            return Step::Write(outcomes.into_iter().map(Record::Outcome).collect());
+        }
+        let notes = self.notes_due(checkpoint.time());
+        if !notes.is_empty() {
+            return Step::Write(notes);
+        }
+        let uncalled = checkpoint.sightings().find(|input| self.place(&input.round_id).is_none());
+        uncalled.map_or(Step::Done, |input| Step::Call(Box::new(input)))
+    }
+
+    /// The records of a gap, to be written together. `last_seen` is the checkpoint before the gap.
+    pub fn gap(&self, gap: &Gap, last_seen: Option<Tip>) -> Vec<Record> {
+        let voided = self.resolver.void(gap, last_seen.map_or(0, |tip| tip.time));
+        [Record::Gap(gap.clone())].into_iter().chain(voided.into_iter().map(Record::Outcome)).collect()
+    }
+
+    /// Whether the species must be recalled before it gets a note. Walrus may hold a long tally for
+    /// it, and a newer note that started from nothing would hide that tally for good.
     pub fn must_recall(&self, species: &Species) -> bool {
         self.rules.walrus
             && !self.answered.contains(species)
@@ -187,39 +235,29 @@ impl Naturalist {
         notes.into_iter().map(|note| Record::Written(Written { note, time, for_walrus: self.rules.walrus })).collect()
     }
 
-    pub fn species(&self, sighting: &Sighting, origin: Origin, trail: &Trail) -> Species {
-        Species::of(sighting, self.past(sighting, view(sighting, origin, trail)))
+    pub fn species(&self, sighting: &Sighting, origin: Origin, recent: &RecentTransfers) -> Species {
+        Species::of(sighting, self.past(sighting, view(sighting, origin, recent)))
     }
 
-    /// `model` is the one that [`Blend::model_due`] names.
-    pub fn call(&self, ask: Ask, trail: &Trail, model: Option<&Model>) -> Call {
-        let Ask { round_id, origin, sighting, .. } = ask;
-        let trail = view(&sighting, origin, trail);
-        let past = self.past(&sighting, trail);
-        let (species, seen_before) = ask.recorded.unwrap_or((None, past.sightings > 0));
+    /// `model` is the one that [`Learner::model_due`] names.
+    pub fn call(&self, input: CallInput, recent: &RecentTransfers, model: Option<&Model>) -> Call {
+        let CallInput { round_id, origin, sighting, .. } = input;
+        let recent = view(&sighting, origin, recent);
+        let past = self.past(&sighting, recent);
+        let (species, seen_before) = input.recorded.unwrap_or((None, past.sightings > 0));
         let species = species.unwrap_or_else(|| Species::of(&sighting, past));
         let rule = self.rules.vote;
         let vote = Vote {
             rule,
             neighbours: self.notebook().map(|notebook| notebook.neighbours(&species, &rule)).unwrap_or_default(),
         };
-        let base_rate = self.rules.baselines.base_rate(self.resolved);
-        let frequency = self.rules.baselines.frequency(self.blend.wallet_tally(&sighting.transfer.sender), base_rate);
-        let memory = vote.probability(base_rate);
-        let clues = Clues {
-            sighting: &sighting,
-            species,
-            trail,
-            memory,
-            memory_abstains: vote.abstention().is_some(),
-            base_rate,
-            frequency,
-        };
-        let blend = self.blend.forecast(&clues, model);
+        let (history, baselines) = (&self.history, &self.rules.baselines);
+        let clues = Clues { sighting: &sighting, species, recent, history, vote: &vote, baselines };
+        let (forecasts, blend) = self.learner.forecast(&clues, model);
         let (cited, freshness) = match self.notebook() {
             None => (Memory::None, Freshness::Unavailable),
             Some(_) if !self.rules.walrus => (Memory::Local, Freshness::Fresh),
-            Some(_) if ask.just_recalled => (Memory::Walrus, Freshness::Fresh),
+            Some(_) if input.just_recalled => (Memory::Walrus, Freshness::Fresh),
             Some(_) => (Memory::Walrus, Freshness::Cached),
         };
         Call {
@@ -228,17 +266,15 @@ impl Naturalist {
             question: self.rules.question.clone(),
             species,
             seen_before,
+            forecasts,
             blend,
-            memory,
-            base_rate,
-            frequency,
             baselines: self.rules.baselines,
             vote,
-            labels: Labels { stream: ask.source, memory: cited },
+            labels: Labels { stream: input.source, memory: cited },
             freshness,
-            written_at: ask.now,
-            late: origin != Origin::Hypothetical && ask.now - sighting.time > self.rules.late_after,
-            history_complete: trail.is_complete(),
+            written_at: input.now,
+            late: origin != Origin::Hypothetical && input.now - sighting.time > self.rules.late_after,
+            history_complete: recent.is_complete(),
             sighting,
         }
     }
@@ -260,13 +296,13 @@ impl Naturalist {
         }
     }
 
-    fn past(&self, sighting: &Sighting, trail: TrailView<'_>) -> Past {
+    fn past(&self, sighting: &Sighting, recent: RecentView<'_>) -> Past {
         let transfer = &sighting.transfer;
-        let has_paid = |recipient: &Address| self.blend.has_paid(&transfer.sender, recipient);
+        let has_paid = |recipient: &Address| self.history.has_paid(&transfer.sender, recipient);
         Past {
-            sightings: self.blend.sightings(&transfer.sender),
+            sightings: self.history.sightings(&transfer.sender),
             repeat_counterparty: transfer.recipients.first().is_some_and(has_paid),
-            since_last_move: trail.sent(transfer.sender.fingerprint()).next().map(|step| sighting.time - step.time),
+            since_last_move: recent.sent(transfer.sender.fingerprint()).next().map(|sent| sighting.time - sent.time),
         }
     }
 
@@ -277,8 +313,11 @@ impl Naturalist {
     fn apply_call(&mut self, entry: u64, call: &Arc<Call>) {
         self.places.insert(call.round_id.fingerprint(), Place { call: entry as u32, outcome: 0 });
         self.resolver.open(entry, call.clone());
+        if call.origin == Origin::Sighting {
+            self.history.called(call);
+        }
         if self.teaches(call) {
-            self.blend.called(call);
+            self.learner.called(call);
         }
     }
 
@@ -287,8 +326,7 @@ impl Naturalist {
         self.places
             .insert(call.round_id.fingerprint(), Place { call: outcome.call_entry as u32, outcome: entry as u32 });
         if let Some(moved) = outcome.answer.moved().filter(|_| self.teaches(&call)) {
-            self.resolved.count(moved);
-            self.blend.resolved(&call, moved, outcome.time);
+            self.learner.resolved(&call, moved, outcome.time, &self.history);
             self.writer.observe(call.species, outcome.checkpoint, moved);
         }
     }
@@ -314,6 +352,6 @@ impl Naturalist {
 }
 
 /// A sighting knows only earlier checkpoints. A bot's transfer comes after the newest one.
-fn view<'a>(sighting: &Sighting, origin: Origin, trail: &'a Trail) -> TrailView<'a> {
-    trail.before(sighting.checkpoint + u64::from(origin != Origin::Sighting), sighting.time)
+fn view<'a>(sighting: &Sighting, origin: Origin, recent: &'a RecentTransfers) -> RecentView<'a> {
+    recent.before(sighting.checkpoint + u64::from(origin != Origin::Sighting), sighting.time)
 }

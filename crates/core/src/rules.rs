@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, SECOND, baseline::Baselines, coin::Coins, question::Question, vote::VoteRule, writer::WriterRule};
+use crate::{
+    Millis, SECOND,
+    chain::Coins,
+    forecast::Baselines,
+    memory::{VoteRule, WriterRule},
+    rounds::Question,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rules {

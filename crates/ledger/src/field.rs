@@ -3,7 +3,7 @@
 use std::{fmt::Display, str::FromStr};
 
 use rimba_api::Timestamp;
-use rimba_core::{Millis, round::RoundId};
+use rimba_core::{Millis, rounds::RoundId};
 use tonic::Status;
 
 pub fn invalid(field: &str, problem: impl Display) -> Status {

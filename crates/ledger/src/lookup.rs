@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use rimba_core::{
-    input::{Input, Tip},
-    labels::ChainId,
-    record::Record,
-    round::{Call, Round},
+    chain::{Input, Tip},
+    rounds::{Call, ChainId, Record, Round},
 };
 use rimba_streams::{Error, Position, Store, Stream};
 

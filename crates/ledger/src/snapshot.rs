@@ -3,6 +3,10 @@
 //! They are only a cache. One that is damaged, made by other code or other settings, or about
 //! entries that the ledger does not hold, is ignored. They are kept in parts, so that neither the
 //! service nor Redis ever handles one huge value.
+//!
+//! Each snapshot is a new generation, with keys of its own. An index names the generation in use,
+//! and is switched only once the new one is whole. So a crash, or two replicas that save at once,
+//! cannot damage the snapshot in use.
 
 use std::io::{self, Write};
 
@@ -14,12 +18,37 @@ const PART: usize = 4 << 20;
 /// Fewer entries than this are read again in well under a second.
 const EVERY: u64 = 20_000;
 
-#[derive(Serialize, Deserialize)]
+/// The parts of one snapshot.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Generation {
+    /// Random. Zero stands for the parts that release 0.1.0 left, whose keys name no generation.
+    id: u64,
+    parts: usize,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Manifest {
     maker: u64,
     position: Position,
-    bytes: usize,
+    generation: Generation,
     checksum: u64,
+}
+
+/// Every generation that may have parts in the store, so that none is ever left behind.
+#[derive(Default, Serialize, Deserialize)]
+struct Index {
+    current: Option<Manifest>,
+    /// The one being written. A later save takes its place, and it then never becomes current.
+    draft: Option<Generation>,
+    to_delete: Vec<Generation>,
+}
+
+impl Index {
+    fn parse(stored: Option<&[u8]>) -> Self {
+        // Release 0.1.0 kept another manifest under this key. This many parts hold its largest fold.
+        let released = |_| Self { to_delete: vec![Generation { id: 0, parts: 128 }], ..Self::default() };
+        stored.map(|bytes| serde_json::from_slice(bytes).unwrap_or_else(released)).unwrap_or_default()
+    }
 }
 
 #[derive(Clone)]
@@ -47,8 +76,8 @@ impl Snapshots {
     pub async fn load<T: DeserializeOwned + Send + 'static>(&self) -> Result<Option<(Position, T)>, Error> {
         let Some(manifest) = self.manifest().await? else { return Ok(None) };
         let mut bytes = Vec::new();
-        for part in 0..manifest.bytes.div_ceil(PART) {
-            let Some(part) = self.store.get(&format!("{}:{part}", self.key)).await? else { return Ok(None) };
+        for key in self.keys(manifest.generation) {
+            let Some(part) = self.store.get(&key).await? else { return Ok(None) };
             bytes.extend(part);
         }
         let decode = move || (xxh3_64(&bytes) == manifest.checksum).then(|| postcard::from_bytes(&bytes).ok())?;
@@ -62,20 +91,57 @@ impl Snapshots {
 
     /// Takes what [`encode`] made of the fold at `position`.
     pub async fn save(&self, position: Position, Encoded(parts): Encoded) -> Result<(), Error> {
-        let (mut checksum, mut bytes) = (Xxh3::new(), 0);
-        for (number, part) in parts.into_iter().enumerate() {
+        let generation = Generation { id: rand::random_range(1..=u64::MAX), parts: parts.len() };
+        let displaced = self.update(|index| index.to_delete.extend(index.draft.replace(generation))).await?;
+        self.delete(displaced).await?;
+        let mut checksum = Xxh3::new();
+        for (key, part) in self.keys(generation).zip(parts) {
             checksum.update(&part);
-            bytes += part.len();
-            self.store.put(&format!("{}:{number}", self.key), part).await?;
+            self.store.put(&key, part).await?;
         }
-        let manifest = Manifest { maker: self.maker, position, bytes, checksum: checksum.digest() };
-        self.store
-            .put(&self.key, postcard::to_stdvec(&manifest).map_err(|cause| Error::Refused(cause.to_string()))?)
-            .await
+        let manifest = Manifest { maker: self.maker, position, generation, checksum: checksum.digest() };
+        let switch = |index: &mut Index| match index.draft.take_if(|draft| *draft == generation) {
+            Some(_) => index.to_delete.extend(index.current.replace(manifest).map(|old| old.generation)),
+            None => index.to_delete.push(generation),
+        };
+        self.delete(self.update(switch).await?).await
+    }
+
+    fn keys(&self, Generation { id, parts }: Generation) -> impl Iterator<Item = String> + use<> {
+        let prefix = if id == 0 { self.key.clone() } else { format!("{}:{id:016x}", self.key) };
+        (0..parts).map(move |part| format!("{prefix}:{part}"))
+    }
+
+    /// Changes the index in one step, and returns the generations that are then to be deleted.
+    async fn update(&self, change: impl Fn(&mut Index)) -> Result<Vec<Generation>, Error> {
+        loop {
+            let stored = self.store.get(&self.key).await?;
+            let mut index = Index::parse(stored.as_deref());
+            change(&mut index);
+            let changed = serde_json::to_vec(&index).map_err(|cause| Error::Refused(cause.to_string()))?;
+            if self.store.swap(&self.key, stored.as_deref(), &changed).await? {
+                return Ok(index.to_delete);
+            }
+        }
+    }
+
+    async fn delete(&self, generations: Vec<Generation>) -> Result<(), Error> {
+        for generation in generations {
+            for key in self.keys(generation) {
+                self.store.delete(&key).await?;
+            }
+            // A displaced replica may have written more parts meanwhile, and listed them again.
+            let unlist = |index: &mut Index| {
+                let listed = index.to_delete.iter().position(|listed| *listed == generation);
+                listed.into_iter().for_each(|position| _ = index.to_delete.remove(position));
+            };
+            self.update(unlist).await?;
+        }
+        Ok(())
     }
 
     async fn manifest(&self) -> Result<Option<Manifest>, Error> {
-        let stored = self.store.get(&self.key).await?.and_then(|bytes| postcard::from_bytes::<Manifest>(&bytes).ok());
+        let stored = Index::parse(self.store.get(&self.key).await?.as_deref()).current;
         let Some(manifest) = stored.filter(|manifest| manifest.maker == self.maker) else { return Ok(None) };
         Ok(self.store.holds(Stream::Rounds, manifest.position).await?.then_some(manifest))
     }

@@ -2,13 +2,11 @@
 
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
-    Millis, amount, blend,
-    labels::{Freshness, Labels},
-    note::Tally,
-    question::Question,
-    round::{Answer, Call, Forecaster, Origin, Round, Verdict},
-    transfer::Sighting,
-    vote::{Citation, VoteRule},
+    Millis,
+    chain::{Sighting, amount},
+    forecast::{Forecast, Forecaster, Reason},
+    memory::{Citation, Tally, VoteRule},
+    rounds::{Answer, Call, Freshness, Labels, Origin, Question, Round, Verdict},
 };
 
 pub fn timestamp(time: Millis) -> Timestamp {
@@ -24,26 +22,27 @@ pub fn call(call: &Call) -> pb::Call {
             (pb::Verdict::Abstain, format!("no model is fitted yet, this wallet has no graded round, and {abstention}"))
         }
     };
-    let forecast = |forecaster: Forecaster| pb::Forecast {
+    let forecast = |Forecast { forecaster, probability, abstains }| pb::Forecast {
         forecaster: forecaster.as_str().into(),
-        probability: call.forecast(forecaster).get(),
+        probability: probability.get(),
         abstain_reason: match forecaster {
+            _ if !abstains => String::new(),
             Forecaster::Blend => abstain_reason.clone(),
             Forecaster::Memory => abstention.clone(),
-            Forecaster::BaseRate | Forecaster::Frequency => String::new(),
+            _ => "it has too little evidence".into(),
         },
     };
     let cite = |citations: &[Citation]| citations.iter().map(|cited| citation(cited, &call.vote.rule)).collect();
     pb::Call {
         round_id: call.round_id.as_str().into(),
         origin: origin(call.origin).into(),
-        probability: call.blend.probability.get(),
+        probability: call.probability(),
         verdict: verdict.into(),
         species: call.species.sentence(),
-        forecasts: Forecaster::ALL.map(forecast).into(),
+        forecasts: call.forecasts.iter().map(forecast).collect(),
         abstain_reason,
         citations: cite(&call.vote.neighbours.citations),
-        reasons: call.blend.reasons.iter().map(blend::Reason::text).collect(),
+        reasons: call.blend.reasons.iter().map(Reason::text).collect(),
         transfer: Some(transfer(&call.sighting)),
         deadline: Some(timestamp(call.deadline())),
         question: Some(question(&call.question)),

@@ -1,6 +1,6 @@
 //! Numbers and flags, in the spellings that spreadsheets give them.
 
-use rimba_core::{Invalid, probability::Probability, round::Answer};
+use rimba_core::{Invalid, forecast::Probability, rounds::Answer};
 
 /// Marks that only ever group digits.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];

@@ -5,13 +5,10 @@ use std::{collections::HashMap, fs::File, io::Read, path::Path};
 use csv::StringRecord;
 use rimba_core::{
     Invalid,
-    address::Address,
-    coin::CoinType,
-    labels::{Labels, Memory, Source},
-    question::{Horizon, Question},
-    round::{Answer, RoundId},
-    row::Row,
-    transfer::Transfer,
+    chain::{Address, CoinType, Transfer},
+    forecast::{Forecast, Forecaster, Forecasts},
+    offline::CsvRound,
+    rounds::{Answer, Horizon, Labels, Memory, Question, RoundId, Source},
 };
 
 use crate::{
@@ -26,7 +23,7 @@ use crate::{
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
 /// Reads a file of at most [`MAX_BYTES`]. A larger one is refused unread.
-pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<Row>, Error> {
+pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<CsvRound>, Error> {
     let unreadable = |cause| Error::Unreadable { path: path.as_ref().into(), cause };
     let file = File::open(&path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
@@ -41,7 +38,7 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<Row>, Error> {
 
 /// The file's sightings, in its order. Tracked rounds are checked and left out, since they are no
 /// sightings and must teach no forecaster.
-pub fn read(bytes: &[u8]) -> Result<Vec<Row>, Error> {
+pub fn read(bytes: &[u8]) -> Result<Vec<CsvRound>, Error> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::TooLarge);
     }
@@ -81,10 +78,10 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Row>, Error> {
 }
 
 /// One mistyped day or year would stop a backtest's clock for every row after it.
-fn check_times(rows: &[Row], numbers: &[u64]) -> Result<(), Error> {
+fn check_times(rows: &[CsvRound], numbers: &[u64]) -> Result<(), Error> {
     /// Far more than any call was written late.
     const LEEWAY: rimba_core::Millis = 12 * rimba_core::HOUR;
-    let mut order: Vec<(&Row, u64)> = rows.iter().zip(numbers.iter().copied()).collect();
+    let mut order: Vec<(&CsvRound, u64)> = rows.iter().zip(numbers.iter().copied()).collect();
     order.sort_by_key(|(row, _)| row.checkpoint);
     let Some([(_, earlier), (_, row)]) = order.array_windows().find(|[a, b]| a.0.created_at - b.0.created_at > LEEWAY)
     else {
@@ -104,7 +101,7 @@ struct Cells<'a> {
 
 impl Cells<'_> {
     /// All but the time, whose reading may depend on later rows.
-    fn row(&self, coin_types: &mut HashMap<String, CoinType>) -> Result<Row, Error> {
+    fn row(&self, coin_types: &mut HashMap<String, CoinType>) -> Result<CsvRound, Error> {
         let round_id = RoundId::new(&self.required(Column::RoundId, identifier)?);
         let labels = Labels {
             stream: self.required(Column::Stream, str::parse)?,
@@ -130,7 +127,7 @@ impl Cells<'_> {
         };
         let resolving_stream: Option<Source> = self.optional(Column::ResolvingStream, str::parse)?;
         let late = self.optional(Column::Late, cell::flag)?.unwrap_or(false);
-        Ok(Row {
+        Ok(CsvRound {
             round_id,
             created_at: 0,
             labels,
@@ -142,14 +139,27 @@ impl Cells<'_> {
                 horizon: self.required(Column::Horizon, |text| Horizon::from_minutes(cell::whole(text)?))?,
                 rule: self.required(Column::MoveRule, str::parse)?,
             },
-            blend: self.optional(Column::PBlend, cell::probability)?,
-            memory: self.required(Column::PMemory, cell::probability)?,
-            base_rate: self.required(Column::PBase, cell::probability)?,
-            frequency: self.required(Column::PFrequency, cell::probability)?,
-            abstained: self.required(Column::Call, cell::abstains)?,
+            forecasts: self.forecasts()?,
             excluded: late || resolving_stream.is_some_and(|stream| stream != labels.stream),
             resolution: self.resolution(checkpoint)?,
         })
+    }
+
+    fn forecasts(&self) -> Result<Forecasts, Error> {
+        let blend = self.optional(Column::PBlend, cell::probability)?;
+        let memory = self.required(Column::PMemory, cell::probability)?;
+        let base_rate = self.required(Column::PBase, cell::probability)?;
+        let frequency = self.required(Column::PFrequency, cell::probability)?;
+        let abstains = self.required(Column::Call, cell::abstains)?;
+        // Beside a blend, the `call` column is the blend's. A memory that abstains gives the base rate.
+        let memory_abstains = if blend.is_some() { memory == base_rate } else { abstains };
+        let always = [
+            Forecast { forecaster: Forecaster::Memory, probability: memory, abstains: memory_abstains },
+            Forecast::new(Forecaster::BaseRate, base_rate),
+            Forecast::new(Forecaster::Frequency, frequency),
+        ];
+        let blend = blend.map(|probability| Forecast { forecaster: Forecaster::Blend, probability, abstains });
+        Ok(always.into_iter().chain(blend).collect())
     }
 
     fn resolution(&self, called: u64) -> Result<Option<(Answer, u64)>, Error> {

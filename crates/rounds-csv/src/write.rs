@@ -5,9 +5,9 @@ use std::{io, sync::Arc};
 use chrono::{DateTime, SecondsFormat};
 use rimba_core::{
     Millis,
-    probability::Probability,
-    round::{Answer, Call, Origin, Outcome, Round, Verdict},
-    row::Row,
+    forecast::Forecaster,
+    offline::CsvRound,
+    rounds::{Answer, Call, Origin, Outcome, Round, Verdict},
 };
 
 use crate::text;
@@ -34,19 +34,19 @@ const COLUMNS: [(&str, Cell); 33] = [
     ("cited_distances", |call, _| {
         list(&call.vote.neighbours.citations, |citation| format!("{:.4}", citation.distance(&call.vote.rule)))
     }),
-    ("p_memory", |call, _| call.memory.get().to_string()),
+    ("p_memory", |call, _| forecast(call, Forecaster::Memory)),
     ("call", |call, _| verdict(call.verdict()).into()),
-    ("p_base", |call, _| call.base_rate.get().to_string()),
-    ("p_freq", |call, _| call.frequency.get().to_string()),
+    ("p_base", |call, _| forecast(call, Forecaster::BaseRate)),
+    ("p_freq", |call, _| forecast(call, Forecaster::Frequency)),
     ("resolved_at", |_, outcome| resolved(outcome, |outcome| time(outcome.time))),
     ("resolving_checkpoint_seq", |_, outcome| resolved(outcome, |outcome| outcome.checkpoint.to_string())),
     ("resolving_digest", |_, outcome| resolved(outcome, |outcome| outcome.digest.clone())),
     ("outcome", |_, outcome| resolved(outcome, |outcome| answer(outcome.answer))),
-    ("brier_memory", |call, outcome| brier(call.memory, outcome)),
-    ("brier_base", |call, outcome| brier(call.base_rate, outcome)),
-    ("brier_freq", |call, outcome| brier(call.frequency, outcome)),
-    ("p_blend", |call, _| call.blend.probability.get().to_string()),
-    ("brier_blend", |call, outcome| brier(call.blend.probability, outcome)),
+    ("brier_memory", |call, outcome| brier(call, Forecaster::Memory, outcome)),
+    ("brier_base", |call, outcome| brier(call, Forecaster::BaseRate, outcome)),
+    ("brier_freq", |call, outcome| brier(call, Forecaster::Frequency, outcome)),
+    ("p_blend", |call, _| forecast(call, Forecaster::Blend)),
+    ("brier_blend", |call, outcome| brier(call, Forecaster::Blend, outcome)),
     ("written_at", |call, _| time(call.written_at)),
     ("late", |call, _| call.late.to_string()),
     ("resolving_source", |_, outcome| resolved(outcome, |outcome| outcome.source.as_str().into())),
@@ -84,12 +84,12 @@ impl<W: io::Write> Writer<W> {
 }
 
 /// Writes a backtest's forecasts beside each row's outcome.
-pub fn write_backtest(out: impl io::Write, rows: &[Row], calls: &[Arc<Call>]) -> io::Result<()> {
+pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>]) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(["round_id", "p_memory", "p_base", "p_freq", "p_blend", "outcome"]).map_err(io_error)?;
     for (row, call) in rows.iter().zip(calls) {
-        let forecasts =
-            [call.memory, call.base_rate, call.frequency, call.blend.probability].map(|p| p.get().to_string());
+        let forecasts = [Forecaster::Memory, Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Blend]
+            .map(|forecaster| forecast(call, forecaster));
         let outcome = row.resolution.map(|(outcome, _)| answer(outcome)).unwrap_or_default();
         let round_id = text::defuse(row.round_id.as_str()).into_owned();
         writer.write_record([round_id].into_iter().chain(forecasts).chain([outcome])).map_err(io_error)?;
@@ -130,7 +130,13 @@ fn answer(answer: Answer) -> String {
     answer.moved().map_or_else(|| "void".into(), |moved| u8::from(moved).to_string())
 }
 
-fn brier(probability: Probability, outcome: Option<&Outcome>) -> String {
-    let moved = outcome.and_then(|outcome| outcome.answer.moved());
-    moved.map(|moved| format!("{:.6}", (probability.get() - f64::from(moved)).powi(2))).unwrap_or_default()
+fn forecast(call: &Call, forecaster: Forecaster) -> String {
+    call.forecasts.probability(forecaster).map(|probability| probability.get().to_string()).unwrap_or_default()
+}
+
+fn brier(call: &Call, forecaster: Forecaster, outcome: Option<&Outcome>) -> String {
+    let graded = call.forecasts.probability(forecaster).zip(outcome.and_then(|outcome| outcome.answer.moved()));
+    graded
+        .map(|(probability, moved)| format!("{:.6}", rimba_core::score::brier(probability.get(), moved)))
+        .unwrap_or_default()
 }

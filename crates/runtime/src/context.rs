@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use rimba_streams::Store;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Config, Secrets, metrics::Metrics, readiness::Readiness};
+use crate::{Config, Secrets, observe::metrics::Metrics, replica::readiness::Readiness};
 
 #[derive(Clone)]
 pub struct Context {
@@ -36,15 +36,17 @@ pub struct Service {
     pub task: BoxFuture<'static, anyhow::Result<()>>,
     /// The full name of its gRPC service, and the routes to it.
     pub grpc: Option<(&'static str, tonic::service::Routes)>,
-    /// Its HTTP routes. Those under `/v1/` follow the access rules, and the rest are open.
-    pub http: axum::Router,
-    /// The feed behind `/v1/calls`. Of several in one process, the first is served.
-    pub feed: Option<crate::feed::Feed>,
+    /// Its methods, whose routes start with `/v1/` and follow the access rules.
+    pub methods: Vec<crate::server::Method>,
+    /// HTTP routes that hold no data and are open to all.
+    pub files: axum::Router,
+    /// Its calls and resolutions, for others in the same process.
+    pub feed: Option<crate::replica::feed::Feed>,
 }
 
 impl Service {
     /// A service with no API of its own.
     pub fn new(task: impl Future<Output = anyhow::Result<()>> + Send + 'static) -> Self {
-        Self { task: Box::pin(task), grpc: None, http: axum::Router::new(), feed: None }
+        Self { task: Box::pin(task), grpc: None, methods: Vec::new(), files: axum::Router::new(), feed: None }
     }
 }

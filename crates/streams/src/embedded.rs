@@ -181,6 +181,11 @@ impl Backend for Embedded {
         .await
     }
 
+    async fn delete(&self, key: &str) -> Result<(), Error> {
+        let key = key.to_owned();
+        self.run(move |connection| connection.execute("DELETE FROM keys WHERE key = ?", [key]).map(drop)).await
+    }
+
     async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error> {
         let (key, old, new) = (key.to_owned(), old.map(<[u8]>::to_vec), new.to_vec());
         let swap = "REPLACE INTO keys SELECT ?1, ?2, NULL WHERE (SELECT value FROM keys WHERE key = ?1) IS ?3";

@@ -199,6 +199,10 @@ impl Backend for Redis {
         self.query(cmd("SET").arg(key).arg(value)).await
     }
 
+    async fn delete(&self, key: &str) -> Result<(), Error> {
+        self.query(cmd("DEL").arg(key)).await
+    }
+
     async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error> {
         self.invoke(SWAP.key(key).arg(new).arg(old)).await
     }

@@ -54,6 +54,7 @@ pub(crate) trait Backend: Send + Sync {
     async fn trim(&self, stream: Stream, keep_from: u64) -> Result<(), Error>;
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error>;
     async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error>;
+    async fn delete(&self, key: &str) -> Result<(), Error>;
     async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error>;
     /// A zero `ttl` gives the lease up.
     async fn lease(&self, key: &str, holder: &str, ttl: Duration) -> Result<bool, Error>;
@@ -168,6 +169,10 @@ impl Store {
 
     pub async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error> {
         self.0.put(&format!("rimba:{key}"), value).await
+    }
+
+    pub async fn delete(&self, key: &str) -> Result<(), Error> {
+        self.0.delete(&format!("rimba:{key}")).await
     }
 
     /// Sets the key if it still has the value `old`, and says whether it did.

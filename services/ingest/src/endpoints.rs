@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use rimba_chain::Endpoint;
-use rimba_core::labels::Source;
+use rimba_core::rounds::Source;
 use rimba_runtime::{Config, Secrets};
 
 /// In order of preference. One that is malformed is logged and left out; the service refuses to
@@ -38,7 +38,7 @@ pub(crate) fn resolve(config: &Config, secrets: &Secrets) -> Vec<anyhow::Result<
 
 #[cfg(test)]
 mod tests {
-    use rimba_runtime::secrets::Secret;
+    use rimba_runtime::config::secrets::Secret;
 
     use super::*;
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use rimba_core::{input::Input, labels::ChainId};
+use rimba_core::{chain::Input, rounds::ChainId};
 use rimba_ledger::{InputEntry, follow::patiently};
-use rimba_runtime::{telemetry, trace};
+use rimba_runtime::observe::{telemetry, trace};
 use rimba_streams::{Appended, Error, Position, Store, Stream};
 use tokio::{sync::mpsc, time::timeout};
 use tracing::Span;

@@ -2,19 +2,19 @@
 //! `rimba:sightings`, in order and with no silent gap.
 //!
 //! ```text
-//! endpoints ──▶ feed ──▶ sequencer ──▶ journal ──▶ store
-//!     └──────▶ backfill ────┘
+//! endpoints ──▶ follower ──▶ sequencer ──▶ journal ──▶ store
+//!     └───────▶ backfill ───────┘
 //! ```
 
 mod backfill;
 mod endpoints;
-mod feed;
+mod follower;
 mod journal;
 mod link;
 mod meter;
 mod metrics;
 mod pacer;
-mod roster;
+mod pool;
 mod sequencer;
 #[cfg(test)]
 mod tests;
@@ -23,19 +23,22 @@ mod trouble;
 use std::{sync::Arc, time::Duration};
 
 use rimba_chain::Endpoint;
-use rimba_core::labels::Source;
-use rimba_runtime::{Config, Context, Service, lease, readiness::Gate};
+use rimba_core::rounds::Source;
+use rimba_runtime::{
+    Config, Context, Service,
+    replica::{lease, readiness::Gate},
+};
 use rimba_streams::Store;
 use tokio::sync::{mpsc, watch};
 
 pub use endpoints::endpoints;
 
 use crate::{
-    feed::{Feed, Pulse},
+    follower::{ChainFollower, Pulse},
     journal::Journal,
     meter::Meter,
     metrics::Metrics,
-    roster::Roster,
+    pool::EndpointPool,
     sequencer::Sequencer,
 };
 
@@ -98,13 +101,13 @@ impl Ingest {
     async fn lead(&self) -> anyhow::Result<()> {
         let mut journal = Journal::open(&self.store, &self.metrics).await?;
         loop {
-            let roster = Roster::new(self, journal.newest.as_ref().map(|(chain_id, _)| chain_id.clone()));
+            let pool = EndpointPool::new(self, journal.newest.as_ref().map(|(chain_id, _)| chain_id.clone()));
             let pulse = Pulse::default();
             let (events, waiting) = mpsc::channel(WAITING);
             let (ordered, unwritten) = mpsc::channel(journal::BATCH);
             tokio::select! {
-                refused = Feed { roster: &roster, pulse: &pulse, events }.run() => refused?,
-                () = Sequencer::new(&roster, &pulse, journal.next(), ordered).run(waiting) => {}
+                refused = ChainFollower { pool: &pool, pulse: &pulse, events }.run() => refused?,
+                () = Sequencer::new(&pool, &pulse, journal.next(), ordered).run(waiting) => {}
                 written = journal.write_all(unwritten) => written?,
             }
             let next = journal.next().map_or("the chain's tip".into(), |next| format!("checkpoint {next}"));

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rimba_chain::{Client, Decoder, Error, Limits, ServiceInfo, Streamed, Subscription};
-use rimba_core::{input::Checkpoint, labels::Source};
+use rimba_core::{chain::Checkpoint, rounds::Source};
 use tokio::time::Instant;
 
-use crate::{meter::Meter, roster::Roster, trouble::Trouble};
+use crate::{meter::Meter, pool::EndpointPool, trouble::Trouble};
 
 /// Above mainnet's rate.
 const MESSAGES_PER_SECOND: f64 = 5.0;
@@ -28,7 +28,7 @@ pub(crate) struct Live<'a> {
     unread_since: Option<Instant>,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> EndpointPool<'a> {
     /// Opens a stream. It asks again for the node's height, which tells what the last stream missed.
     pub async fn subscribe(&self, rank: usize) -> Result<Live<'a>, Trouble> {
         let link = self.connect(rank).await?;

@@ -4,8 +4,8 @@ use std::{sync::atomic::AtomicU64, time::Duration};
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
-use rimba_core::{Millis, input::Input, labels::Source};
-use rimba_runtime::{clock, metrics::Fixed};
+use rimba_core::{Millis, chain::Input, rounds::Source};
+use rimba_runtime::{clock, observe::metrics::Fixed};
 
 pub(crate) struct Metrics {
     pub backfilled: Counter,
@@ -22,7 +22,7 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(registry: &rimba_runtime::metrics::Metrics, credit_cap: u64) -> Self {
+    pub fn new(registry: &rimba_runtime::observe::metrics::Metrics, credit_cap: u64) -> Self {
         let counter = |name: &str, help: &str| registry.register(name, help, Counter::default());
         let gauge = |name: &str, help: &str| registry.register::<Gauge>(name, help, Gauge::default());
         gauge("tatum_credits_cap", "Tatum credits allowed in a billing cycle, or 0 without Tatum")

@@ -6,8 +6,8 @@ use futures::StreamExt;
 use rimba_chain::Streamed;
 use rimba_core::{
     Millis,
-    input::{Checkpoint, Gap, Input},
-    labels::{ChainId, Source},
+    chain::{Checkpoint, Gap, Input},
+    rounds::{ChainId, Source},
 };
 use tokio::{
     sync::mpsc,
@@ -16,15 +16,15 @@ use tokio::{
 
 use crate::{
     backfill::Backfill,
-    feed::{Event, Pulse},
-    roster::Roster,
+    follower::{Event, Pulse},
+    pool::EndpointPool,
 };
 
 /// Bytes. A merged gap names further reasons only while its text is shorter.
 const REASON_LENGTH: usize = 300;
 
 pub(crate) struct Sequencer<'a> {
-    roster: &'a Roster<'a>,
+    pool: &'a EndpointPool<'a>,
     pulse: &'a Pulse,
     ordered: mpsc::Sender<Input>,
     /// `None` until an empty store gets its first checkpoint.
@@ -39,8 +39,8 @@ pub(crate) struct Sequencer<'a> {
 }
 
 impl<'a> Sequencer<'a> {
-    pub fn new(roster: &'a Roster<'a>, pulse: &'a Pulse, next: Option<u64>, ordered: mpsc::Sender<Input>) -> Self {
-        Self { roster, pulse, ordered, next, height: 0, chain: None, gap: None, node_time: 0 }
+    pub fn new(pool: &'a EndpointPool<'a>, pulse: &'a Pulse, next: Option<u64>, ordered: mpsc::Sender<Input>) -> Self {
+        Self { pool, pulse, ordered, next, height: 0, chain: None, gap: None, node_time: 0 }
     }
 
     pub async fn run(mut self, mut events: mpsc::Receiver<Event>) {
@@ -82,13 +82,13 @@ impl<'a> Sequencer<'a> {
 
     async fn fill_through(&mut self, last: u64) {
         let Some(first) = self.next.filter(|next| *next <= last) else { return };
-        let ingest = self.roster.ingest;
+        let ingest = self.pool.ingest;
         let (most, longest) = (ingest.config.backfill.max_checkpoints, ingest.config.backfill.max_time);
         // A replay has no live tip to hurry back to.
         if last - first >= most && !matches!(self.chain, Some((_, Source::Replay))) {
             return self.give_up(last, &format!("more than {most} checkpoints were missed (backfill.max_checkpoints)"));
         }
-        let (backfill, deadline) = (Backfill::new(self.roster), Instant::now() + longest);
+        let (backfill, deadline) = (Backfill::new(self.pool), Instant::now() + longest);
         let mut fetched = pin!(backfill.fetch_all(first..=last));
         for number in first..=last {
             match timeout_at(deadline, fetched.next()).await {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rimba_chain::Error;
-use rimba_core::labels::ChainId;
+use rimba_core::rounds::ChainId;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum Trouble {

@@ -11,28 +11,28 @@ pub mod walrus;
 
 use std::sync::Arc;
 
-use rimba_runtime::{Context, Service, lease};
+use rimba_runtime::{Context, Service, replica::lease};
 
-pub use crate::fold::snapshots;
-use crate::{state::Replica, walrus::Relay};
+pub use crate::fold::{SNAPSHOT_LAYOUT, snapshots};
+use crate::{state::Replica, walrus::WalrusWorker};
 
 /// Fails on Walrus credentials that cannot be right.
 pub fn service(context: &Context) -> anyhow::Result<Service> {
     let client = walrus::client(&context.config, &context.secrets)?;
-    let (replica, wishes) = Replica::new(context, context.config.rules_for(client.is_some())?);
+    let (replica, recall_queue) = Replica::new(context, context.config.rules_for(client.is_some())?);
     let replica = Arc::new(replica);
-    let relay = client.map(|client| Relay::new(&replica, client, wishes));
+    let worker = client.map(|client| WalrusWorker::new(&replica, client, recall_queue));
     let (leading, compete) = lease::compete(context, "naturalist");
-    let (grpc, http) = api::routes(&replica);
+    let (grpc, methods) = api::routes(&replica);
     let feed = replica.feed.clone();
     let task = async move {
         let shutdown = replica.context.shutdown.clone();
         let work = async {
             let _stop_on_failure = shutdown.clone().drop_guard();
-            shutdown.run_until_cancelled(fold::run(replica, leading, relay)).await
+            shutdown.run_until_cancelled(fold::run(replica, leading, worker)).await
         };
         let (ended, ()) = tokio::join!(work, compete);
         ended.map_or(Ok(()), |error| Err(error.into()))
     };
-    Ok(Service { grpc: Some(grpc), http, feed: Some(feed), ..Service::new(task) })
+    Ok(Service { grpc: Some(grpc), methods, feed: Some(feed), ..Service::new(task) })
 }

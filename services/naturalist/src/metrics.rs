@@ -1,12 +1,8 @@
 //! The naturalist's metrics. Counters count what this replica wrote, so sum them over replicas.
 
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram};
-use rimba_core::{
-    labels::Freshness,
-    record::{JobState, Record},
-    round::Answer,
-};
-use rimba_runtime::metrics::{self, Fixed, seconds_histogram};
+use rimba_core::rounds::{Answer, Freshness, JobState, Record};
+use rimba_runtime::observe::metrics::{self, Fixed, seconds_histogram};
 
 type Counters = Family<Fixed<1>, Counter>;
 

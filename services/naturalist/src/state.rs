@@ -5,50 +5,52 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 use rimba_core::{
-    blend::Model,
-    input::Tip,
-    naturalist::{Ask, Naturalist},
-    record::Record,
-    round::Call,
+    chain::Tip,
+    forecast::{Model, Models, Recipe},
+    memory::Species,
+    naturalist::{CallInput, Naturalist},
+    rounds::{Call, Record},
     rules::Rules,
-    species::Species,
-    trail::Trail,
+    wallets::RecentTransfers,
 };
-use rimba_runtime::{Context, chain_watch::ChainWatch, feed::Feed, readiness::Gate};
+use rimba_runtime::{
+    Context,
+    replica::{chain_watch::ChainWatch, feed::Feed, readiness::Gate},
+};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::{metrics::Metrics, walrus::Wishes};
+use crate::{metrics::Metrics, walrus::RecallQueue};
 
 pub(crate) struct State {
     pub naturalist: Naturalist,
-    pub trail: Trail,
-    /// The newest checkpoint in the trail.
+    pub recent: RecentTransfers,
+    /// The newest checkpoint in the recent transfers.
     pub tip: Option<Tip>,
     /// The model in effect and the next one, as far as they are fitted.
-    pub models: Vec<Model>,
+    pub models: Models,
 }
 
 impl State {
     pub fn new(naturalist: Naturalist) -> Self {
-        Self { naturalist, trail: Trail::default(), tip: None, models: Vec::new() }
+        Self { naturalist, recent: RecentTransfers::default(), tip: None, models: Models::default() }
     }
 
     pub fn model(&self, version: u64) -> Option<&Model> {
-        self.models.iter().find(|model| model.version() == version)
+        self.models.get(Recipe::CURRENT, version)
     }
 
     /// Whether the model that the ledger names is fitted. No other may answer in its place.
     pub fn can_call(&self) -> bool {
-        self.naturalist.blend().model_due().is_none_or(|version| self.model(version).is_some())
+        self.naturalist.learner().model_due().is_none_or(|version| self.model(version).is_some())
     }
 
     /// `None` unless [`Self::can_call`].
-    pub fn call(&self, ask: Ask) -> Option<Call> {
-        let model = match self.naturalist.blend().model_due() {
+    pub fn call(&self, input: CallInput) -> Option<Call> {
+        let model = match self.naturalist.learner().model_due() {
             Some(version) => Some(self.model(version)?),
             None => None,
         };
-        Some(self.naturalist.call(ask, &self.trail, model))
+        Some(self.naturalist.call(input, &self.recent, model))
     }
 }
 
@@ -64,14 +66,14 @@ pub(crate) struct Replica {
     pub fitted: watch::Sender<()>,
     /// Bots' requests that wait for the ledger's answer, by ticket.
     pub tickets: Arc<Mutex<HashMap<u64, oneshot::Sender<Record>>>>,
-    pub wishes: Wishes,
+    pub recall_queue: RecallQueue,
 }
 
 impl Replica {
-    /// Also returns the species that Predict wishes recalled.
+    /// Also returns the species that Predict asks to have recalled.
     pub fn new(context: &Context, rules: Rules) -> (Self, mpsc::Receiver<Species>) {
         let (chain, gate) = (ChainWatch::new(&context.config), context.readiness.gate("naturalist"));
-        let (wishes, wished) = Wishes::new();
+        let (recall_queue, queued) = RecallQueue::new();
         let replica = Self {
             context: context.clone(),
             state: RwLock::new(State::new(Naturalist::new(rules.clone()))),
@@ -82,8 +84,8 @@ impl Replica {
             metrics: Metrics::new(&context.metrics),
             fitted: watch::Sender::new(()),
             tickets: Arc::default(),
-            wishes,
+            recall_queue,
         };
-        (replica, wished)
+        (replica, queued)
     }
 }

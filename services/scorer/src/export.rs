@@ -3,10 +3,7 @@
 use std::{collections::BTreeMap, io::Write};
 
 use anyhow::Context;
-use rimba_core::{
-    record::Record,
-    round::{Origin, Round},
-};
+use rimba_core::rounds::{Origin, Record, Round};
 use rimba_ledger::LedgerEntry;
 use rimba_rounds_csv::Writer;
 use rimba_streams::{Position, Store, Stream};

@@ -3,10 +3,9 @@
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
     Millis,
-    coin::{CoinType, Coins},
-    labels::{Memory, Source},
-    question::{Horizon, Question},
-    score::Compact,
+    chain::{CoinType, Coins},
+    rounds::{Horizon, Memory, Question, Source},
+    score::ScoredRound,
 };
 use rimba_ledger::field;
 use tonic::Status;
@@ -51,7 +50,7 @@ impl Filter {
         self.question.as_ref().or(names.newest_question.as_ref())
     }
 
-    pub fn test(&self, names: &Names) -> impl Fn(&Compact) -> bool + Copy + use<> {
+    pub fn test(&self, names: &Names) -> impl Fn(&ScoredRound) -> bool + Copy + use<> {
         let Self { stream, memory, start, end, include_tracked, .. } = *self;
         let coin = self.coin_type.as_ref().map(|coin_type| names.coin(coin_type));
         move |round| {

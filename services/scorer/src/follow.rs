@@ -5,18 +5,14 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use futures::{Stream as AsyncStream, StreamExt};
 use prometheus_client::metrics::gauge::Gauge;
-use rimba_core::{
-    labels::Labels,
-    record::Record,
-    round::{Call, Round},
-};
+use rimba_core::rounds::{Call, Labels, Record, Round};
 use rimba_ledger::{
     LedgerEntry,
     follow::{batches, patiently},
     lookup,
     snapshot::{self, Snapshots},
 };
-use rimba_runtime::{Context, trace};
+use rimba_runtime::{Context, observe::trace};
 use rimba_streams::{Entry, Error, Stream};
 use tokio::{
     task::spawn_blocking,
@@ -27,7 +23,7 @@ use tracing::Span;
 use crate::{
     metrics::Gauges,
     replica::Replica,
-    state::{Fold, SNAPSHOT_VERSION, Tables},
+    state::{Fold, SNAPSHOT_LAYOUT, Tables},
 };
 
 /// About one checkpoint.
@@ -51,7 +47,7 @@ impl Follower {
         Self {
             replica,
             headline: context.config.headline,
-            snapshots: Snapshots::new(&context.store, "scorer", &SNAPSHOT_VERSION),
+            snapshots: Snapshots::new(&context.store, "scorer", &SNAPSHOT_LAYOUT),
             gauges: Gauges::new(&context.metrics),
             lag: context.metrics.stream_lag("scorer", Stream::Rounds),
         }

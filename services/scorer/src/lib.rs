@@ -21,19 +21,24 @@ use std::sync::Arc;
 use rimba_api::v1::scorer_service_server::{SERVICE_NAME, ScorerServiceServer};
 use rimba_runtime::{Context, MAX_REQUEST_BYTES, Service};
 
-pub use self::{export::export_csv, report::score_rows};
+pub use self::{
+    export::export_csv,
+    report::score_rows,
+    state::{Fold, SNAPSHOT_LAYOUT},
+};
 use self::{follow::Follower, replica::Replica, rpc::Scorer};
 
 pub fn service(context: &Context) -> Service {
     let replica = Arc::new(Replica::new(context));
     let scorer = Arc::new(Scorer::new(&context.config, replica.clone()));
     let (follower, shutdown) = (Follower::new(context, replica.clone()), context.shutdown.clone());
-    let http = scorer.routes().merge(page::routes());
+    let methods = scorer.methods();
     let grpc = ScorerServiceServer::from_arc(scorer).max_decoding_message_size(MAX_REQUEST_BYTES);
     Service {
         task: Box::pin(async move { shutdown.run_until_cancelled(follower.run()).await.unwrap_or(Ok(())) }),
         grpc: Some((SERVICE_NAME, tonic::service::Routes::new(grpc))),
-        http,
+        methods,
+        files: page::routes(),
         feed: Some(replica.feed.clone()),
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicU64;
 
 use prometheus_client::metrics::{family::Family, gauge::Gauge};
-use rimba_core::{SECOND, round::Forecaster, score::Subset};
-use rimba_runtime::metrics::{Fixed, Metrics};
+use rimba_core::{SECOND, forecast::Forecaster, score::Subset};
+use rimba_runtime::observe::metrics::{Fixed, Metrics};
 
 use crate::state::{Data, Fold};
 
@@ -35,12 +35,11 @@ impl Gauges {
                 let total = question.map(|question| fold.totals.get(question, data, subset)).unwrap_or_default();
                 let (subset, data) = (("subset", subset.as_str()), ("data", name));
                 self.rounds.get_or_create(&[subset, data]).set(total.rounds.cast_signed());
-                for (forecaster, sum) in Forecaster::ALL.into_iter().zip(total.squared_errors) {
+                for forecaster in Forecaster::ALL {
                     let labels = [("forecaster", forecaster.as_str()), subset, data];
-                    if total.rounds == 0 {
-                        self.brier.remove(&labels);
-                    } else {
-                        self.brier.get_or_create(&labels).set(sum / total.rounds as f64);
+                    match total.brier(*forecaster) {
+                        Some(brier) => _ = self.brier.get_or_create(&labels).set(brier),
+                        None => _ = self.brier.remove(&labels),
                     }
                 }
             }

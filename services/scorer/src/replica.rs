@@ -1,9 +1,12 @@
 //! This process's copy of the fold, and how requests wait for it.
 
 use parking_lot::RwLock;
-use rimba_core::round::Round;
+use rimba_core::rounds::Round;
 use rimba_ledger::{field::store_status, lookup};
-use rimba_runtime::{Context, chain_watch::ChainWatch, feed::Feed, readiness::Gate};
+use rimba_runtime::{
+    Context,
+    replica::{chain_watch::ChainWatch, feed::Feed, readiness::Gate},
+};
 use rimba_streams::Store;
 use tonic::Status;
 

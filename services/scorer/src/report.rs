@@ -6,11 +6,10 @@ use chrono::NaiveDate;
 use foldhash::HashMap;
 use rimba_api::v1 as pb;
 use rimba_core::{
-    coin::Coins,
-    labels::{Labels, Source},
-    round::Call,
-    row::Row,
-    score::{Compact, Estimate, Score, Scorecard, Slice},
+    chain::Coins,
+    offline::CsvRound,
+    rounds::{Call, Labels, Source},
+    score::{Estimate, Score, Scorecard, ScoredRound, Slice},
 };
 use rimba_ledger::view;
 use tonic::Status;
@@ -20,7 +19,7 @@ use crate::{filter::Filter, state::Names};
 /// The scorecard of a rounds CSV. With `calls`, one for each row as a backtest gives them, it
 /// scores those forecasts instead of the recorded ones. A bad filter is INVALID_ARGUMENT.
 pub fn score_rows(
-    rows: &[Row],
+    rows: &[CsvRound],
     calls: Option<&[Arc<Call>]>,
     request: &pb::GetScorecardRequest,
     coins: &Coins,
@@ -33,14 +32,15 @@ pub fn score_rows(
     let mut names = Names::default();
     names.newest_question = rows.iter().max_by_key(|row| row.checkpoint).map(|row| row.question.clone());
     let mut wallets = HashMap::default();
-    let compact = |(position, row): (usize, &Row)| {
+    let compact = |(position, row): (usize, &CsvRound)| {
         let (next, coin_type) = (wallets.len() as u32, &row.transfer.coin_type);
         let wallet = *wallets.entry(row.transfer.sender).or_insert(next);
         let symbol = coins.get(coin_type).map_or(coin_type.as_str(), |coin| coin.symbol.as_str());
-        let round = Compact::of_row(row, wallet, names.add_coin(coin_type, symbol), names.add_question(&row.question));
+        let round =
+            ScoredRound::of_row(row, wallet, names.add_coin(coin_type, symbol), names.add_question(&row.question));
         calls.map_or(round, |calls| round.with_forecasts_of(&calls[position]))
     };
-    let rounds: Vec<Compact> = rows.iter().enumerate().map(compact).collect();
+    let rounds: Vec<ScoredRound> = rows.iter().enumerate().map(compact).collect();
     let mut response = scorecard(rounds.iter(), &names, &filter, headline);
     if calls.is_some() {
         response.rows_label += " The forecasts are a backtest's, made afterwards with no look-ahead.";
@@ -50,14 +50,14 @@ pub fn score_rows(
 
 /// All of the response but the ledger's head and the chain's status.
 pub fn scorecard<'a>(
-    rounds: impl Iterator<Item = &'a Compact> + Clone,
+    rounds: impl Iterator<Item = &'a ScoredRound> + Clone,
     names: &Names,
     filter: &Filter,
     pair: Labels,
 ) -> pb::GetScorecardResponse {
     let question = filter.question(names);
     let asked = question.and_then(|question| names.question(question));
-    let is_asked = |round: &Compact| Some(round.question) == asked;
+    let is_asked = |round: &ScoredRound| Some(round.question) == asked;
     let test = filter.test(names);
     let development = Section::of(rounds.clone().filter(|round| test(round)), is_asked, names);
     let paired = rounds.filter(|round| round.labels == pair && !round.tracked);
@@ -88,7 +88,7 @@ pub fn scorecard<'a>(
 pub struct Streams([bool; Source::ALL.len()]);
 
 impl Streams {
-    pub fn add(&mut self, round: &Compact) {
+    pub fn add(&mut self, round: &ScoredRound) {
         self.0[round.labels.stream as usize] = true;
     }
 
@@ -112,7 +112,11 @@ struct Section {
 
 impl Section {
     /// Scores the rounds that count, and counts the others as excluded.
-    fn of<'a>(rounds: impl Iterator<Item = &'a Compact>, counts: impl Fn(&Compact) -> bool, names: &Names) -> Self {
+    fn of<'a>(
+        rounds: impl Iterator<Item = &'a ScoredRound>,
+        counts: impl Fn(&ScoredRound) -> bool,
+        names: &Names,
+    ) -> Self {
         let (mut excluded, mut late, mut streams) = (0, 0, Streams::default());
         let scorecard = Scorecard::of(rounds.filter(|round| {
             let counted = counts(round);

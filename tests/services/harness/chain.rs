@@ -1,7 +1,7 @@
 //! Chains that a test writes one checkpoint at a time.
 
 use rand::{Rng, SeedableRng};
-use rimba_core::{Millis, SECOND, address::Address, labels::ChainId};
+use rimba_core::{Millis, SECOND, chain::Address, rounds::ChainId};
 use rimba_runtime::clock;
 use rimba_sim::node::{Block, Chain, Node, Pace};
 

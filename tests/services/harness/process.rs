@@ -143,6 +143,13 @@ impl Server {
         Some((response.status().as_u16(), response.text().await.ok()?))
     }
 
+    /// The answer of a route that must succeed.
+    pub async fn json(&self, path: &str) -> serde_json::Value {
+        let (status, body) = self.get(path).await.unwrap();
+        assert_eq!(status, 200, "{path}: {body}");
+        serde_json::from_str(&body).unwrap()
+    }
+
     pub async fn ready(&self) {
         eventually("readiness", async || self.get("/readyz").await.filter(|(status, _)| *status == 200)).await;
     }

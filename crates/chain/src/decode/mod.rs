@@ -9,11 +9,8 @@ mod tests;
 use prost_types::Timestamp;
 use rimba_core::{
     Invalid, Millis,
-    address::Address,
-    coin::Coins,
-    input::Checkpoint,
-    labels::{ChainId, Source},
-    transfer::{self, BalanceChange, Transfer},
+    chain::{Address, BalanceChange, Checkpoint, Coins, Transfer, transfer},
+    rounds::{ChainId, Source},
 };
 use sui_rpc::proto::sui::rpc::v2 as sui;
 
@@ -61,16 +58,9 @@ impl Decoder {
     /// The result's `node_time` is its own time.
     pub fn checkpoint(&self, sent: &sui::Checkpoint) -> Result<Checkpoint, Undecodable> {
         let time = millis(sent.summary.as_ref().and_then(|summary| summary.timestamp), "summary.timestamp")?;
-        let mut checkpoint = Checkpoint {
-            chain_id: self.chain_id.clone(),
-            number: sent.sequence_number.ok_or(Undecodable::Missing("sequence_number"))?,
-            digest: text(&sent.digest, "digest")?.to_owned(),
-            time,
-            source: self.source,
-            node_time: time,
-            sightings: Vec::new(),
-            others: Vec::new(),
-        };
+        let number = sent.sequence_number.ok_or(Undecodable::Missing("sequence_number"))?;
+        let mut checkpoint = Checkpoint::empty(self.chain_id.clone(), number, time, self.source);
+        checkpoint.digest = text(&sent.digest, "digest")?.to_owned();
         // Every checkpoint has a system transaction at the least.
         if sent.transactions.is_empty() {
             return Err(Undecodable::Missing("transactions"));

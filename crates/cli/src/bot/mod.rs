@@ -9,7 +9,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, anyhow};
 use clap::Args;
 use rimba_api::v1::{naturalist_service_client::NaturalistServiceClient, scorer_service_client::ScorerServiceClient};
-use rimba_runtime::json::code_name;
+use rimba_runtime::server::json::code_name;
 use tonic::{
     Request, Status,
     metadata::AsciiMetadataValue,
@@ -116,5 +116,7 @@ async fn base_units(
         .call
         .and_then(|call| call.transfer)
         .unwrap_or_default();
-    Ok(rimba_core::amount::parse_whole(amount, transfer.decimals.try_into()?).context(flag.to_owned())?.to_string())
+    Ok(rimba_core::chain::amount::parse_whole(amount, transfer.decimals.try_into()?)
+        .context(flag.to_owned())?
+        .to_string())
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use rimba_api::v1::SubscribeCallsRequest;
+use rimba_runtime::backoff::Backoff;
 use tonic::Code;
 
 use super::{Server, base_units, refusal};
@@ -60,7 +61,7 @@ impl Watch {
         if let Some(amount) = self.min_amount {
             request.min_amount_raw = base_units(&mut client, &request.coin_type, "--min-amount", &amount).await?;
         }
-        let (mut pause, mut left) = (FIRST_PAUSE, self.count.unwrap_or(u64::MAX));
+        let (mut backoff, mut left) = (Backoff::new(FIRST_PAUSE, LONGEST_PAUSE), self.count.unwrap_or(u64::MAX));
         loop {
             let status = match client.subscribe_calls(request.clone()).await.map(tonic::Response::into_inner) {
                 Err(status) => status,
@@ -79,7 +80,8 @@ impl Watch {
                     } else if let Some(line) = line {
                         show::say(line)?;
                     }
-                    (request.after_cursor, pause) = (message.cursor, FIRST_PAUSE);
+                    request.after_cursor = message.cursor;
+                    backoff.reset();
                 },
             };
             if !matches!(
@@ -88,9 +90,9 @@ impl Watch {
             ) {
                 return Err(refusal(status));
             }
-            eprintln!("{}; resuming in {pause:?}", refusal(status));
+            let pause = backoff.failed();
+            eprintln!("{}; resuming in {pause:.1?}", refusal(status));
             tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 }

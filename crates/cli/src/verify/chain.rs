@@ -6,12 +6,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
 use indicatif::ProgressBar;
 use rimba_chain::{Client, Decoder, Error, Limits};
-use rimba_core::{
-    labels::{ChainId, Source},
-    resolver::Resolver,
-    round::{Answer, Call, Outcome},
-};
-use rimba_runtime::{Config, Secrets};
+use rimba_core::rounds::{Answer, Call, ChainId, Outcome, Resolver, Source};
+use rimba_runtime::{Config, Secrets, backoff::Backoff};
 use tokio::{sync::Mutex, time::Interval};
 
 use super::{Report, inputs::describe, ledger::Audited};
@@ -162,13 +158,12 @@ impl Node {
     }
 
     async fn ask<T, F: Future<Output = Result<T, Error>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
-        let mut tries = 0;
+        let mut backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(5));
         loop {
             if let Some(pace) = &self.pace {
                 pace.lock().await.tick().await;
             }
-            tries += 1;
-            let back_off = Duration::from_millis(150 << tries);
+            let (back_off, tries) = (backoff.failed(), backoff.failures());
             let pause = match call().await {
                 Err(Error::RateLimited { retry_after }) if tries < TRIES => {
                     retry_after.unwrap_or(back_off).min(Duration::from_secs(60))

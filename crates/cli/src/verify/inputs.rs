@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use rimba_core::{
-    input::Input,
-    resolver::Resolver,
-    round::{Outcome, RoundId},
+    chain::Input,
+    rounds::{Outcome, Resolver, RoundId},
 };
 use rimba_ledger::InputEntry;
 use rimba_streams::{Error, Store, Stream};

@@ -5,11 +5,9 @@ use std::{collections::HashMap, sync::Arc};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rimba_core::{
-    audit::Audit,
-    input::Input,
-    labels::ChainId,
-    record::Record,
-    round::{Call, Origin, Outcome, Round, RoundId},
+    chain::Input,
+    offline::Audit,
+    rounds::{Call, ChainId, Origin, Outcome, Record, Round, RoundId},
 };
 use rimba_ledger::{InputEntry, LedgerEntry, Progress};
 use rimba_streams::{Entry, Position, Store, Stream};

@@ -4,10 +4,10 @@
 //! not their ratio, since a ratio is large on easy rounds, where there is little error to remove.
 
 use super::{
-    Compact, Estimate, brier,
+    Estimate, ScoredRound, brier,
     clustered::{Clustered, Sum},
 };
-use crate::round::Forecaster;
+use crate::forecast::Forecaster;
 
 /// Every bot can read its forecast, so repeating it gains nothing.
 pub const REFERENCE: Forecaster = Forecaster::Blend;
@@ -44,15 +44,16 @@ pub struct Leaderboard {
 
 impl Leaderboard {
     /// Each bot comes with its forecasts, which must be on these rounds.
-    pub fn of<'a, Forecasts: IntoIterator<Item = (&'a Compact, f64)>>(
-        rounds: impl IntoIterator<Item = &'a Compact>,
+    pub fn of<'a, Forecasts: IntoIterator<Item = (&'a ScoredRound, f64)>>(
+        rounds: impl IntoIterator<Item = &'a ScoredRound>,
         bots: impl IntoIterator<Item = (&'a str, Forecasts)>,
     ) -> Self {
-        let mut rounds: Vec<&Compact> = rounds.into_iter().filter(|round| round.moved().is_some()).collect();
+        let mut rounds: Vec<&ScoredRound> = rounds.into_iter().filter(|round| round.moved().is_some()).collect();
         let resolved = rounds.len();
         rounds.retain(|round| !round.decided_early);
-        let ours = Forecaster::ALL.into_iter().filter_map(|forecaster| {
-            standing(forecaster.as_str(), false, rounds.iter().map(|round| (*round, round.forecast(forecaster))))
+        let ours = Forecaster::ALL.iter().filter_map(|forecaster| {
+            let forecasts = rounds.iter().filter_map(|round| Some((*round, round.forecasts.probability(*forecaster)?)));
+            standing(forecaster.as_str(), false, forecasts)
         });
         let theirs = bots.into_iter().filter_map(|(name, forecasts)| standing(name, true, forecasts));
         let mut standings: Vec<Standing> = ours.chain(theirs).collect();
@@ -80,11 +81,15 @@ const OWN: usize = 1;
 const REFERENCES: usize = 2;
 const GAIN: usize = 3;
 
-fn standing<'a>(name: &str, is_bot: bool, forecasts: impl IntoIterator<Item = (&'a Compact, f64)>) -> Option<Standing> {
+fn standing<'a>(
+    name: &str,
+    is_bot: bool,
+    forecasts: impl IntoIterator<Item = (&'a ScoredRound, f64)>,
+) -> Option<Standing> {
     let mut counted: Vec<(u32, bool, f64, f64)> = forecasts
         .into_iter()
         .filter(|(round, _)| !round.decided_early)
-        .filter_map(|(round, own)| Some((round.wallet, round.moved()?, own, round.forecast(REFERENCE))))
+        .filter_map(|(round, own)| Some((round.wallet, round.moved()?, own, round.forecasts.probability(REFERENCE)?)))
         .collect();
     counted.sort_unstable_by_key(|(wallet, ..)| *wallet);
     let mut sums = Clustered::<4>::default();

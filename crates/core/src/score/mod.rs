@@ -2,17 +2,17 @@
 
 mod calibration;
 mod clustered;
-mod compact;
 mod leaderboard;
 mod scorecard;
+mod scored_round;
 #[cfg(test)]
 mod tests;
 
 pub use calibration::{Bin, Calibration};
 pub use clustered::{Estimate, Interval};
-pub use compact::{Compact, DECIDED_EARLY};
 pub use leaderboard::{LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, Standing};
 pub use scorecard::{Counts, Score, Scorecard, Slice, Subset};
+pub use scored_round::{DECIDED_EARLY, ScoredRound};
 
 pub fn brier(probability: f64, moved: bool) -> f64 {
     (probability - f64::from(moved)).powi(2)

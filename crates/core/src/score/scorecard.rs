@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 
 use super::{
-    Calibration, Compact, Estimate, brier,
+    Calibration, Estimate, ScoredRound, brier,
     clustered::{Clustered, Sum},
     log_loss,
 };
-use crate::{DAY, round::Forecaster};
+use crate::{DAY, forecast::Forecaster};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subset {
@@ -24,7 +24,7 @@ impl Subset {
     }
 
     /// The two subsets that a round is in.
-    pub fn of(round: &Compact) -> [Self; 2] {
+    pub fn of(round: &ScoredRound) -> [Self; 2] {
         [Self::All, if round.seen_before { Self::SeenBefore } else { Self::NeverSeen }]
     }
 }
@@ -66,14 +66,14 @@ pub struct Counts {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scorecard {
-    /// By slice, subset and forecaster. The blend is there only where every round has one.
+    /// By slice, subset and forecaster. Each forecaster is scored on the rounds that it forecast.
     pub scores: Vec<Score>,
     pub counts: Counts,
 }
 
 impl Scorecard {
     /// The rounds must be of one question.
-    pub fn of<'a>(rounds: impl IntoIterator<Item = &'a Compact>) -> Self {
+    pub fn of<'a>(rounds: impl IntoIterator<Item = &'a ScoredRound>) -> Self {
         let mut counts = Counts::default();
         let mut scored = Vec::new();
         for round in rounds {
@@ -87,25 +87,21 @@ impl Scorecard {
             }
         }
         scored.sort_by_key(|(wallet, ..)| *wallet);
-        let mut slices: HashMap<Slice, Box<[Sums; 3]>> = HashMap::default();
-        for (_, moved, round) in scored {
-            let mut values = [1.0; COLUMNS];
-            for (forecaster, probability) in round.forecasts.into_iter().enumerate() {
-                values[BRIER + forecaster] = brier(probability, moved);
-                values[LOG_LOSS + forecaster] = log_loss(probability, moved);
-            }
-            for slice in [Slice::Whole, Slice::Day(round.time.div_euclid(DAY)), Slice::Coin(round.coin)] {
-                let subsets = slices.entry(slice).or_default();
-                for subset in Subset::of(round) {
-                    subsets[subset as usize].add(round, moved, &values);
+        let mut scores = Vec::new();
+        for forecaster in Forecaster::ALL.iter().copied() {
+            let mut slices: HashMap<Slice, Box<[Sums; Subset::ALL.len()]>> = HashMap::default();
+            for (_, moved, round) in &scored {
+                let Some(probability) = round.forecasts.probability(forecaster) else { continue };
+                let baselines = BASELINES.map(|baseline| round.forecasts.probability(baseline));
+                let line = Line::new(probability, round.forecasts.abstains(forecaster), baselines, *moved);
+                for slice in [Slice::Whole, Slice::Day(round.time.div_euclid(DAY)), Slice::Coin(round.coin)] {
+                    let subsets = slices.entry(slice).or_default();
+                    Subset::of(round).into_iter().for_each(|subset| subsets[subset as usize].add(round.wallet, &line));
                 }
             }
-        }
-        let mut scores = Vec::new();
-        for (slice, subsets) in slices {
-            for (subset, sums) in Subset::ALL.into_iter().zip(subsets.iter()) {
-                scores
-                    .extend(Forecaster::ALL.into_iter().filter_map(|forecaster| sums.score(slice, subset, forecaster)));
+            for (slice, subsets) in slices {
+                let score = |(subset, sums): (Subset, &Sums)| sums.score(slice, subset, forecaster);
+                scores.extend(Subset::ALL.into_iter().zip(subsets.iter()).filter_map(score));
             }
         }
         scores.sort_by_key(|score| (score.slice, score.subset, score.forecaster));
@@ -117,47 +113,64 @@ impl Scorecard {
     }
 }
 
-/// The columns of [`Sums::losses`]: a one for each round, then each loss for each forecaster.
+/// The forecasters that others are compared with.
+const BASELINES: [Forecaster; 3] = [Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory];
+
+/// The columns of [`Sums::losses`]: a one for each round, the forecaster's own two losses, and then
+/// the Brier score of each of [`BASELINES`].
 const ROUNDS: usize = 0;
 const BRIER: usize = 1;
-const LOG_LOSS: usize = BRIER + Forecaster::ALL.len();
-const COLUMNS: usize = LOG_LOSS + Forecaster::ALL.len();
+const LOG_LOSS: usize = 2;
+const BASE_RATE: usize = 3;
+const COLUMNS: usize = BASE_RATE + BASELINES.len();
 
+/// One forecast and its outcome.
+struct Line {
+    probability: f64,
+    abstains: bool,
+    moved: bool,
+    losses: [f64; COLUMNS],
+    has_baseline: [bool; BASELINES.len()],
+}
+
+impl Line {
+    fn new(probability: f64, abstains: bool, baselines: [Option<f64>; BASELINES.len()], moved: bool) -> Self {
+        let mut losses = [1.0; COLUMNS];
+        (losses[BRIER], losses[LOG_LOSS]) = (brier(probability, moved), log_loss(probability, moved));
+        losses[BASE_RATE..].copy_from_slice(&baselines.map(|baseline| baseline.map_or(0.0, |p| brier(p, moved))));
+        Self { probability, abstains, moved, losses, has_baseline: baselines.map(|baseline| baseline.is_some()) }
+    }
+}
+
+/// One forecaster's rounds in one slice and subset.
 #[derive(Default)]
 struct Sums {
     losses: Clustered<COLUMNS>,
-    calibration: [Calibration; 4],
-    abstentions: [u32; 4],
+    calibration: Calibration,
+    abstentions: u32,
     yes: u32,
-    lacks_blend: bool,
+    /// A baseline that missed one of these rounds cannot be compared on them.
+    lacks_baseline: [bool; BASELINES.len()],
 }
 
 impl Sums {
-    fn add(&mut self, round: &Compact, moved: bool, values: &[f64; COLUMNS]) {
-        self.losses.add(round.wallet, values);
-        for (calibration, probability) in self.calibration.iter_mut().zip(round.forecasts) {
-            calibration.add(probability, moved);
-        }
-        self.abstentions[Forecaster::Blend as usize] += u32::from(round.blend_abstained);
-        self.abstentions[Forecaster::Memory as usize] += u32::from(round.memory_abstained);
-        self.yes += u32::from(moved);
-        self.lacks_blend |= !round.has_blend;
+    fn add(&mut self, wallet: u32, line: &Line) {
+        self.losses.add(wallet, &line.losses);
+        self.calibration.add(line.probability, line.moved);
+        self.abstentions += u32::from(line.abstains);
+        self.yes += u32::from(line.moved);
+        self.lacks_baseline.iter_mut().zip(line.has_baseline).for_each(|(lacks, has)| *lacks |= !has);
     }
 
     fn score(&self, slice: Slice, subset: Subset, forecaster: Forecaster) -> Option<Score> {
-        let rounds = self.losses.total(ROUNDS);
-        if rounds == 0.0 || forecaster == Forecaster::Blend && self.lacks_blend {
-            return None;
-        }
-        let column = |forecaster: Forecaster| BRIER + forecaster as usize;
-        let (own, base) = (column(forecaster), column(Forecaster::BaseRate));
-        let baselines: &[Forecaster] = match forecaster {
-            Forecaster::Blend => &[Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory],
-            Forecaster::Memory => &[Forecaster::BaseRate, Forecaster::Frequency],
-            Forecaster::BaseRate => &[Forecaster::Frequency],
-            Forecaster::Frequency => &[Forecaster::BaseRate],
+        let rounds = Some(self.losses.total(ROUNDS)).filter(|rounds| *rounds > 0.0)?;
+        let difference = |(position, baseline): (usize, Forecaster)| {
+            // The two plain baselines are compared only with each other.
+            let is_plain = matches!(forecaster, Forecaster::BaseRate | Forecaster::Frequency);
+            let is_compared = baseline != forecaster && !(is_plain && baseline == Forecaster::Memory);
+            let difference = self.losses.ratio(Sum::Difference(BRIER, BASE_RATE + position), ROUNDS);
+            (is_compared && !self.lacks_baseline[position]).then_some((baseline, difference.within(-1.0, 1.0)))
         };
-        let difference = |other| self.losses.ratio(Sum::Difference(own, column(other)), ROUNDS).within(-1.0, 1.0);
         Some(Score {
             slice,
             subset,
@@ -165,13 +178,13 @@ impl Sums {
             rounds: rounds as u64,
             wallets: self.losses.wallets(),
             yes_rate: f64::from(self.yes) / rounds,
-            brier: self.losses.ratio(Sum::Of(own), ROUNDS).within(0.0, 1.0),
-            log_loss: self.losses.ratio(Sum::Of(LOG_LOSS + forecaster as usize), ROUNDS).within(0.0, f64::MAX),
-            skill: (self.losses.total(base) > f64::EPSILON)
-                .then(|| self.losses.ratio(Sum::Difference(base, own), base).within(f64::MIN, 1.0)),
-            differences: baselines.iter().map(|baseline| (*baseline, difference(*baseline))).collect(),
-            calibration: self.calibration[forecaster as usize].clone(),
-            abstained: f64::from(self.abstentions[forecaster as usize]) / rounds,
+            brier: self.losses.ratio(Sum::Of(BRIER), ROUNDS).within(0.0, 1.0),
+            log_loss: self.losses.ratio(Sum::Of(LOG_LOSS), ROUNDS).within(0.0, f64::MAX),
+            skill: (!self.lacks_baseline[0] && self.losses.total(BASE_RATE) > f64::EPSILON)
+                .then(|| self.losses.ratio(Sum::Difference(BASE_RATE, BRIER), BASE_RATE).within(f64::MIN, 1.0)),
+            differences: BASELINES.into_iter().enumerate().filter_map(difference).collect(),
+            calibration: self.calibration.clone(),
+            abstained: f64::from(self.abstentions) / rounds,
         })
     }
 }

@@ -5,20 +5,30 @@
 use super::{clustered::student_975, *};
 use crate::{
     DAY,
-    labels::{Labels, Memory, Source},
-    round::{
-        Answer,
-        Forecaster::{self, BaseRate, Blend, Frequency},
-        Outcome, RoundId,
-    },
+    forecast::Forecaster::{self, BaseRate, Blend, Frequency},
+    rounds::{Answer, Labels, Memory, Outcome, RoundId, Source},
 };
 
 const PAIR: Labels = Labels { stream: Source::Tatum, memory: Memory::Walrus };
 
-fn round(wallet: u32, blend: f64, moved: bool) -> Compact {
-    Compact {
+/// Those of the blend, the memory, the base rate and the frequency table. A negative one is left out.
+fn listed(probabilities: [f64; 4], memory_abstains: bool) -> scored_round::PackedForecasts {
+    let forecast = |(forecaster, probability)| {
+        let abstains = memory_abstains && forecaster == Forecaster::Memory;
+        Some(crate::forecast::Forecast {
+            forecaster,
+            probability: crate::forecast::Probability::new(probability).ok()?,
+            abstains,
+        })
+    };
+    (&Forecaster::ALL.iter().copied().zip(probabilities).filter_map(forecast).collect::<crate::forecast::Forecasts>())
+        .into()
+}
+
+fn round(wallet: u32, blend: f64, moved: bool) -> ScoredRound {
+    ScoredRound {
         time: 0,
-        forecasts: [blend, 0.5, 0.5, 0.5],
+        forecasts: listed([blend, 0.5, 0.5, 0.5], false),
         wallet,
         coin: 0,
         question: 0,
@@ -26,25 +36,23 @@ fn round(wallet: u32, blend: f64, moved: bool) -> Compact {
         answer: Some(if moved { Answer::Yes } else { Answer::No }),
         tracked: false,
         seen_before: false,
-        has_blend: true,
-        blend_abstained: false,
-        memory_abstained: false,
+
         late: false,
         excluded: false,
         decided_early: false,
     }
 }
 
-fn made_up() -> Vec<Compact> {
+fn made_up() -> Vec<ScoredRound> {
     let make = |i: u32| {
         let wallet = (i * i + i / 7) % 37;
         let percents = [wallet * 2 + i * 13 % 25, i * 29 % 100, 40, wallet * 2 + 10];
-        Compact {
-            forecasts: percents.map(|percent| (f64::from(percent) + 0.5) / 100.0),
+        ScoredRound {
+            forecasts: listed(percents.map(|percent| (f64::from(percent) + 0.5) / 100.0), i < 30),
             time: i64::from(i) * DAY / 150,
             coin: i.is_multiple_of(4).into(),
             seen_before: !i.is_multiple_of(3),
-            memory_abstained: i < 30,
+
             ..round(wallet, 0.0, i * 61 % 100 < wallet * 2 + 10)
         }
     };
@@ -62,7 +70,7 @@ fn figures(estimate: Estimate) -> [f64; 3] {
     [estimate.value, estimate.interval.unwrap().low, estimate.interval.unwrap().high]
 }
 
-fn whole(rounds: &[Compact], forecaster: Forecaster) -> Score {
+fn whole(rounds: &[ScoredRound], forecaster: Forecaster) -> Score {
     Scorecard::of(rounds).get(Slice::Whole, Subset::All, forecaster).unwrap().clone()
 }
 
@@ -115,7 +123,7 @@ fn students_t_matches_scipy_on_both_sides_of_the_table() {
 fn certain_forecasts_have_finite_scores_and_their_own_bins() {
     assert_near([whole(&[round(0, 0.0, true), round(1, 0.0, false)], Blend).log_loss.value], &[18.02182669]);
     assert_eq!(whole(&[round(0, 1.0, true)], Blend).calibration.bins().last().unwrap().rounds, 1);
-    assert_eq!(whole(&[Compact { forecasts: [1.0; 4], ..round(0, 1.0, true) }], Blend).skill, None);
+    assert_eq!(whole(&[ScoredRound { forecasts: listed([1.0; 4], false), ..round(0, 1.0, true) }], Blend).skill, None);
 }
 
 #[test]
@@ -129,9 +137,9 @@ fn repeating_a_wallets_rounds_does_not_narrow_the_interval() {
 fn pending_and_void_rounds_are_counted_and_not_scored() {
     let yes = round(0, 0.8, true);
     let rounds = [
-        Compact { answer: None, ..yes },
-        Compact { answer: Some(Answer::Void), ..yes },
-        Compact { excluded: true, ..yes },
+        ScoredRound { answer: None, ..yes },
+        ScoredRound { answer: Some(Answer::Void), ..yes },
+        ScoredRound { excluded: true, ..yes },
         yes,
     ];
     assert_eq!(Scorecard::of(&rounds).counts, Counts { scored: 2, pending: 1, void: 1 });
@@ -141,20 +149,29 @@ fn pending_and_void_rounds_are_counted_and_not_scored() {
 
 #[test]
 fn each_forecaster_has_its_own_share_of_abstentions() {
-    assert_near(Forecaster::ALL.map(|forecaster| whole(&made_up(), forecaster).abstained), &[0.0, 0.075, 0.0, 0.0]);
+    assert_near(
+        [Blend, Forecaster::Memory, BaseRate, Frequency].map(|forecaster| whole(&made_up(), forecaster).abstained),
+        &[0.0, 0.075, 0.0, 0.0],
+    );
 }
 
 #[test]
-fn the_blend_is_not_scored_where_a_round_lacks_it() {
-    let scorecard = Scorecard::of(&[round(0, 0.8, true), Compact { has_blend: false, coin: 1, ..round(1, 0.8, true) }]);
-    let has_blend = |slice| scorecard.get(slice, Subset::All, Blend).is_some();
-    assert_eq!([Slice::Whole, Slice::Coin(0), Slice::Coin(1)].map(has_blend), [false, true, false]);
+fn a_round_without_some_forecaster_is_not_scored_for_it() {
+    let scorecard = Scorecard::of(&[round(0, 0.8, true), ScoredRound { coin: 1, ..round(1, -1.0, true) }]);
+    let rounds = |slice, forecaster| scorecard.get(slice, Subset::All, forecaster).map(|score| score.rounds);
+    assert_eq!(
+        [Slice::Whole, Slice::Coin(0), Slice::Coin(1)].map(|slice| rounds(slice, Blend)),
+        [Some(1), Some(1), None]
+    );
+    assert_eq!(rounds(Slice::Whole, Frequency), Some(2));
+    let blend = scorecard.get(Slice::Whole, Subset::All, Blend).unwrap();
+    assert_near([blend.brier.value, blend.differences[0].1.value], &[0.04, -0.21]);
 }
 
 #[test]
 fn an_outcome_says_whether_the_round_was_early_and_on_its_own_stream() {
     let resolved = |time, source| {
-        let mut round = Compact { answer: None, ..round(0, 0.5, true) };
+        let mut round = ScoredRound { answer: None, ..round(0, 0.5, true) };
         let (round_id, digest) = (RoundId::default(), String::new());
         round.resolve(&Outcome { round_id, call_entry: 1, answer: Answer::Yes, checkpoint: 2, time, digest, source });
         (round.decided_early, round.is_headline(PAIR))
@@ -164,7 +181,7 @@ fn an_outcome_says_whether_the_round_was_early_and_on_its_own_stream() {
 }
 
 /// Half are easy: the blend says 1% and none moves. On the rest it says 50%, and half move.
-fn contest() -> Vec<Compact> {
+fn contest() -> Vec<ScoredRound> {
     (0..400).map(|i| if i < 200 { round(i, 0.01, false) } else { round(i, 0.5, i % 2 == 0) }).collect()
 }
 
@@ -172,7 +189,7 @@ fn place<'a>(leaderboard: &'a Leaderboard, name: &str) -> &'a Standing {
     leaderboard.standings.iter().find(|standing| standing.name == name).unwrap()
 }
 
-fn forecasts(rounds: &[Compact], yes: f64, no: f64) -> Vec<(&Compact, f64)> {
+fn forecasts(rounds: &[ScoredRound], yes: f64, no: f64) -> Vec<(&ScoredRound, f64)> {
     rounds.iter().map(|round| (round, if round.moved() == Some(true) { yes } else { no })).collect()
 }
 
@@ -191,7 +208,7 @@ fn neither_easy_rounds_nor_a_lucky_handful_beat_the_blend_and_real_skill_does() 
         [
             ("picker", forecasts(&rounds[..200], 0.0, 0.0)),
             ("lucky", forecasts(&rounds[200..210], 1.0, 0.0)),
-            ("copy", rounds.iter().map(|round| (round, round.forecast(Blend))).collect()),
+            ("copy", rounds.iter().map(|round| (round, round.forecasts.probability(Blend).unwrap())).collect()),
             ("skilled", forecasts(&rounds[200..], 0.6, 0.4)),
         ],
     );

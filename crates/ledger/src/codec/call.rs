@@ -4,23 +4,24 @@ use std::sync::Arc;
 
 use rimba_api::v1 as pb;
 use rimba_core::{
-    baseline::Baselines,
-    blend::{Blended, Reason},
-    labels::{Freshness, Labels},
-    note::Tally,
-    probability::Probability,
-    question::{Horizon, Question},
-    round::{Call, Origin, RoundId},
-    species::Species,
-    transfer::Sighting,
-    vote::{Citation, Metric, Neighbours, Vote, VoteRule},
+    chain::Sighting,
+    forecast::{Baselines, Blended, Forecast, Forecaster, Forecasts, Probability, Reason},
+    memory::{Citation, Metric, Neighbours, Species, Tally, Vote, VoteRule},
+    rounds::{Call, Freshness, Horizon, Labels, Origin, Question, RoundId, Verdict},
 };
 
 use super::parts::{self, Decoded, each, need};
 use crate::view;
 
+/// The forecasters that have had a field of their own since the first release.
+const WITH_FIELDS: [Forecaster; 4] =
+    [Forecaster::Blend, Forecaster::Memory, Forecaster::BaseRate, Forecaster::Frequency];
+
 pub(super) fn encode(call: &Call) -> pb::StoredCall {
     let Call { sighting, blend, vote: Vote { rule, neighbours }, .. } = call;
+    let [blended, memory, base_rate, frequency] =
+        WITH_FIELDS.map(|forecaster| call.forecasts.probability(forecaster).map_or(0.0, Probability::get));
+    let others = call.forecasts.iter().filter(|forecast| !WITH_FIELDS.contains(&forecast.forecaster));
     pb::StoredCall {
         round_id: Some(call.round_id.as_str()).filter(|id| *id != sighting.transfer.digest).unwrap_or_default().into(),
         origin: view::origin(call.origin).into(),
@@ -30,14 +31,21 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         question: Some(view::question(&call.question)),
         species: call.species.packed(),
         seen_before: call.seen_before,
-        blend: blend.probability.get(),
-        memory: call.memory.get(),
-        base_rate: call.base_rate.get(),
-        frequency: call.frequency.get(),
-        abstains: blend.abstains,
+        blend: blended,
+        memory,
+        base_rate,
+        frequency,
+        other_forecasts: others
+            .map(|Forecast { forecaster, probability, abstains }| pb::StoredNamedForecast {
+                forecaster: forecaster.as_str().into(),
+                probability: probability.get(),
+                abstains,
+            })
+            .collect(),
+        abstains: call.verdict() == Verdict::Abstain,
         blend_version: blend.version,
         model: blend.model,
-        features: blend.features.clone(),
+        features: blend.features.to_vec(),
         reasons: blend
             .reasons
             .iter()
@@ -72,6 +80,29 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
     let (transfer, coin) = parts::decode_sighting(need(stored.sighting, "sighting")?)?;
     let (question, labels, rule) =
         (need(stored.question, "question")?, need(stored.labels, "labels")?, need(stored.vote_rule, "vote rule")?);
+    let vote = Vote {
+        rule: VoteRule {
+            metric: if rule.by_embedding { Metric::Embedding } else { Metric::Traits },
+            cutoff: rule.cutoff,
+            nearest: rule.nearest,
+            prior_weight: rule.prior_weight,
+            least_evidence: rule.least_evidence,
+            clamp: rule.clamp,
+        },
+        neighbours: Arc::new(Neighbours {
+            citations: each(stored.citations, decode_citation)?,
+            near_misses: each(stored.near_misses, decode_citation)?,
+        }),
+    };
+    let abstains = [stored.abstains, vote.abstention().is_some(), false, false];
+    let fields =
+        WITH_FIELDS.into_iter().zip([stored.blend, stored.memory, stored.base_rate, stored.frequency]).zip(abstains);
+    let others = (stored.other_forecasts.iter())
+        .filter_map(|other| Some(((Forecaster::named(&other.forecaster)?, other.probability), other.abstains)));
+    let forecast = |((forecaster, probability), abstains)| {
+        Ok(Forecast { forecaster, probability: Probability::new(probability)?, abstains })
+    };
+    let forecasts = fields.chain(others).map(forecast).collect::<Decoded<Forecasts>>()?;
     Ok(Call {
         round_id: RoundId::new(if stored.round_id.is_empty() { &transfer.digest } else { &stored.round_id }),
         origin: need(origin, "origin")?,
@@ -83,39 +114,22 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         },
         seen_before: stored.seen_before,
         blend: Blended {
-            probability: Probability::new(stored.blend)?,
-            abstains: stored.abstains,
             version: stored.blend_version,
             model: stored.model,
-            features: stored.features,
+            features: stored.features.into(),
             reasons: stored
                 .reasons
                 .into_iter()
                 .map(|pb::StoredReason { feature, value, effect }| Reason { feature, value, effect })
                 .collect(),
         },
-        memory: Probability::new(stored.memory)?,
-        base_rate: Probability::new(stored.base_rate)?,
-        frequency: Probability::new(stored.frequency)?,
+        forecasts,
         baselines: Baselines {
             prior: stored.prior,
             prior_weight: stored.prior_weight,
             wallet_weight: stored.wallet_weight,
         },
-        vote: Vote {
-            rule: VoteRule {
-                metric: if rule.by_embedding { Metric::Embedding } else { Metric::Traits },
-                cutoff: rule.cutoff,
-                nearest: rule.nearest,
-                prior_weight: rule.prior_weight,
-                least_evidence: rule.least_evidence,
-                clamp: rule.clamp,
-            },
-            neighbours: Arc::new(Neighbours {
-                citations: each(stored.citations, decode_citation)?,
-                near_misses: each(stored.near_misses, decode_citation)?,
-            }),
-        },
+        vote,
         labels: Labels { stream: labels.stream.parse()?, memory: labels.memory.parse()? },
         freshness: need(freshness, "memory state")?,
         written_at: stored.written_at,

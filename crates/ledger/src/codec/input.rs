@@ -2,11 +2,9 @@
 
 use rimba_api::v1::{self as pb, sightings_entry::Input as Stored, stored_request};
 use rimba_core::{
-    input::{Checkpoint, Input, Request, Wish},
-    labels::ChainId,
-    probability::Probability,
-    round::RoundId,
-    transfer::Sighting,
+    chain::{BotAction, Checkpoint, Input, Request, Sighting},
+    forecast::Probability,
+    rounds::{ChainId, RoundId},
 };
 
 use super::parts::{self, Decoded, each, need};
@@ -32,9 +30,11 @@ pub(super) fn encode(input: &Input) -> Stored {
             ticket: request.ticket,
             received_at: request.received_at,
             round_id: request.round_id.as_str().into(),
-            wish: Some(match &request.wish {
-                Wish::Track { transfer, coin } => stored_request::Wish::Track(parts::encode_sighting(transfer, coin)),
-                Wish::Forecast { bot, probability } => stored_request::Wish::Forecast(pb::StoredForecast {
+            wish: Some(match &request.action {
+                BotAction::Track { transfer, coin } => {
+                    stored_request::Wish::Track(parts::encode_sighting(transfer, coin))
+                }
+                BotAction::Forecast { bot, probability } => stored_request::Wish::Forecast(pb::StoredForecast {
                     round_id: String::new(),
                     bot: bot.clone(),
                     probability: probability.get(),
@@ -64,13 +64,13 @@ pub(super) fn decode(stored: Stored) -> Decoded<Input> {
             ticket: stored.ticket,
             received_at: stored.received_at,
             round_id: RoundId::new(&stored.round_id),
-            wish: match need(stored.wish, "wish")? {
+            action: match need(stored.wish, "wish")? {
                 stored_request::Wish::Track(sighting) => {
                     let (transfer, coin) = parts::decode_sighting(sighting)?;
-                    Wish::Track { transfer, coin }
+                    BotAction::Track { transfer, coin }
                 }
                 stored_request::Wish::Forecast(forecast) => {
-                    Wish::Forecast { bot: forecast.bot, probability: Probability::new(forecast.probability)? }
+                    BotAction::Forecast { bot: forecast.bot, probability: Probability::new(forecast.probability)? }
                 }
             },
         }),

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use prost::Message;
 use rimba_api::v1 as pb;
 use rimba_core::{
-    input::{Input, Tip},
-    record::Record,
+    chain::{Input, Tip},
+    rounds::Record,
 };
 use rimba_streams::{Entry, Error, Position, Stream};
 use serde::{Deserialize, Serialize};

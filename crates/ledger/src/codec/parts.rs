@@ -2,13 +2,9 @@
 
 use rimba_api::v1 as pb;
 use rimba_core::{
-    address::Address,
-    amount,
-    coin::{Coin, CoinType},
-    input::{Gap, Tip},
-    labels::ChainId,
-    note::NoteId,
-    transfer::Transfer,
+    chain::{Address, Coin, CoinType, Gap, Tip, Transfer, amount},
+    memory::NoteId,
+    rounds::ChainId,
 };
 
 pub(super) type Decoded<T> = Result<T, Box<dyn std::error::Error>>;

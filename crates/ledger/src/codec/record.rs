@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use rimba_api::v1::{self as pb, note_job, rounds_entry::Record as Stored};
 use rimba_core::{
-    input::Tip,
-    labels::ChainId,
-    probability::Probability,
-    record::{Batch, BotForecast, Job, JobState, Opened, Recalled, RecalledNote, Record, Refusal, Written},
-    round::{Answer, Outcome, RoundId},
+    chain::Tip,
+    forecast::Probability,
+    rounds::{
+        Answer, Batch, BotForecast, ChainId, Job, JobState, Opened, Outcome, Recalled, RecalledNote, Record, Refusal,
+        RoundId, Written,
+    },
 };
 
 use super::{

@@ -1,12 +1,9 @@
 use std::sync::Arc;
 
 use rimba_core::{
-    backtest,
-    labels::Source,
-    probability::Probability,
-    question::MoveRule,
-    round::{Answer, Call, Origin, Outcome, Round, RoundId, Verdict},
-    row::Row,
+    forecast::{Forecast, Forecaster, Probability},
+    offline::{CsvRound, backtest},
+    rounds::{Answer, Call, MoveRule, Origin, Outcome, Round, RoundId, Source},
     rules::Rules,
 };
 
@@ -35,8 +32,8 @@ fn written(rounds: &[Round]) -> Vec<u8> {
     writer.finish().unwrap()
 }
 
-fn row(Round { call, outcome }: &Round, excluded: bool) -> Row {
-    Row {
+fn row(Round { call, outcome }: &Round, excluded: bool) -> CsvRound {
+    CsvRound {
         round_id: call.round_id.clone(),
         created_at: call.sighting.time,
         labels: call.labels,
@@ -45,11 +42,7 @@ fn row(Round { call, outcome }: &Round, excluded: bool) -> Row {
         species: Some(call.species),
         seen_before: call.seen_before,
         question: call.question.clone(),
-        blend: Some(call.blend.probability),
-        memory: call.memory,
-        base_rate: call.base_rate,
-        frequency: call.frequency,
-        abstained: call.verdict() == Verdict::Abstain,
+        forecasts: call.forecasts.clone(),
         excluded,
         resolution: outcome.as_ref().map(|outcome| (outcome.answer, outcome.checkpoint)),
     }
@@ -59,7 +52,7 @@ fn row(Round { call, outcome }: &Round, excluded: bool) -> Row {
 fn what_is_written_reads_back_the_same() {
     let rounds = [
         round("yes", Some(Answer::Yes), |call| {
-            call.blend.probability = Probability::new(1.0 / 3e7).unwrap();
+            call.forecasts.set(Forecast::new(Forecaster::Blend, Probability::new(1.0 / 3e7).unwrap()));
             call.sighting.transfer.amount = u128::MAX;
             call.sighting.time += 123;
         }),
@@ -67,11 +60,14 @@ fn what_is_written_reads_back_the_same() {
             call.sighting.transfer.coin_type = "0xa::lp::LP<0x2::sui::SUI, 0xb::b::B>".parse().unwrap();
             call.question.rule = MoveRule::with_floors([(call.sighting.transfer.coin_type.clone(), 50)]);
         }),
-        round("pending", None, |call| call.blend.abstains = true),
+        round("pending", None, |call| {
+            call.forecasts.set(Forecast { abstains: true, ..call.forecasts.get(Forecaster::Blend).unwrap() })
+        }),
         round("late", Some(Answer::No), |call| call.late = true),
         round("resolved elsewhere", Some(Answer::No), |call| call.labels.stream = Source::Public),
     ];
-    let expected: Vec<Row> = rounds.iter().enumerate().map(|(position, round)| row(round, position >= 3)).collect();
+    let expected: Vec<CsvRound> =
+        rounds.iter().enumerate().map(|(position, round)| row(round, position >= 3)).collect();
     assert_eq!(read(&written(&rounds)).unwrap(), expected);
     assert_eq!(read(&written(&[])).unwrap(), []);
 }

@@ -4,7 +4,7 @@ mod damaged;
 mod export;
 mod spreadsheet;
 
-use rimba_core::row::Row;
+use rimba_core::offline::CsvRound;
 
 const SPECIES: &str =
     "large odd SUI transfer, single recipient, night UTC, new counterparty, moved within 2 min, regular";
@@ -54,7 +54,7 @@ impl Table {
         self.0.iter().map(|row| row.iter().map(quoted).collect::<Vec<_>>().join(separator) + "\n").collect()
     }
 
-    fn rows(&self) -> Vec<Row> {
+    fn rows(&self) -> Vec<CsvRound> {
         crate::read(self.text(",").as_bytes()).unwrap()
     }
 

@@ -1,7 +1,4 @@
-use rimba_core::{
-    labels::{Labels, Memory, Source},
-    round::Answer,
-};
+use rimba_core::rounds::{Answer, Labels, Memory, Source};
 
 use super::{SPECIES, Table};
 use crate::read;
@@ -13,10 +10,12 @@ fn each_column_lands_in_its_field() {
     assert_eq!((yes.round_id.as_str(), yes.transfer.digest.as_str(), yes.checkpoint), ("a", "a", 5_000_100));
     assert_eq!((yes.created_at, yes.transfer.amount), (1_804_172_767_000, 300_123_456_789));
     assert_eq!((yes.transfer.sender, yes.species), ("0xa1".parse().unwrap(), Some(SPECIES.parse().unwrap())));
-    assert_eq!([yes.memory, yes.base_rate, yes.frequency].map(|p| p.get()), [0.812345, 0.4, 0.75]);
-    assert_eq!((yes.seen_before, yes.abstained, yes.excluded, yes.blend), (true, false, false, None));
+    let forecasts =
+        yes.forecasts.iter().map(|given| (given.forecaster.as_str(), given.probability.get(), given.abstains));
+    assert!(forecasts.eq([("memory", 0.812345, false), ("base_rate", 0.4, false), ("frequency", 0.75, false)]));
+    assert_eq!((yes.seen_before, yes.excluded), (true, false));
     assert_eq!(no.labels, Labels { stream: Source::Public, memory: Memory::None });
-    assert_eq!((no.seen_before, no.abstained, no.species), (false, true, None));
+    assert_eq!((no.seen_before, no.forecasts.iter().any(|given| given.abstains), no.species), (false, true, None));
     assert_eq!(pending.transfer.recipients, ["0xb1", "0xb2"].map(|address| address.parse().unwrap()));
     assert_eq!(
         [yes.resolution, no.resolution, pending.resolution],

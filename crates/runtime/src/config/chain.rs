@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rimba_core::labels::Source;
+use rimba_core::rounds::Source;
 use serde::Deserialize;
 
 use super::{Config, require};

@@ -4,12 +4,13 @@ mod access;
 mod chain;
 mod layers;
 mod rules;
+pub mod secrets;
 mod walrus;
 
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::bail;
-use rimba_core::{labels::Labels, rules::Rules};
+use rimba_core::{rounds::Labels, rules::Rules};
 use serde::Deserialize;
 
 pub use self::{

@@ -4,14 +4,11 @@ use std::time::Duration;
 
 use anyhow::Context;
 use rimba_core::{
-    amount,
-    baseline::Baselines,
-    coin::{Coin, Coins},
-    labels::Labels,
-    question::{Horizon, MoveRule, Question},
+    chain::{Coin, Coins, amount},
+    forecast::Baselines,
+    memory::{Metric, VoteRule, WriterRule},
+    rounds::{Horizon, Labels, MoveRule, Question},
     rules::Rules,
-    vote::{Metric, VoteRule},
-    writer::WriterRule,
 };
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -77,9 +74,9 @@ pub(super) fn headline<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Lab
     #[serde(deny_unknown_fields)]
     struct Headline {
         #[serde(deserialize_with = "parsed")]
-        stream: rimba_core::labels::Source,
+        stream: rimba_core::rounds::Source,
         #[serde(deserialize_with = "parsed")]
-        memory: rimba_core::labels::Memory,
+        memory: rimba_core::rounds::Memory,
     }
     Headline::deserialize(deserializer).map(|Headline { stream, memory }| Labels { stream, memory })
 }

@@ -1,6 +1,9 @@
 //! Builds the checkpoint that a node would send for some transfers.
 
-use rimba_core::{Millis, address::Address, coin::CoinType, transfer::Transfer};
+use rimba_core::{
+    Millis,
+    chain::{Address, CoinType, Transfer},
+};
 use sha2::{Digest as _, Sha256};
 use sui_rpc::proto::{sui::rpc::v2 as sui, timestamp_ms_to_proto};
 use sui_sdk_types::Digest;

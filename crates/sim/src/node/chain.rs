@@ -3,7 +3,7 @@
 use std::{fmt, path::Path, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
-use rimba_core::{Millis, labels::ChainId};
+use rimba_core::{Millis, rounds::ChainId};
 use sui_rpc::proto::sui::rpc::v2 as sui;
 use sui_sdk_types::Digest;
 

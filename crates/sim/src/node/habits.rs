@@ -9,9 +9,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rimba_core::{
     HOUR, MINUTE, Millis, SECOND,
-    address::Address,
-    coin::{Coin, Coins},
-    transfer::Transfer,
+    chain::{Address, Coin, Coins, Transfer},
 };
 
 use super::block::hash;

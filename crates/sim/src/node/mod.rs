@@ -23,7 +23,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use rimba_core::labels::ChainId;
+use rimba_core::rounds::ChainId;
 use sui_rpc::proto::sui::rpc::v2 as sui;
 use tokio::{net::TcpListener, task::JoinHandle};
 

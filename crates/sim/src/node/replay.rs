@@ -9,13 +9,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::{Context, anyhow, ensure};
 use rimba_core::{
     Millis,
-    address::Address,
-    coin::{CoinType, Coins},
-    labels::ChainId,
-    question::Question,
-    round::{Answer, RoundId},
-    row::{Row, RowClock},
-    transfer::Transfer,
+    chain::{Address, CoinType, Coins, Transfer},
+    offline::{CsvClock, CsvRound},
+    rounds::{Answer, ChainId, Question, RoundId},
 };
 use sha2::{Digest as _, Sha256};
 use sui_sdk_types::Digest;
@@ -61,7 +57,7 @@ fn served(recorded: u64) -> Slot {
 
 impl Replay {
     /// `coins` are those that the reader of the chain watches.
-    pub fn new(rows: &[Row], coins: &Coins) -> anyhow::Result<Self> {
+    pub fn new(rows: &[CsvRound], coins: &Coins) -> anyhow::Result<Self> {
         let question = rows.first().context("there are no rounds to replay")?.question.clone();
         let mut round_ids = HashMap::new();
         let mut transfers: BTreeMap<u64, Vec<Transfer>> = BTreeMap::new();
@@ -75,7 +71,7 @@ impl Replay {
         explain_outcomes(rows, &question, &mut transfers)?;
 
         let slots = slots(rows);
-        let clock = RowClock::new(rows);
+        let clock = CsvClock::new(rows);
         let estimates: Vec<Millis> = slots.iter().map(|slot| clock.time(slot.recorded).max(0)).collect();
         let times = timeline::fit(&estimates, bounds(rows, &slots, question.horizon.millis())).map_err(|row| {
             cannot_replay(&rows[row], "no checkpoint times give both its outcome and those of the rounds around it")
@@ -97,11 +93,11 @@ impl Replay {
     }
 }
 
-fn cannot_replay(row: &Row, cause: impl std::fmt::Display) -> anyhow::Error {
+fn cannot_replay(row: &CsvRound, cause: impl std::fmt::Display) -> anyhow::Error {
     anyhow!("round {} cannot be replayed: {cause}", row.round_id)
 }
 
-fn sighting(row: &Row, question: &Question, coins: &Coins) -> anyhow::Result<Transfer> {
+fn sighting(row: &CsvRound, question: &Question, coins: &Coins) -> anyhow::Result<Transfer> {
     ensure!(row.question == *question, "its horizon or move rule is not the first round's; replay each kind apart");
     let Transfer { sender, amount, .. } = row.transfer;
     let coin = row.sighting(coins)?.coin;
@@ -127,7 +123,7 @@ fn sighting(row: &Row, question: &Question, coins: &Coins) -> anyhow::Result<Tra
 
 /// Adds the move behind each yes, and checks that no move stands against a no.
 fn explain_outcomes(
-    rows: &[Row],
+    rows: &[CsvRound],
     question: &Question,
     transfers: &mut BTreeMap<u64, Vec<Transfer>>,
 ) -> anyhow::Result<()> {
@@ -162,7 +158,7 @@ fn explain_outcomes(
 }
 
 /// Ascending, and never empty when there are rows.
-fn slots(rows: &[Row]) -> Vec<Slot> {
+fn slots(rows: &[CsvRound]) -> Vec<Slot> {
     let mut slots: BTreeSet<Slot> = rows.iter().map(|row| served(row.checkpoint)).collect();
     let mut gaps: BTreeSet<u64> = rows.iter().filter_map(gap).collect();
     for row in rows {
@@ -176,11 +172,11 @@ fn slots(rows: &[Row]) -> Vec<Slot> {
 }
 
 /// The first checkpoint of the gap that voided a round.
-fn gap(row: &Row) -> Option<u64> {
+fn gap(row: &CsvRound) -> Option<u64> {
     row.resolution.filter(|(answer, at)| *answer == Answer::Void && *at > row.checkpoint).map(|(_, at)| at)
 }
 
-fn bounds(rows: &[Row], slots: &[Slot], horizon: Millis) -> Vec<Bound> {
+fn bounds(rows: &[CsvRound], slots: &[Slot], horizon: Millis) -> Vec<Bound> {
     let position = |slot: Slot| slots.binary_search(&slot).ok();
     let mut bounds = Vec::new();
     for (index, row) in rows.iter().enumerate() {

@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use rimba_core::{Millis, address::Address, transfer::Transfer};
+use rimba_core::{
+    Millis,
+    chain::{Address, Transfer},
+};
 use sui_rpc::proto::sui::rpc::v2 as sui;
 
 use super::{Block, block::hash, habits::Wallets};

@@ -10,12 +10,14 @@ use std::{io, ops::RangeInclusive, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use rimba_core::{
     Millis,
-    address::Address,
-    input::{Checkpoint, Gap, Input},
-    labels::{ChainId, Source},
+    chain::{Address, Checkpoint, Gap, Input},
+    rounds::{ChainId, Source},
 };
 use rimba_ledger::InputEntry;
-use rimba_runtime::{Config, Context, Secrets, clock, config::Sources, secrets::Secret};
+use rimba_runtime::{
+    Config, Context, Secrets, clock,
+    config::{Sources, secrets::Secret},
+};
 use rimba_sim::node::{Block, Chain, Counts, Cut, Method, Node, Options, Pace, Refusal};
 use rimba_streams::{Store, Stream};
 use tokio::task::JoinHandle;

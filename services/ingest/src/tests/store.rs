@@ -1,7 +1,7 @@
 use rimba_core::{
-    input::{Request, Wish},
-    probability::Probability,
-    round::RoundId,
+    chain::{BotAction, Request},
+    forecast::Probability,
+    rounds::RoundId,
 };
 use rimba_streams::Appended;
 
@@ -16,8 +16,8 @@ async fn append(store: &Store, input: Input) {
 }
 
 fn request() -> Input {
-    let wish = Wish::Forecast { bot: "bot".into(), probability: Probability::new(0.5).unwrap() };
-    Input::Request(Request { ticket: 1, received_at: 0, round_id: RoundId::new("round"), wish })
+    let action = BotAction::Forecast { bot: "bot".into(), probability: Probability::new(0.5).unwrap() };
+    Input::Request(Request { ticket: 1, received_at: 0, round_id: RoundId::new("round"), action })
 }
 
 /// An ingest that has stored checkpoints 1 to 10, and a way to tamper with its store.

@@ -7,37 +7,52 @@ mod submit_forecast;
 
 use std::sync::Arc;
 
-use axum::Router;
 use rimba_api::v1::{
     self as pb,
     naturalist_service_server::{NaturalistService, NaturalistServiceServer, SERVICE_NAME},
 };
-use rimba_runtime::{MAX_REQUEST_BYTES, access::Caller, feed::Subscription, json};
+use rimba_runtime::{
+    MAX_REQUEST_BYTES,
+    replica::feed::Subscription,
+    server::{Method, access::Caller},
+};
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::state::Replica;
 
-pub(crate) fn routes(replica: &Arc<Replica>) -> ((&'static str, Routes), Router) {
+pub(crate) fn routes(replica: &Arc<Replica>) -> ((&'static str, Routes), Vec<Method>) {
     let api = Arc::new(Api { replica: replica.clone(), requests: tokio::sync::Mutex::new(()) });
-    macro_rules! route {
-        ($method:ident) => {{
-            let api = api.clone();
-            json::route(move |request| {
-                let api = api.clone();
-                async move { NaturalistService::$method(&*api, request).await }
-            })
-        }};
-    }
-    let http = Router::new()
-        .route("/v1/predict", route!(predict))
-        .route("/v1/resolve", route!(resolve))
-        .route("/v1/forecasts", route!(submit_forecast));
+    let methods = vec![
+        Method::unary(
+            "Predict",
+            "/v1/predict",
+            &api,
+            |request: &pb::PredictRequest| request.track,
+            |api: Arc<Api>, request| async move { NaturalistService::predict(&*api, request).await },
+        ),
+        Method::unary(
+            "Resolve",
+            "/v1/resolve",
+            &api,
+            |_| false,
+            |api: Arc<Api>, request| async move { NaturalistService::resolve(&*api, request).await },
+        )
+        .may_wait(resolve::MAX_WAIT),
+        Method::unary(
+            "SubmitForecast",
+            "/v1/forecasts",
+            &api,
+            |_| true,
+            |api: Arc<Api>, request| async move { NaturalistService::submit_forecast(&*api, request).await },
+        ),
+        Method::new("SubscribeCalls", "/v1/calls", replica.feed.route()),
+    ];
     (
         (
             SERVICE_NAME,
             Routes::new(NaturalistServiceServer::from_arc(api).max_decoding_message_size(MAX_REQUEST_BYTES)),
         ),
-        http,
+        methods,
     )
 }
 

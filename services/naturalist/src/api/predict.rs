@@ -5,18 +5,12 @@ use std::{sync::Arc, time::Duration};
 use rimba_api::v1::{PredictRequest, PredictResponse};
 use rimba_core::{
     Invalid,
-    address::Address,
-    amount,
-    coin::Coin,
-    input::{Tip, Wish},
-    labels::Source,
-    naturalist::Ask,
-    record::{Record, Refusal},
-    round::{Call, Origin, RoundId},
-    transfer::{Sighting, Transfer},
+    chain::{Address, BotAction, Coin, Sighting, Tip, Transfer, amount},
+    naturalist::CallInput,
+    rounds::{Call, Origin, Record, Refusal, RoundId, Source},
 };
 use rimba_ledger::{field, view};
-use rimba_runtime::{access::Caller, clock};
+use rimba_runtime::{clock, server::access::Caller};
 use tonic::Status;
 
 use super::Api;
@@ -145,7 +139,7 @@ impl Api {
                     time: tip.time,
                 };
                 let now = if tip.source.is_real() { clock::now() } else { tip.time };
-                state.call(Ask {
+                state.call(CallInput {
                     round_id: RoundId::default(),
                     origin: Origin::Hypothetical,
                     sighting,
@@ -163,10 +157,10 @@ impl Api {
                 continue;
             };
             if replica.rules.walrus {
-                replica.wishes.make(call.species);
+                replica.recall_queue.push(call.species);
             }
             let recalled = || replica.state.read().naturalist.notebook().is_some();
-            if !std::mem::take(&mut may_wait) || call.labels.memory != rimba_core::labels::Memory::None {
+            if !std::mem::take(&mut may_wait) || call.labels.memory != rimba_core::rounds::Memory::None {
                 return Ok(call);
             }
             Box::pin(self.until(replica.context.config.walrus.recall_wait, recalled)).await;
@@ -188,7 +182,7 @@ impl Api {
         }
         let round_id = RoundId::tracked(caller.name().unwrap_or_default(), request_id);
         if self.place(&round_id).is_none() {
-            match self.request(caller, round_id.clone(), Wish::Track { transfer: transfer.clone(), coin }).await? {
+            match self.request(caller, round_id.clone(), BotAction::Track { transfer: transfer.clone(), coin }).await? {
                 Record::Call(call) => return Ok(call),
                 Record::Refused(Refusal::Repeated) => {}
                 _ => return Err(super::request::no_checkpoint()),

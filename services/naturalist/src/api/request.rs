@@ -1,12 +1,11 @@
 //! Puts a bot's request to write into the sightings stream, and waits for the ledger's answer.
 
 use rimba_core::{
-    input::{Input, Request, Wish},
-    record::Record,
-    round::RoundId,
+    chain::{BotAction, Input, Request},
+    rounds::{Record, RoundId},
 };
 use rimba_ledger::{InputEntry, field};
-use rimba_runtime::{access::Caller, clock, trace};
+use rimba_runtime::{clock, observe::trace, server::access::Caller};
 use rimba_streams::{Appended, Error, Stream};
 use tokio::sync::oneshot;
 use tonic::Status;
@@ -28,7 +27,12 @@ pub(super) fn no_checkpoint() -> Status {
 }
 
 impl Api {
-    pub(super) async fn request(&self, caller: &Caller, round_id: RoundId, wish: Wish) -> Result<Record, Status> {
+    pub(super) async fn request(
+        &self,
+        caller: &Caller,
+        round_id: RoundId,
+        action: BotAction,
+    ) -> Result<Record, Status> {
         if self.replica.state.read().tip.is_none() {
             return Err(no_checkpoint());
         }
@@ -37,7 +41,7 @@ impl Api {
         let (sender, answer) = oneshot::channel();
         let ticket = Ticket(&self.replica, rand::random_range(1..=u64::MAX));
         self.replica.tickets.lock().insert(ticket.1, sender);
-        let input = Input::Request(Request { ticket: ticket.1, received_at: clock::now(), round_id, wish });
+        let input = Input::Request(Request { ticket: ticket.1, received_at: clock::now(), round_id, action });
         self.append(InputEntry { input, traceparent: trace::traceparent(&tracing::Span::current()) })
             .await
             .map_err(field::store_status)?;

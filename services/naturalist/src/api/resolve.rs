@@ -5,13 +5,16 @@ use std::time::Duration;
 use rimba_api::v1::{ResolveRequest, ResolveResponse};
 use rimba_core::{
     naturalist::Place,
-    round::{Round, RoundId},
+    rounds::{Round, RoundId},
 };
 use rimba_ledger::{field, lookup, view};
-use rimba_runtime::access::{Caller, MAX_WAIT};
+use rimba_runtime::server::access::Caller;
 use tonic::Status;
 
 use super::Api;
+
+/// The longest that Resolve may be asked to wait.
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(3_600);
 
 impl Api {
     pub(super) async fn resolve(&self, caller: Caller, request: ResolveRequest) -> Result<ResolveResponse, Status> {

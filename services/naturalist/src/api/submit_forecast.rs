@@ -3,16 +3,15 @@
 use rimba_api::v1::{SubmitForecastRequest, SubmitForecastResponse};
 use rimba_core::{
     SECOND,
-    input::Wish,
+    chain::BotAction,
+    forecast::Probability,
     naturalist::{FORECAST_WINDOW, MAX_BOTS_PER_ROUND},
-    probability::Probability,
-    record::{Record, Refusal},
-    round::RoundId,
+    rounds::{Record, Refusal, RoundId},
 };
 use rimba_ledger::field;
 use rimba_runtime::{
-    access::{Caller, check_name},
     clock,
+    server::access::{Caller, check_name},
 };
 use tonic::Status;
 
@@ -41,7 +40,7 @@ impl Api {
             state.naturalist.admit_forecast(&round_id, &bot, now)
         };
         admitted.map_err(|refusal| refused(refusal, &round_id))?;
-        match self.request(&caller, round_id.clone(), Wish::Forecast { bot: bot.clone(), probability }).await? {
+        match self.request(&caller, round_id.clone(), BotAction::Forecast { bot: bot.clone(), probability }).await? {
             Record::Refused(refusal) => Err(refused(refusal, &round_id)),
             _ => Ok(SubmitForecastResponse { bot, chain: Some(self.replica.chain.status()) }),
         }

@@ -2,9 +2,8 @@
 
 use rimba_core::{
     MINUTE,
-    input::Input,
-    record::Record,
-    round::{Origin, Round},
+    chain::Input,
+    rounds::{Origin, Record, Round},
 };
 use rimba_ledger::{InputEntry, LedgerEntry, Progress};
 use rimba_streams::{Entry, Error, Position, Stream};
@@ -85,13 +84,13 @@ impl Fold<'_> {
         for (position, entry) in batch.iter().map(|entry| entry.position).zip(decoded) {
             match &entry.input {
                 Input::Checkpoint(checkpoint) => {
-                    state.trail.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
+                    state.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
                     state.tip = Some(checkpoint.tip());
                     if self.minutes.back().is_none_or(|(time, _)| checkpoint.time >= time + MINUTE) {
                         self.minutes.push_back((checkpoint.time, position.index));
                     }
                 }
-                Input::Gap(_) => state.trail.interrupt(),
+                Input::Gap(_) => state.recent.interrupt(),
                 Input::Request(_) => {}
             }
             if position.index > self.finished.input.index {
@@ -99,7 +98,7 @@ impl Fold<'_> {
             }
         }
         if let Some(finished) = self.finished.tip {
-            state.trail.advance_to(finished.time);
+            state.recent.advance_to(finished.time);
         }
         if let Some(tip) = state.tip {
             self.replica.chain.advance(tip);
@@ -115,14 +114,14 @@ impl Fold<'_> {
     /// Starts the recalls of new sightings at once, so that a burst's run side by side. An earlier
     /// sighting may yet change one's species, which then gets its own recall when its turn comes.
     fn recall_ahead(&mut self, from: usize) {
-        let Some(relay) = &mut self.relay else { return };
+        let Some(worker) = &mut self.worker else { return };
         let state = self.replica.state.read();
         for pending in self.pending.range(from..) {
             let Input::Checkpoint(checkpoint) = &pending.entry.input else { continue };
-            relay.follow(&checkpoint.chain_id);
+            worker.follow(&checkpoint.chain_id);
             for sighting in checkpoint.sightings.iter().filter(|_| !super::decide::is_catching_up(checkpoint, &state)) {
-                relay.recaller.for_sighting(
-                    state.naturalist.species(sighting, Origin::Sighting, &state.trail),
+                worker.recaller.for_sighting(
+                    state.naturalist.species(sighting, Origin::Sighting, &state.recent),
                     &pending.entry.traceparent,
                 );
             }

@@ -1,6 +1,6 @@
 //! Fits the blend's models, each on a thread of its own.
 
-use rimba_core::blend::Model;
+use rimba_core::forecast::{Model, Recipe};
 use tokio::sync::oneshot;
 
 use super::Fold;
@@ -20,10 +20,10 @@ impl Fold<'_> {
     /// fit that yields is started again once calls have to wait for it.
     pub(super) fn fit(&mut self, leads: bool) {
         let state = self.replica.state.read();
-        let blend = state.naturalist.blend();
+        let learner = state.naturalist.learner();
         let missing = |version: &u64| state.model(*version).is_none();
-        let due = blend.model_due().filter(missing);
-        let Some(version) = due.or(blend.model_next().filter(missing)) else { return };
+        let due = learner.model_due().filter(missing);
+        let Some(version) = due.or(learner.model_next().filter(missing)) else { return };
         if self
             .fitting
             .as_ref()
@@ -32,7 +32,7 @@ impl Fold<'_> {
             return;
         }
         let yields = due.is_none() && !(leads && self.pending.len() > BACKLOG);
-        let (set, (fitted, model)) = (blend.training_set(version), oneshot::channel());
+        let (set, (fitted, model)) = (learner.training_set(version), oneshot::channel());
         std::thread::spawn(move || {
             #[cfg(target_os = "linux")]
             if yields {
@@ -40,7 +40,7 @@ impl Fold<'_> {
                 let (thread, policy) = (thread_priority::thread_native_id(), ThreadSchedulePolicy::Normal(Idle));
                 _ = thread_priority::set_thread_priority_and_policy(thread, ThreadPriority::Min, policy);
             }
-            _ = fitted.send(Model::fit(&set));
+            _ = fitted.send(Model::fit(Recipe::CURRENT, &set));
         });
         self.fitting = Some(Fitting { model, version, yields });
         self.replica.metrics.model_fits.inc();
@@ -48,10 +48,8 @@ impl Fold<'_> {
 
     pub(super) fn fitted(&mut self, model: Model) {
         self.fitting = None;
-        let mut state = self.replica.state.write();
-        let due = state.naturalist.blend().model_due().unwrap_or(0);
-        state.models.retain(|model| model.version() >= due);
-        state.models.push(model);
+        let state = &mut *self.replica.state.write();
+        state.models.add(model, state.naturalist.learner());
         self.replica.fitted.send_replace(());
     }
 }

@@ -22,8 +22,8 @@ use tokio::{
     time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 
-pub use self::start::snapshots;
-use crate::{state::Replica, walrus::Relay};
+pub use self::start::{SNAPSHOT_LAYOUT, snapshots};
+use crate::{state::Replica, walrus::WalrusWorker};
 
 /// Inputs held for a leader that is behind. Beyond this they wait in the store.
 const MAX_PENDING: usize = 20_000;
@@ -47,7 +47,7 @@ enum Next {
 
 struct Fold<'a> {
     replica: Arc<Replica>,
-    relay: Option<&'a mut Relay>,
+    worker: Option<&'a mut WalrusWorker>,
     snapshots: Snapshots,
     snapshot_at: u64,
     /// The last ledger entry applied.
@@ -72,9 +72,13 @@ struct Fold<'a> {
 }
 
 /// Runs until an entry cannot be read.
-pub(crate) async fn run(replica: Arc<Replica>, mut leading: watch::Receiver<bool>, mut relay: Option<Relay>) -> Error {
+pub(crate) async fn run(
+    replica: Arc<Replica>,
+    mut leading: watch::Receiver<bool>,
+    mut worker: Option<WalrusWorker>,
+) -> Error {
     loop {
-        let ended = match Fold::start(replica.clone(), relay.as_mut()).await {
+        let ended = match Fold::start(replica.clone(), worker.as_mut()).await {
             Ok(fold) => fold.follow(&mut leading).await,
             Err(error) => Err(error),
         };
@@ -111,7 +115,7 @@ impl Fold<'_> {
                 Some(fitted) = OptionFuture::from(self.fitting.as_mut().map(|fitting| &mut fitting.model)) => {
                     self.fitted(fitted.map_err(|panic| Error::Refused(format!("a model could not be fitted: {panic}")))?);
                 }
-                Some(()) = OptionFuture::from(self.relay.as_mut().map(|relay| relay.news(leads))) => {}
+                Some(()) = OptionFuture::from(self.worker.as_mut().map(|worker| worker.news(leads))) => {}
                 Ok(()) = leading.changed() => {}
                 _ = tick.tick() => self.keep_up(leads).await?,
                 Some(()) = OptionFuture::from(wake) => {}

@@ -9,11 +9,11 @@ use rimba_streams::{Error, Position, Store, Stream};
 use super::Fold;
 use crate::{
     state::{Replica, State},
-    walrus::Relay,
+    walrus::WalrusWorker,
 };
 
 /// Raise it when a type in [`Naturalist`] or the meaning of its fold changes.
-const SNAPSHOT_LAYOUT: u32 = 1;
+pub const SNAPSHOT_LAYOUT: u32 = 2;
 
 /// Each holds a [`Naturalist`] and the [`Progress`] on its last entry.
 pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
@@ -21,12 +21,12 @@ pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
 }
 
 impl<'a> Fold<'a> {
-    pub(super) async fn start(replica: Arc<Replica>, mut relay: Option<&'a mut Relay>) -> Result<Self, Error> {
+    pub(super) async fn start(replica: Arc<Replica>, mut worker: Option<&'a mut WalrusWorker>) -> Result<Self, Error> {
         replica.gate.close(format!("reading {}", Stream::Rounds));
         replica.feed.reset(Position::START);
         *replica.state.write() = State::new(Naturalist::new(replica.rules.clone()));
-        if let Some(relay) = &mut relay {
-            relay.forget();
+        if let Some(worker) = &mut worker {
+            worker.forget();
         }
         let store = replica.context.store.clone();
         let snapshots = snapshots(&store, &replica.rules);
@@ -38,7 +38,7 @@ impl<'a> Fold<'a> {
         }
         let mut fold = Self {
             replica,
-            relay,
+            worker,
             snapshots,
             snapshot_at: ledger.index,
             ledger,

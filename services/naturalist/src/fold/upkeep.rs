@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rimba_core::{MINUTE, record::Record, trail};
+use rimba_core::{MINUTE, rounds::Record, wallets::recent};
 use rimba_ledger::{
     LedgerEntry,
     snapshot::{self, Snapshots},
@@ -58,8 +58,8 @@ impl Fold<'_> {
         if due(&mut self.upkeep.next_measure, MEASURE_EVERY) {
             self.measure().await?;
         }
-        if let Some(relay) = &mut self.relay {
-            relay.keep_up(leads).await?;
+        if let Some(worker) = &mut self.worker {
+            worker.keep_up(leads).await?;
         }
         // Followers hold every input since the recorded one, so a quiet catch-up records more often.
         let unrecorded = self.finished.input.index - self.recorded.input.index;
@@ -92,10 +92,10 @@ impl Fold<'_> {
         Ok(())
     }
 
-    /// Keeps the trail's span, or the horizon if that is longer, behind the recorded progress.
+    /// Keeps two hours of checkpoints, or the horizon if that is longer, behind the recorded progress.
     async fn trim(&mut self, leads: bool) -> Result<(), Error> {
         let Some(tip) = self.recorded.tip else { return Ok(()) };
-        let keep_after = tip.time - trail::SPAN.max(self.replica.rules.question.horizon.millis()) - MINUTE;
+        let keep_after = tip.time - recent::SPAN.max(self.replica.rules.question.horizon.millis()) - MINUTE;
         while self.minutes.get(1).is_some_and(|(time, _)| *time <= keep_after) {
             self.minutes.pop_front();
         }

@@ -2,24 +2,30 @@
 //! reaches every replica through the ledger.
 
 mod breaker;
-mod courier;
-mod harvest;
+mod parse;
 mod points;
+mod recall_queue;
 mod recaller;
-mod wishes;
+mod uploader;
 
 use std::sync::Arc;
 
 use anyhow::Context;
-use rimba_core::{input::Tip, labels::ChainId, naturalist::Naturalist, record::Record, species::Species, vote::Metric};
+use foldhash::HashMap;
+use rimba_core::{
+    chain::Tip,
+    memory::{Metric, NoteId, Species},
+    naturalist::Naturalist,
+    rounds::{ChainId, Record},
+};
 use rimba_runtime::{Config, Secrets};
 use rimba_streams::Error;
 use tokio::sync::mpsc;
 use walrus_memory::{Client, Credentials};
 
-pub use self::harvest::{Harvest, harvest, request};
-pub(crate) use self::wishes::Wishes;
-use self::{courier::Courier, points::Points, recaller::Recaller, wishes::Mailbox};
+pub use self::parse::{ParsedRecall, parse_recall, request};
+pub(crate) use self::recall_queue::RecallQueue;
+use self::{points::Points, recall_queue::Mailbox, recaller::Recaller, uploader::NoteUploader};
 use crate::{metrics::Metrics, state::Replica};
 
 /// The relayer's client, if the credentials are set. Making it sends nothing.
@@ -47,26 +53,30 @@ struct Line {
     namespace: Option<Arc<str>>,
 }
 
-pub(crate) struct Relay {
+pub(crate) struct WalrusWorker {
     replica: Arc<Replica>,
     line: Line,
     pub recaller: Recaller,
-    courier: Courier,
-    wishes: mpsc::Receiver<Species>,
+    /// Walrus's distances in its latest answer for each species, when they do not decide the vote.
+    /// They are no part of the fold: the leader copies them into the calls that it writes.
+    pub distances: HashMap<Species, Vec<(NoteId, f32)>>,
+    uploader: NoteUploader,
+    recall_queue: mpsc::Receiver<Species>,
     mailbox: Mailbox,
 }
 
-impl Relay {
-    pub fn new(replica: &Arc<Replica>, client: Client, wishes: mpsc::Receiver<Species>) -> Self {
+impl WalrusWorker {
+    pub fn new(replica: &Arc<Replica>, client: Client, recall_queue: mpsc::Receiver<Species>) -> Self {
         let (context, metrics) = (&replica.context, replica.metrics.clone());
         let points = Points::new(context.store.clone(), &context.config.walrus, metrics.points.clone());
         let line = Line { client, points, config: context.config.clone(), metrics, namespace: None };
         Self {
             replica: replica.clone(),
             recaller: Recaller::new(line.clone()),
-            courier: Courier::new(line.clone()),
+            distances: HashMap::default(),
+            uploader: NoteUploader::new(line.clone()),
             line,
-            wishes,
+            recall_queue,
             mailbox: Mailbox::new(context.store.clone()),
         }
     }
@@ -74,7 +84,7 @@ impl Relay {
     /// Starts over with no requests under way, after the store lost the notes that they were about.
     pub fn forget(&mut self) {
         self.line.namespace = None;
-        (self.recaller, self.courier) = (Recaller::new(self.line.clone()), Courier::new(self.line.clone()));
+        (self.recaller, self.uploader) = (Recaller::new(self.line.clone()), NoteUploader::new(self.line.clone()));
     }
 
     /// Names the chain, which decides the namespace, and warms up the first time.
@@ -83,17 +93,17 @@ impl Relay {
             let namespace = chain_id.namespace(&self.line.config.walrus.namespace);
             tracing::info!("using Walrus Memory, in the namespace {namespace:?}");
             self.line.namespace = Some(namespace.into());
-            (self.recaller, self.courier) = (Recaller::new(self.line.clone()), Courier::new(self.line.clone()));
+            (self.recaller, self.uploader) = (Recaller::new(self.line.clone()), NoteUploader::new(self.line.clone()));
             self.recaller.warm_up(&self.replica.rules.coins);
         }
     }
 
-    /// Completes when a request has ended or Predict has a wish. Cancelling it loses nothing.
+    /// Completes when a request has ended or Predict has queued a species. Cancelling it loses nothing.
     pub async fn news(&mut self, leads: bool) {
         tokio::select! {
             () = self.recaller.news() => {}
-            () = self.courier.news() => {}
-            Some(species) = self.wishes.recv() => match leads {
+            () = self.uploader.news() => {}
+            Some(species) = self.recall_queue.recv() => match leads {
                 true => self.recaller.in_background(species),
                 false => self.mailbox.hold(species),
             },
@@ -103,7 +113,7 @@ impl Relay {
     /// The next thing for the ledger to record, with `tip` the checkpoint that it has reached.
     pub fn next_record(&mut self, naturalist: &Naturalist, tip: Tip) -> Option<Record> {
         while let Some((species, recall)) = self.recaller.peek() {
-            let Harvest { mut recalled, ignored } = harvest(naturalist, species, recall, tip);
+            let ParsedRecall { mut recalled, ignored } = parse_recall(naturalist, species, recall, tip);
             let decisive = naturalist.rules().vote.metric == Metric::Embedding;
             let known = naturalist
                 .notebook()
@@ -118,12 +128,12 @@ impl Relay {
             for (cause, count) in ignored {
                 self.line.metrics.notes_ignored.get_or_create(&[("cause", cause)]).inc_by(count);
             }
-            if let Some(notebook) = naturalist.notebook().filter(|_| !decisive) {
-                notebook.set_embeddings(species, recalled.embeddings);
+            if !decisive {
+                self.distances.insert(species, recalled.embeddings);
             }
             self.recaller.pop();
         }
-        self.courier.next_record(naturalist)
+        self.uploader.next_record(naturalist)
     }
 
     pub async fn keep_up(&mut self, leads: bool) -> Result<(), Error> {

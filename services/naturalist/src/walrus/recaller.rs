@@ -3,13 +3,13 @@
 use std::{collections::VecDeque, time::Duration};
 
 use foldhash::{HashMap, HashSet};
-use rimba_core::{coin::Coins, species::Species};
-use rimba_runtime::trace;
+use rimba_core::{chain::Coins, memory::Species};
+use rimba_runtime::observe::trace;
 use tokio::{task::JoinSet, time::Instant};
 use tracing::{Instrument, field::Empty};
 use walrus_memory::{Recall, cost};
 
-use super::{Line, breaker::Breaker, harvest, points::Purpose};
+use super::{Line, breaker::Breaker, parse, points::Purpose};
 
 const MAX_IN_FLIGHT: usize = 32;
 /// After the budget refuses a recall, the store is not asked again for this long.
@@ -154,7 +154,7 @@ async fn recall(line: &Line, namespace: &str, species: Species, purpose: Purpose
         return Ended::NoPoints(purpose);
     }
     let started = Instant::now();
-    let answer = line.client.recall(&harvest::request(&line.config.walrus, namespace, species)).await;
+    let answer = line.client.recall(&parse::request(&line.config.walrus, namespace, species)).await;
     line.metrics.recall_seconds.observe(started.elapsed().as_secs_f64());
     let cause = match answer {
         Ok(recall) if recall.all_dropped() => {

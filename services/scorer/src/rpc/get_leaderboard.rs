@@ -4,7 +4,7 @@ use rimba_api::v1 as pb;
 use rimba_core::{
     SECOND,
     score::{
-        Compact, DECIDED_EARLY, Estimate, Interval, LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, Standing,
+        DECIDED_EARLY, Estimate, Interval, LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, ScoredRound, Standing,
     },
 };
 use rimba_ledger::view;
@@ -43,7 +43,7 @@ fn rank(tables: &Tables, filter: &Filter) -> pb::GetLeaderboardResponse {
     let question = filter.question(&tables.names);
     let asked = question.and_then(|question| tables.names.question(question));
     let test = filter.test(&tables.names);
-    let counts = |round: &&Compact| Some(round.question) == asked && test(round);
+    let counts = |round: &&ScoredRound| Some(round.question) == asked && test(round);
     let mut by_bot = vec![Vec::new(); tables.bots.len() as usize];
     for (submitted, number) in tables.submitted.iter().zip(0..) {
         by_bot[submitted.bot as usize].push(number);

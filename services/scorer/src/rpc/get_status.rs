@@ -1,7 +1,11 @@
 //! `GetStatus`.
 
 use rimba_api::v1 as pb;
-use rimba_core::{Millis, coin::Coin, input::Gap, labels::ChainId};
+use rimba_core::{
+    Millis,
+    chain::{Coin, Gap},
+    rounds::ChainId,
+};
 use rimba_ledger::view;
 use tonic::Status;
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rimba_api::v1 as pb;
 use rimba_core::{
-    note::NoteId,
-    record::{JobState, Record},
+    memory::NoteId,
+    rounds::{JobState, Record},
 };
 use rimba_ledger::{field, lookup, view};
 use tonic::Status;

@@ -1,7 +1,7 @@
 //! `ListRounds`: a wallet's rounds and the pending ones have an index, and other filters scan.
 
 use rimba_api::v1 as pb;
-use rimba_core::{address::Address, coin::Coins};
+use rimba_core::chain::{Address, Coins};
 use rimba_ledger::{field, view};
 use tonic::Status;
 

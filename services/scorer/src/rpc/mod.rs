@@ -11,17 +11,16 @@ mod rounds_csv;
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    routing::{MethodRouter, get},
-};
+use axum::routing::get;
 use rimba_api::v1::{self as pb, scorer_service_server::ScorerService};
-use rimba_core::{coin::Coins, labels::Labels};
+use rimba_core::{chain::Coins, rounds::Labels};
 use rimba_runtime::{
     Config,
-    json::{self, Failure, Message},
+    server::{
+        Method,
+        json::{Failure, Message},
+    },
 };
-use serde::{Serialize, de::DeserializeOwned};
 use tonic::{Request, Response, Status};
 
 use crate::{cache::Cache, replica::Replica};
@@ -46,27 +45,30 @@ impl Scorer {
         }
     }
 
-    pub fn routes(self: &Arc<Self>) -> Router {
+    pub fn methods(self: &Arc<Self>) -> Vec<Method> {
+        macro_rules! reading {
+            ($name:literal, $path:literal, $method:ident) => {
+                Method::unary(
+                    $name,
+                    $path,
+                    self,
+                    |_| false,
+                    |scorer: Arc<Self>, request| async move { scorer.$method(request).await },
+                )
+            };
+        }
         let scorer = self.clone();
         let csv = async move |Message(request)| scorer.rounds_csv(request).await.map_err(Failure);
-        Router::new()
-            .route("/v1/scorecard", self.json(|scorer, request| async move { scorer.get_scorecard(request).await }))
-            .route("/v1/rounds", self.json(|scorer, request| async move { scorer.list_rounds(request).await }))
-            .route("/v1/round", self.json(|scorer, request| async move { scorer.get_round(request).await }))
-            .route("/v1/leaderboard", self.json(|scorer, request| async move { scorer.get_leaderboard(request).await }))
-            .route("/v1/notes", self.json(|scorer, request| async move { scorer.list_notes(request).await }))
-            .route("/v1/status", self.json(|scorer, request| async move { scorer.get_status(request).await }))
-            .route("/v1/rounds.csv", get(csv))
-    }
-
-    fn json<M, R, F>(self: &Arc<Self>, method: fn(Arc<Self>, Request<M>) -> F) -> MethodRouter
-    where
-        M: DeserializeOwned + Send + 'static,
-        R: Serialize,
-        F: Future<Output = Reply<R>> + Send + 'static,
-    {
-        let scorer = self.clone();
-        json::route(move |request| method(scorer.clone(), request))
+        vec![
+            reading!("GetScorecard", "/v1/scorecard", get_scorecard),
+            reading!("ListRounds", "/v1/rounds", list_rounds),
+            reading!("GetRound", "/v1/round", get_round),
+            reading!("GetLeaderboard", "/v1/leaderboard", get_leaderboard),
+            reading!("ListNotes", "/v1/notes", list_notes),
+            reading!("GetStatus", "/v1/status", get_status),
+            Method::new("ListRounds", "/v1/rounds.csv", get(csv)),
+            Method::new("SubscribeCalls", "/v1/calls", self.replica.feed.route()),
+        ]
     }
 
     fn chain(&self) -> pb::ChainStatus {

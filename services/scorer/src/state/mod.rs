@@ -13,13 +13,10 @@ use std::{
 use foldhash::HashMap;
 use rimba_core::{
     Millis,
-    address::Address,
-    input::{Gap, Tip},
-    labels::{ChainId, Labels},
-    note::NoteId,
-    record::{BotForecast, Record},
-    round::{Call, Origin, Outcome, RoundId},
-    score::Compact,
+    chain::{Address, Gap, Tip},
+    memory::NoteId,
+    rounds::{BotForecast, Call, ChainId, Labels, Origin, Outcome, Record, RoundId},
+    score::ScoredRound,
 };
 use rimba_ledger::LedgerEntry;
 use rimba_streams::Position;
@@ -34,13 +31,13 @@ pub use self::{
 };
 
 /// Raise it when [`Tables`] changes its shape or meaning, so that older snapshots are ignored.
-pub const SNAPSHOT_VERSION: u32 = 1;
+pub const SNAPSHOT_LAYOUT: u32 = 2;
 const GAPS_KEPT: usize = 100;
 
 /// A round, and where the rest of it is. Entry numbers take 32 bits, which outlast any store.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Slot {
-    pub round: Compact,
+    pub round: ScoredRound,
     /// The fingerprint of its id.
     pub id: [u8; 16],
     call: u32,
@@ -193,7 +190,7 @@ impl Fold {
             self.newest_rounds.push(number);
         }
         let coin = tables.names.add_coin(&call.sighting.coin.coin_type, call.sighting.coin.symbol.as_str());
-        let round = Compact::of_call(call, wallet, coin, tables.names.add_question(&call.question));
+        let round = ScoredRound::of_call(call, wallet, coin, tables.names.add_question(&call.question));
         if call.origin == Origin::Sighting {
             tables.names.newest_question = Some(call.question.clone());
             tables.sightings += 1;

@@ -1,6 +1,6 @@
 //! What the coin and question numbers of compact rounds stand for.
 
-use rimba_core::{coin::CoinType, question::Question};
+use rimba_core::{chain::CoinType, rounds::Question};
 use serde::{Deserialize, Serialize};
 
 /// Both lists stay short, since only the configuration adds to them.

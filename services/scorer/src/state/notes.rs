@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 use rimba_core::{
-    note::{Note, NoteId},
-    record::{Job, JobState},
+    memory::{Note, NoteId},
+    rounds::{Job, JobState},
 };
 use serde::{Deserialize, Serialize};
 

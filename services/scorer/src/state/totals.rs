@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 use rimba_core::{
-    labels::Labels,
-    score::{Compact, Subset},
+    forecast::Forecaster,
+    rounds::Labels,
+    score::{ScoredRound, Subset},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,8 +16,16 @@ pub enum Data {
 #[derive(Clone, Copy, Default)]
 pub struct Total {
     pub rounds: u64,
-    /// Each forecaster's sum.
-    pub squared_errors: [f64; 4],
+    /// For each forecaster, the rounds that it forecast and the sum of its Brier scores on them.
+    errors: [(u64, f64); Forecaster::COUNT],
+}
+
+impl Total {
+    /// `None` while the forecaster has no scored round.
+    pub fn brier(&self, forecaster: Forecaster) -> Option<f64> {
+        let (rounds, sum) = self.errors[forecaster as usize];
+        (rounds > 0).then(|| sum / rounds as f64)
+    }
 }
 
 pub struct Totals {
@@ -31,7 +40,7 @@ impl Totals {
         Self { headline, sums: HashMap::default(), last_headline_round: None }
     }
 
-    pub fn add(&mut self, round: &Compact) {
+    pub fn add(&mut self, round: &ScoredRound) {
         let Some(moved) = round.moved().filter(|_| !round.tracked) else { return };
         let headline = round.is_headline(self.headline).then_some(Data::Headline);
         self.last_headline_round = self.last_headline_round.max(headline.map(|_| round.time));
@@ -39,8 +48,10 @@ impl Totals {
             for subset in Subset::of(round) {
                 let total = self.sums.entry((round.question, data, subset)).or_default();
                 total.rounds += 1;
-                for (sum, probability) in total.squared_errors.iter_mut().zip(round.forecasts) {
-                    *sum += rimba_core::score::brier(probability, moved);
+                for (forecaster, (rounds, sum)) in Forecaster::ALL.iter().zip(&mut total.errors) {
+                    if let Some(probability) = round.forecasts.probability(*forecaster) {
+                        (*rounds, *sum) = (*rounds + 1, *sum + rimba_core::score::brier(probability, moved));
+                    }
                 }
             }
         }

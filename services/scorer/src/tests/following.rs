@@ -8,10 +8,8 @@ use parking_lot::Mutex;
 use rimba_api::v1 as pb;
 use rimba_core::{
     MINUTE,
-    input::{Checkpoint, Input},
-    labels::{ChainId, Source},
-    record::Record,
-    round::Answer,
+    chain::{Checkpoint, Input},
+    rounds::{Answer, ChainId, Record, Source},
 };
 use rimba_ledger::{InputEntry, LedgerEntry, snapshot::Snapshots};
 use rimba_streams::{Position, Store, Stream};
@@ -22,7 +20,7 @@ use crate::{
     cache::Cache,
     filter::Filter,
     replica::Replica,
-    state::{Fold, SNAPSHOT_VERSION, Tables},
+    state::{Fold, SNAPSHOT_LAYOUT, Tables},
 };
 
 /// Changes the embedded store behind the scorer's back.
@@ -41,16 +39,8 @@ async fn new_rounds_reach_the_scorecard_and_the_newest_checkpoint_its_status() {
     scorer.settle().await;
     assert_eq!(scorer.scorecard(Default::default()).await.counts.unwrap().scored, 4);
 
-    let input = Input::Checkpoint(Checkpoint {
-        chain_id: ChainId(ChainId::MAINNET.into()),
-        number: 9_000,
-        digest: String::new(),
-        time: ledger.tip.time,
-        source: Source::Tatum,
-        node_time: ledger.tip.time,
-        sightings: Vec::new(),
-        others: Vec::new(),
-    });
+    let input =
+        Input::Checkpoint(Checkpoint::empty(ChainId(ChainId::MAINNET.into()), 9_000, ledger.tip.time, Source::Tatum));
     let entry = InputEntry { input, traceparent: String::new() }.encode();
     _ = ledger.store.append(Stream::Sightings, Position::START, vec![entry]).await.unwrap();
     until(async || (scorer.settle().await.chain?.checkpoint == 9_000).then_some(())).await;
@@ -112,7 +102,7 @@ async fn a_start_from_a_snapshot_skips_the_old_entries_and_answers_the_same() {
         ledger.add(Record::Mark);
     }
     let mut first = Running::on(&mut ledger).await;
-    let snapshots = Snapshots::new(&ledger.store, "scorer", &SNAPSHOT_VERSION);
+    let snapshots = Snapshots::new(&ledger.store, "scorer", &SNAPSHOT_LAYOUT);
     until(async || snapshots.is_recent(ledger.head.index).await.unwrap().then_some(())).await;
     ledger.resolve("open", Answer::Yes, MINUTE);
     ledger.call("newer", 3, |_| {});

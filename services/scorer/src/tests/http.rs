@@ -1,4 +1,4 @@
-use rimba_core::{MINUTE, round::Answer};
+use rimba_core::{MINUTE, rounds::Answer};
 use serde_json::Value;
 
 use super::{Ledger, Running};

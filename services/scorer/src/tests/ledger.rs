@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use rimba_core::{
     MINUTE, Millis, SECOND,
-    input::Tip,
-    labels::{ChainId, Source},
-    naturalist::{Ask, Naturalist},
-    record::{Opened, Record},
-    round::{Answer, Call, Origin, Outcome, RoundId},
+    chain::{Sighting, Tip, Transfer},
+    naturalist::{CallInput, Naturalist},
+    rounds::{Answer, Call, ChainId, Opened, Outcome, Record, RoundId, Source},
     rules::Rules,
-    trail::Trail,
-    transfer::{Sighting, Transfer},
+    wallets::RecentTransfers,
 };
 use rimba_ledger::{LedgerEntry, Progress};
 use rimba_streams::{Appended, Entry, Position, Store, Stream};
@@ -82,17 +79,10 @@ impl Ledger {
             amount: coin.threshold + u128::from(wallet),
             recipients: vec!["0xbeef".parse().unwrap()],
         };
-        let ask = Ask {
-            round_id: RoundId::new(id),
-            origin: Origin::Sighting,
-            sighting: Sighting { transfer, coin, checkpoint: self.tip.checkpoint, time: self.tip.time },
-            source: self.tip.source,
-            just_recalled: false,
-            now: self.tip.time,
-            recorded: None,
-        };
-        let mut call = self.naturalist.call(ask, &Trail::default(), None);
-        call.labels.memory = rimba_core::labels::Memory::Walrus;
+        let sighting = Sighting { transfer, coin, checkpoint: self.tip.checkpoint, time: self.tip.time };
+        let input = CallInput::sighted(sighting, self.tip.source);
+        let mut call = self.naturalist.call(input, &RecentTransfers::default(), None);
+        call.labels.memory = rimba_core::rounds::Memory::Walrus;
         change(&mut call);
         let call = Arc::new(call);
         self.add(Record::Call(call.clone()));

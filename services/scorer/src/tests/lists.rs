@@ -1,10 +1,8 @@
 use rimba_api::v1 as pb;
 use rimba_core::{
-    input::Gap,
-    labels::ChainId,
-    note::{Note, NoteId, Tally},
-    record::{Job, JobState, Recalled, RecalledNote, Record, Written},
-    round::{Answer, Origin},
+    chain::Gap,
+    memory::{Note, NoteId, Tally},
+    rounds::{Answer, ChainId, Job, JobState, Origin, Recalled, RecalledNote, Record, Written},
 };
 use rimba_ledger::view;
 use tonic::Code;

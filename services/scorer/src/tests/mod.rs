@@ -12,7 +12,7 @@ use std::time::Duration;
 use rimba_api::v1::{self as pb, scorer_service_client::ScorerServiceClient};
 use rimba_runtime::{
     Config, Context, Secrets,
-    serve::{Ports, serve},
+    server::{Ports, serve},
 };
 use rimba_streams::{Store, Stream};
 use tokio::task::JoinHandle;

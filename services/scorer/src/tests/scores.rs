@@ -1,11 +1,9 @@
 use rimba_api::v1 as pb;
 use rimba_core::{
-    DAY, MINUTE, SECOND, backtest,
-    labels::{Memory, Source},
-    probability::Probability,
-    question::Horizon,
-    record::{BotForecast, Record},
-    round::{Answer, Origin},
+    DAY, MINUTE, SECOND,
+    forecast::{Forecast, Forecaster, Probability},
+    offline::backtest,
+    rounds::{Answer, BotForecast, Call, Horizon, Memory, Origin, Record, Source},
 };
 use rimba_ledger::view;
 use tonic::Code;
@@ -13,12 +11,16 @@ use tonic::Code;
 use super::{Ledger, Running, context, ledger::START, row};
 use crate::{export_csv, score_rows};
 
+fn set(call: &mut Call, forecaster: Forecaster, probability: f64) {
+    call.forecasts.set(Forecast::new(forecaster, Probability::new(probability).unwrap()));
+}
+
 /// Two headline rounds, and one of each kind that the headline leaves out.
 fn mixed() -> Ledger {
     let mut ledger = Ledger::new();
-    ledger.round("other-question", 1, Answer::Yes, |call| call.question.horizon = Horizon::from_minutes(30).unwrap());
-    ledger.round("yes", 1, Answer::Yes, |call| call.blend.probability = Probability::new(0.9).unwrap());
-    ledger.round("no", 7, Answer::No, |call| call.blend.probability = Probability::new(0.3).unwrap());
+    ledger.round("other-question", 9, Answer::Yes, |call| call.question.horizon = Horizon::from_minutes(30).unwrap());
+    ledger.round("yes", 1, Answer::Yes, |call| set(call, Forecaster::Blend, 0.9));
+    ledger.round("no", 7, Answer::No, |call| set(call, Forecaster::Blend, 0.3));
     ledger.round("late", 2, Answer::No, |call| call.late = true);
     ledger.round("local", 2, Answer::No, |call| call.labels.memory = Memory::Local);
     ledger.round("void", 3, Answer::Void, |_| {});
@@ -65,6 +67,15 @@ async fn a_filter_narrows_the_rows_and_only_the_question_changes_the_headline() 
         let scored = (scorecard.counts.unwrap().scored, scorecard.headline.unwrap().counts.unwrap().scored);
         assert_eq!(scored, (rows, headline), "{request:?}");
     }
+}
+
+#[test]
+fn a_wallet_seen_under_another_question_is_no_stranger_but_its_outcome_does_not_count() {
+    let mut ledger = Ledger::new();
+    ledger.round("earlier", 1, Answer::Yes, |call| call.question.horizon = Horizon::from_minutes(30).unwrap());
+    let call = ledger.call("now", 1, |_| {});
+    assert!(call.seen_before && call.species.repeat_counterparty());
+    assert_eq!(call.forecasts.probability(Forecaster::Frequency).unwrap().get(), 0.46);
 }
 
 #[tokio::test]
@@ -115,7 +126,7 @@ async fn an_exported_ledger_scores_as_the_live_one_and_a_backtest_replaces_its_f
     assert_eq!(score(None).unwrap(), live);
 
     let mut calls = backtest::run(&rows, &config.rules, || {}).unwrap();
-    calls.iter_mut().for_each(|call| std::sync::Arc::make_mut(call).memory = Probability::new(0.5).unwrap());
+    calls.iter_mut().for_each(|call| set(std::sync::Arc::make_mut(call), Forecaster::Memory, 0.5));
     let replaced = score(Some(&calls)).unwrap();
     assert_eq!(row(&replaced.headline.unwrap().rows, "", "all", "memory").brier, 0.25);
     assert!(score(Some(&calls[1..])).is_err());
@@ -126,7 +137,7 @@ async fn bots_are_ranked_against_the_blend_without_the_early_rounds() {
     let mut ledger = Ledger::new();
     for number in 0..45 {
         let (id, moved) = (format!("r{number}"), number % 2 == 0 || number >= 40);
-        let call = ledger.call(&id, number, |call| call.blend.probability = Probability::new(0.5).unwrap());
+        let call = ledger.call(&id, number, |call| set(call, Forecaster::Blend, 0.5));
         let bots = [("sharp", if moved { 0.8 } else { 0.2 }), ("wrong", if moved { 0.2 } else { 0.8 }), ("new", 1.0)];
         for (bot, probability) in bots.into_iter().take(if number == 0 { 3 } else { 2 }) {
             let (round_id, probability) = (call.round_id.clone(), Probability::new(probability).unwrap());

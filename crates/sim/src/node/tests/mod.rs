@@ -8,7 +8,11 @@ mod simulation;
 use std::{path::PathBuf, time::Duration};
 
 use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, Subscription};
-use rimba_core::{Millis, address::Address, coin::Coins, input::Checkpoint, labels::Source};
+use rimba_core::{
+    Millis,
+    chain::{Address, Checkpoint, Coins},
+    rounds::Source,
+};
 
 use super::*;
 

@@ -2,19 +2,15 @@ use std::collections::HashMap;
 
 use rimba_core::{
     MINUTE,
-    labels::{Labels, Memory},
-    probability::Probability,
-    question::Question,
-    round::{Answer, RoundId},
-    row::Row,
-    transfer::{Sighting, Transfer},
+    chain::{Sighting, Transfer},
+    offline::CsvRound,
+    rounds::{Answer, Labels, Memory, Question, RoundId},
 };
 
 use super::*;
 
-fn row(id: &str, sender: u8, checkpoint: u64, resolution: Option<(Answer, u64)>) -> Row {
-    let half: Probability = Probability::new(0.5).unwrap();
-    Row {
+fn row(id: &str, sender: u8, checkpoint: u64, resolution: Option<(Answer, u64)>) -> CsvRound {
+    CsvRound {
         round_id: RoundId::new(id),
         created_at: checkpoint as Millis * MINUTE,
         labels: Labels { stream: Source::Public, memory: Memory::Local },
@@ -29,11 +25,7 @@ fn row(id: &str, sender: u8, checkpoint: u64, resolution: Option<(Answer, u64)>)
         species: None,
         seen_before: false,
         question: Question::default(),
-        blend: None,
-        memory: half,
-        base_rate: half,
-        frequency: half,
-        abstained: false,
+        forecasts: Default::default(),
         excluded: false,
         resolution,
     }
@@ -84,7 +76,7 @@ fn every_real_round_comes_out_as_recorded() {
         let outcome = outcome.map(|(answer, at)| (answer, recorded[(at - replay.chain.floor()) as usize]));
         assert_eq!((outcome, sighting.transfer.amount), (row.resolution, row.transfer.amount), "{}", row.round_id);
         assert_eq!(sighting.transfer.recipients[0], row.transfer.recipients[0], "{}", row.round_id);
-        let derived = rimba_core::species::Species::of(sighting, Default::default());
+        let derived = rimba_core::memory::Species::of(sighting, Default::default());
         assert!(row.species.is_none_or(|species| species.recipients() == derived.recipients()), "{}", row.round_id);
     }
 }

@@ -1,0 +1,12 @@
+//! What RIMBA reads from Sui: addresses, coins, amounts, transfers, and the checkpoints that carry them.
+
+mod address;
+pub mod amount;
+mod coin;
+mod input;
+pub mod transfer;
+
+pub use address::Address;
+pub use coin::{Coin, CoinType, Coins, Symbol};
+pub use input::{BotAction, Checkpoint, Gap, Input, Request, Tip};
+pub use transfer::{BalanceChange, Sighting, Transfer};

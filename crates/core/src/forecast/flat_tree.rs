@@ -1,0 +1,76 @@
+//! A fitted tree laid out as a complete binary tree, so that a walk has no branch to mispredict.
+
+use forust_ml::tree::Tree;
+
+use super::features::{COUNT, Feature};
+
+pub const DEPTH: usize = 4;
+const LEAVES: usize = 1 << DEPTH;
+const BATCH: usize = 16;
+
+/// The root is node 1, and the children of node n are 2n and 2n + 1.
+#[derive(Debug, Default)]
+pub struct FlatTree {
+    inputs: [u16; LEAVES],
+    cuts: [f32; LEAVES],
+    /// Log-odds: a leaf's own, or the mean of the leaves below, by their weight in the fit.
+    values: [f32; 2 * LEAVES],
+}
+
+impl FlatTree {
+    pub fn new(tree: &Tree) -> Self {
+        let mut flat = Self::default();
+        flat.place(tree, 0, 1);
+        flat
+    }
+
+    fn place(&mut self, tree: &Tree, from: usize, to: usize) {
+        let node = &tree.nodes[from];
+        if node.is_leaf {
+            // A leaf above the last level is repeated below, so the way down changes nothing.
+            self.values[to] = node.weight_value;
+            if to < LEAVES {
+                self.place(tree, from, 2 * to);
+                self.place(tree, from, 2 * to + 1);
+            }
+            return;
+        }
+        self.inputs[to] = 2 * node.split_feature as u16 + u16::from(node.missing_node == node.right_child);
+        self.cuts[to] = node.split_value as f32;
+        self.place(tree, node.left_child, 2 * to);
+        self.place(tree, node.right_child, 2 * to + 1);
+        let [left, right] = [node.left_child, node.right_child].map(|child| tree.nodes[child].hessian_sum);
+        self.values[to] = (left * self.values[2 * to] + right * self.values[2 * to + 1]) / (left + right);
+    }
+}
+
+/// Returns the sum of the leaves reached, and credits each step's change of value to the feature
+/// split on. A batch of trees descends together, so that no step waits on the one before it.
+pub fn walk(trees: &[FlatTree], features: &[f32]) -> (f32, [f32; COUNT]) {
+    let inputs = inputs(features);
+    let (mut sum, mut effects) = (0.0, [0.0; COUNT]);
+    for batch in trees.chunks(BATCH) {
+        let mut nodes = [1; BATCH];
+        for _ in 0..DEPTH {
+            for (tree, node) in batch.iter().zip(&mut nodes) {
+                let input = usize::from(tree.inputs[*node]);
+                let child = 2 * *node + usize::from(inputs[input] >= tree.cuts[*node]);
+                effects[input / 2] += tree.values[child] - tree.values[*node];
+                *node = child;
+            }
+        }
+        for (tree, leaf) in batch.iter().zip(&nodes) {
+            sum += tree.values[*leaf];
+        }
+    }
+    (sum, effects)
+}
+
+/// Each feature twice: with a missing value below every cut, then with it above.
+fn inputs(features: &[f32]) -> [f32; 2 * COUNT] {
+    let mut inputs = [0.0; 2 * COUNT];
+    for (pair, feature) in inputs.as_chunks_mut().0.iter_mut().zip(Feature::ALL) {
+        *pair = feature.read(features).map_or([f32::NEG_INFINITY, f32::INFINITY], |value| [value; 2]);
+    }
+    inputs
+}

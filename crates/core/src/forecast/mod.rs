@@ -1,0 +1,28 @@
+//! The forecasters: two baselines, and the blend, which is boosted trees over the memory's vote and
+//! each wallet's history.
+//!
+//! `docs/blend.md` describes the features, the trees, the schedule of fits and the memory bounds.
+
+mod baselines;
+mod features;
+mod flat_tree;
+mod forecaster;
+mod learner;
+mod measure;
+mod model;
+mod probability;
+mod rates;
+mod reasons;
+mod recipe;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+pub use baselines::Baselines;
+pub use features::MISSING;
+pub use forecaster::{Forecast, Forecaster, Forecasts};
+pub use learner::{Blended, Clues, Learner};
+pub use model::{Model, Models, TrainingSet};
+pub use probability::Probability;
+pub use reasons::Reason;
+pub use recipe::Recipe;

@@ -1,0 +1,115 @@
+//! Open rounds, and how checkpoints settle them. Only checkpoint time counts.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Millis,
+    chain::{Address, Checkpoint, Gap, Tip},
+    rounds::{Answer, Call, Origin, Outcome},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenRound {
+    pub call: Arc<Call>,
+    /// The bots that have a forecast on it.
+    pub bots: Vec<String>,
+}
+
+/// Rounds are keyed by the number of their call's ledger entry.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Resolver {
+    open: BTreeMap<u64, OpenRound>,
+    by_sender: HashMap<Address, Vec<u64>>,
+    by_deadline: BTreeSet<(Millis, u64)>,
+}
+
+impl Resolver {
+    pub fn open(&mut self, entry: u64, call: Arc<Call>) {
+        self.by_sender.entry(call.sighting.transfer.sender).or_default().push(entry);
+        self.by_deadline.insert((call.deadline(), entry));
+        self.open.insert(entry, OpenRound { call, bots: Vec::new() });
+    }
+
+    pub fn close(&mut self, entry: u64) -> Option<Arc<Call>> {
+        let call = self.open.remove(&entry)?.call;
+        self.by_deadline.remove(&(call.deadline(), entry));
+        let sender = &call.sighting.transfer.sender;
+        let others = self.by_sender.get_mut(sender)?;
+        others.retain(|other| *other != entry);
+        if others.is_empty() {
+            self.by_sender.remove(sender);
+        }
+        Some(call)
+    }
+
+    pub fn get(&self, entry: u64) -> Option<&OpenRound> {
+        self.open.get(&entry)
+    }
+
+    pub fn get_mut(&mut self, entry: u64) -> Option<&mut OpenRound> {
+        self.open.get_mut(&entry)
+    }
+
+    pub fn count(&self) -> usize {
+        self.open.len()
+    }
+
+    /// The calls of the sender's open sightings, newest first. Tracked rounds are left out.
+    pub fn sightings_of(&self, sender: &Address) -> impl Iterator<Item = &Arc<Call>> {
+        self.entries_of(sender).rev().map(|(_, call)| call).filter(|call| call.origin == Origin::Sighting)
+    }
+
+    /// The outcomes that a checkpoint decides: moves first, then expiries.
+    pub fn settle(&self, checkpoint: &Checkpoint) -> Vec<Outcome> {
+        let mut moved: BTreeMap<u64, Outcome> = BTreeMap::new();
+        for transfer in checkpoint.transfers() {
+            for (entry, call) in self.entries_of(&transfer.sender) {
+                let in_window = checkpoint.number > call.sighting.checkpoint && checkpoint.time <= call.deadline();
+                if in_window && call.question.rule.counts(transfer) {
+                    moved
+                        .entry(entry)
+                        .or_insert_with(|| outcome(entry, call, Answer::Yes, checkpoint.tip(), &transfer.digest));
+                }
+            }
+        }
+        let expired = self.by_deadline.range(..(checkpoint.time, 0));
+        let expired =
+            expired.map(|(_, entry)| outcome(*entry, &self.open[entry].call, Answer::No, checkpoint.tip(), ""));
+        moved.into_values().chain(expired).collect()
+    }
+
+    /// A gap could hide any open round's move, so it voids them all. `time` is the last one seen.
+    pub fn void(&self, gap: &Gap, time: Millis) -> Vec<Outcome> {
+        let void = |(entry, round): (&u64, &OpenRound)| {
+            let at = Tip {
+                checkpoint: gap.first,
+                time: time.max(round.call.sighting.time),
+                source: round.call.labels.stream,
+            };
+            outcome(*entry, &round.call, Answer::Void, at, "")
+        };
+        self.open.iter().map(void).collect()
+    }
+
+    fn entries_of(&self, sender: &Address) -> impl DoubleEndedIterator<Item = (u64, &Arc<Call>)> {
+        self.by_sender.get(sender).into_iter().flatten().map(|entry| (*entry, &self.open[entry].call))
+    }
+}
+
+fn outcome(call_entry: u64, call: &Call, answer: Answer, at: Tip, digest: &str) -> Outcome {
+    Outcome {
+        round_id: call.round_id.clone(),
+        call_entry,
+        answer,
+        checkpoint: at.checkpoint,
+        time: at.time,
+        digest: digest.to_owned(),
+        source: at.source,
+    }
+}

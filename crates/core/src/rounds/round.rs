@@ -1,0 +1,139 @@
+//! A round: a call, frozen when it is made, and the outcome that the chain gives it.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Millis,
+    chain::Sighting,
+    forecast::{Baselines, Blended, Forecaster, Forecasts, Probability},
+    memory::{Species, Vote},
+    rounds::{Freshness, Labels, Question, Source},
+};
+
+/// A sighting's is its transaction digest. A hypothetical call's is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RoundId(Arc<str>);
+
+impl RoundId {
+    pub fn new(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    /// The same caller and request id always name the same round.
+    pub fn tracked(caller: &str, request_id: &str) -> Self {
+        let named = format!("{}:{caller}{request_id}", caller.len());
+        Self::new(&format!("track-{:032x}", xxhash_rust::xxh3::xxh3_128(named.as_bytes())))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// A fixed-size key for indexes, the same in every process and release.
+    pub fn fingerprint(&self) -> [u8; 16] {
+        xxhash_rust::xxh3::xxh3_128(self.0.as_bytes()).to_le_bytes()
+    }
+}
+
+impl fmt::Display for RoundId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.0.escape_debug())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Sighting,
+    /// A bot's own transfer, graded by the chain. It teaches no forecaster.
+    Tracked,
+    Hypothetical,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Yes,
+    No,
+    Abstain,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub round_id: RoundId,
+    pub origin: Origin,
+    pub sighting: Sighting,
+    pub question: Question,
+    pub species: Species,
+    pub seen_before: bool,
+    /// The blend's is always among them.
+    pub forecasts: Forecasts,
+    pub blend: Blended,
+    pub baselines: Baselines,
+    pub vote: Vote,
+    pub labels: Labels,
+    pub freshness: Freshness,
+    /// By the wall clock, or by a simulated or replayed chain's own.
+    pub written_at: Millis,
+    pub late: bool,
+    pub history_complete: bool,
+}
+
+impl Call {
+    pub fn deadline(&self) -> Millis {
+        self.sighting.time.saturating_add(self.question.horizon.millis())
+    }
+
+    /// The call's own probability, which is the blend's.
+    pub fn probability(&self) -> f64 {
+        self.forecasts.probability(Forecaster::Blend).map_or(0.5, Probability::get)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.probability() {
+            _ if self.forecasts.get(Forecaster::Blend).is_none_or(|blend| blend.abstains) => Verdict::Abstain,
+            0.5.. => Verdict::Yes,
+            _ => Verdict::No,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    Yes,
+    No,
+    /// A gap hid part of the window.
+    Void,
+}
+
+impl Answer {
+    /// `None` for a void round, which is neither scored nor learned from.
+    pub fn moved(self) -> Option<bool> {
+        (self != Self::Void).then_some(self == Self::Yes)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        ["yes", "no", "void"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub round_id: RoundId,
+    /// The number of the ledger entry that holds the call.
+    pub call_entry: u64,
+    pub answer: Answer,
+    /// For a void round, the first checkpoint of the gap.
+    pub checkpoint: u64,
+    /// For a void round, the time of the last checkpoint before the gap.
+    pub time: Millis,
+    /// The move's transaction. Empty unless the answer is yes.
+    pub digest: String,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Round {
+    pub call: Arc<Call>,
+    pub outcome: Option<Outcome>,
+}

@@ -1,0 +1,127 @@
+//! A round cut down to what scores and filters need, so that a scorer can hold millions.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Millis, SECOND,
+    forecast::{Forecast, Forecaster, Forecasts},
+    offline::CsvRound,
+    rounds::{Answer, Call, Labels, Origin, Outcome},
+};
+
+/// A bot with a faster node could have seen a move this soon before it gave its forecast.
+pub const DECIDED_EARLY: Millis = 15 * SECOND;
+
+/// A list of [`Forecasts`] in half the space.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PackedForecasts {
+    /// In the order of [`Forecaster::ALL`]. A forecaster that gave none has a negative number.
+    probabilities: [f64; Forecaster::COUNT],
+    abstains: [bool; Forecaster::COUNT],
+}
+
+impl PackedForecasts {
+    pub fn probability(&self, forecaster: Forecaster) -> Option<f64> {
+        Some(self.probabilities[forecaster as usize]).filter(|probability| *probability >= 0.0)
+    }
+
+    pub fn abstains(&self, forecaster: Forecaster) -> bool {
+        self.abstains[forecaster as usize]
+    }
+}
+
+impl From<&Forecasts> for PackedForecasts {
+    fn from(forecasts: &Forecasts) -> Self {
+        let mut packed = Self { probabilities: [-1.0; _], abstains: [false; _] };
+        for Forecast { forecaster, probability, abstains } in forecasts.iter() {
+            packed.probabilities[forecaster as usize] = probability.get();
+            packed.abstains[forecaster as usize] = abstains;
+        }
+        packed
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScoredRound {
+    /// The sighting's checkpoint time.
+    pub time: Millis,
+    pub forecasts: PackedForecasts,
+    /// The caller's number for the sender.
+    pub wallet: u32,
+    /// The caller's number for the coin.
+    pub coin: u32,
+    /// The caller's number for the question.
+    pub question: u32,
+    pub labels: Labels,
+    /// `None` while pending.
+    pub answer: Option<Answer>,
+    pub tracked: bool,
+    pub seen_before: bool,
+
+    pub late: bool,
+    /// Late, or resolved on another stream than it was called on.
+    pub excluded: bool,
+    /// Within [`DECIDED_EARLY`] of the sighting.
+    pub decided_early: bool,
+}
+
+impl ScoredRound {
+    pub fn of_call(call: &Call, wallet: u32, coin: u32, question: u32) -> Self {
+        Self {
+            time: call.sighting.time,
+            forecasts: (&call.forecasts).into(),
+            wallet,
+            coin,
+            question,
+            labels: call.labels,
+            answer: None,
+            tracked: call.origin != Origin::Sighting,
+            seen_before: call.seen_before,
+
+            late: call.late,
+            excluded: call.late,
+            decided_early: false,
+        }
+    }
+
+    pub fn of_row(row: &CsvRound, wallet: u32, coin: u32, question: u32) -> Self {
+        Self {
+            time: row.created_at,
+            forecasts: (&row.forecasts).into(),
+            wallet,
+            coin,
+            question,
+            labels: row.labels,
+            answer: row.resolution.map(|(answer, _)| answer),
+            tracked: false,
+            seen_before: row.seen_before,
+
+            // A row does not say why it is excluded.
+            late: row.excluded,
+            excluded: row.excluded,
+            decided_early: false,
+        }
+    }
+
+    /// Takes a backtest's forecasts, and keeps the recorded time, labels and outcome.
+    pub fn with_forecasts_of(self, call: &Call) -> Self {
+        Self { forecasts: (&call.forecasts).into(), ..self }
+    }
+
+    pub fn resolve(&mut self, outcome: &Outcome) {
+        self.answer = Some(outcome.answer);
+        self.excluded |= outcome.source != self.labels.stream;
+        self.decided_early = outcome.time.saturating_sub(self.time) <= DECIDED_EARLY;
+    }
+
+    /// `None` for a pending or void round, which is not scored.
+    pub fn moved(&self) -> Option<bool> {
+        self.answer?.moved()
+    }
+
+    /// The stream's label comes from the chain's id, so only a pair that names a simulated or
+    /// replayed stream can count one.
+    pub fn is_headline(&self, pair: Labels) -> bool {
+        self.labels == pair && !self.excluded && !self.tracked
+    }
+}

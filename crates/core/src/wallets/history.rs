@@ -1,0 +1,60 @@
+//! What the sightings so far say of each wallet, whatever question their rounds asked.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    habit::Habit,
+    table::{BoundedTable, filling, key},
+};
+use crate::{chain::Address, rounds::Call};
+
+/// Exact for at least the 917,504 senders and the 1,835,008 sender-recipient pairs sighted last.
+/// It also holds the habits of at least the last 57,344 addresses. Whatever is older may be
+/// forgotten, and then counts as never seen. The tables never take more than 90 MB.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct WalletHistory {
+    sightings: BoundedTable<u32, { filling(20) }>,
+    pairs: BoundedTable<(), { filling(21) }>,
+    habits: BoundedTable<Habit, { filling(16) }>,
+}
+
+impl WalletHistory {
+    /// Takes in a sighting's call.
+    pub fn called(&mut self, call: &Call) {
+        let sighting = &call.sighting;
+        let sender = sighting.transfer.sender.fingerprint();
+        let sightings = self.sightings.write(sender);
+        *sightings = sightings.saturating_add(1);
+        self.habits.write(sender).send(sighting, call.species);
+        if let Some(recipient) = sighting.transfer.recipients.first().map(Address::fingerprint) {
+            self.pairs.write(key([sender, recipient, 0, 0]));
+            self.habits.write(recipient).receive(sighting, !call.seen_before);
+        }
+    }
+
+    /// How many sightings the wallet has sent.
+    pub fn sightings(&self, sender: &Address) -> u32 {
+        self.sightings.get(sender.fingerprint()).copied().unwrap_or(0)
+    }
+
+    /// Whether `recipient` was the largest recipient of one of the sender's sightings.
+    pub fn has_paid(&self, sender: &Address, recipient: &Address) -> bool {
+        self.pairs.get(key([sender.fingerprint(), recipient.fingerprint(), 0, 0])).is_some()
+    }
+
+    pub(crate) fn habit(&self, address: &Address) -> Habit {
+        self.habits.get(address.fingerprint()).copied().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn full_tables_stay_within_the_stated_memory() {
+        let WalletHistory { mut sightings, mut pairs, mut habits } = WalletHistory::default();
+        let bytes = sightings.fill().bytes() + pairs.fill().bytes() + habits.fill().bytes();
+        assert!((80_000_000..=90_000_000).contains(&bytes), "{bytes}");
+    }
+}

@@ -1,0 +1,11 @@
+//! What each wallet has done: its transfers of the last two hours, and the history of its sightings.
+//!
+//! Nothing here depends on a question or an outcome, so one history serves every learner.
+
+pub(crate) mod habit;
+mod history;
+pub mod recent;
+pub(crate) mod table;
+
+pub use history::WalletHistory;
+pub use recent::{RecentTransfers, RecentView};

@@ -1,0 +1,124 @@
+//! The transfers of the last two hours, of any size.
+//!
+//! A replica may have read further than the checkpoint that it is calling, so every question is
+//! asked through a [`RecentView`], which shows nothing from that checkpoint on.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use crate::{HOUR, Millis, chain::Transfer};
+
+pub const SPAN: Millis = 2 * HOUR;
+
+/// Only a transfer's largest recipients are kept. An airdrop's thousands would fill the memory and say little.
+const RECIPIENTS_KEPT: usize = 8;
+
+/// When a wallet sent or received a transfer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    pub checkpoint: u64,
+    pub time: Millis,
+}
+
+#[derive(Debug, Default)]
+struct Moments {
+    by_wallet: HashMap<u64, VecDeque<Moment>>,
+    order: VecDeque<(Millis, u64)>,
+}
+
+impl Moments {
+    fn push(&mut self, wallet: u64, moment: Moment) {
+        self.by_wallet.entry(wallet).or_insert_with(|| VecDeque::with_capacity(1)).push_back(moment);
+        self.order.push_back((moment.time, wallet));
+    }
+
+    fn forget_before(&mut self, time: Millis) {
+        while let Some((_, wallet)) = self.order.pop_front_if(|(oldest, _)| *oldest < time) {
+            let emptied = self
+                .by_wallet
+                .get_mut(&wallet)
+                .is_some_and(|moments| moments.pop_front().is_some() && moments.is_empty());
+            if emptied {
+                self.by_wallet.remove(&wallet);
+            }
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct RecentTransfers {
+    sent: Moments,
+    received: Moments,
+    /// The number and time of the first checkpoint, and of each first one after a gap.
+    starts: VecDeque<(u64, Millis)>,
+    unbroken: bool,
+}
+
+impl RecentTransfers {
+    /// Checkpoints come in order.
+    pub fn observe<'a>(&mut self, checkpoint: u64, time: Millis, transfers: impl IntoIterator<Item = &'a Transfer>) {
+        if !std::mem::replace(&mut self.unbroken, true) {
+            self.starts.push_back((checkpoint, time));
+        }
+        for transfer in transfers {
+            let moment = Moment { checkpoint, time };
+            self.sent.push(transfer.sender.fingerprint(), moment);
+            for recipient in transfer.recipients.iter().take(RECIPIENTS_KEPT) {
+                self.received.push(recipient.fingerprint(), moment);
+            }
+        }
+    }
+
+    /// Notes that checkpoints are missing here.
+    pub fn interrupt(&mut self) {
+        self.unbroken = false;
+    }
+
+    /// Drops what no view from `time` on can show.
+    pub fn advance_to(&mut self, time: Millis) {
+        self.sent.forget_before(time - SPAN);
+        self.received.forget_before(time - SPAN);
+        while self.starts.get(1).is_some_and(|(_, start)| *start < time - SPAN) {
+            self.starts.pop_front();
+        }
+    }
+
+    /// The two hours up to `time`, in checkpoints before `checkpoint`.
+    pub fn before(&self, checkpoint: u64, time: Millis) -> RecentView<'_> {
+        RecentView { recent: self, checkpoint, time }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RecentView<'a> {
+    recent: &'a RecentTransfers,
+    checkpoint: u64,
+    time: Millis,
+}
+
+impl<'a> RecentView<'a> {
+    /// The wallet's own transfers, newest first. Its length costs nothing to ask.
+    pub fn sent(&self, wallet: u64) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
+        self.window(&self.recent.sent, wallet)
+    }
+
+    /// The transfers to the wallet, newest first.
+    pub fn received(&self, wallet: u64) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
+        self.window(&self.recent.received, wallet)
+    }
+
+    /// Whether no checkpoint of the two hours is missing.
+    pub fn is_complete(&self) -> bool {
+        let start = self.recent.starts.iter().rev().find(|(first, _)| *first <= self.checkpoint);
+        start.is_some_and(|(_, start)| *start <= self.time - SPAN)
+    }
+
+    fn window(&self, moments: &'a Moments, wallet: u64) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
+        static NONE: VecDeque<Moment> = VecDeque::new();
+        let moments = moments.by_wallet.get(&wallet).unwrap_or(&NONE);
+        let end = moments.partition_point(|moment| moment.checkpoint < self.checkpoint);
+        let start = moments.partition_point(|moment| moment.time < self.time - SPAN).min(end);
+        moments.range(start..end).rev()
+    }
+}

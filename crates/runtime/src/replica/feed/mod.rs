@@ -1,0 +1,147 @@
+//! Calls and resolutions for subscribers, in the ledger's order.
+//!
+//! Nothing is queued for a subscriber. Each holds only its cursor and pulls from one shared ring
+//! of recent events, or from the store once it has fallen behind the ring. A slow one therefore
+//! costs bounded memory and delays nobody.
+
+mod events;
+mod filter;
+mod subscription;
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use parking_lot::RwLock;
+use rimba_api::v1::subscribe_calls_response::Event as Message;
+use rimba_core::rounds::Round;
+use rimba_ledger::{field, view};
+use rimba_streams::{Position, Stream};
+use tokio::sync::watch;
+use tonic::Status;
+
+pub use self::subscription::Subscription;
+use crate::{
+    Context,
+    replica::{chain_watch::ChainWatch, readiness::Gate},
+};
+
+const RING: usize = 1_024;
+/// A few times what it takes to wake a subscriber and write to its socket.
+const WAKE_COST: Duration = Duration::from_micros(50);
+/// How long a request waits for this replica to reach what the store already has.
+const CATCH_UP: Duration = Duration::from_secs(5);
+
+struct Event {
+    position: Position,
+    arrived: Instant,
+    /// A call if it has no outcome, and otherwise a resolution.
+    round: Round,
+    /// Its cursor and message, made once for all subscribers.
+    shown: OnceLock<(String, Message)>,
+}
+
+impl Event {
+    fn new(position: Position, round: Round) -> Arc<Self> {
+        Arc::new(Self { position, arrived: Instant::now(), round, shown: OnceLock::new() })
+    }
+
+    fn show(&self) -> (String, Message) {
+        let make = || match self.round.outcome {
+            None => Message::Call(view::call(&self.round.call)),
+            Some(_) => Message::Resolution(view::round(&self.round)),
+        };
+        self.shown.get_or_init(|| (self.position.to_string(), make())).clone()
+    }
+}
+
+#[derive(Default)]
+struct Ring {
+    /// Counts the resets. Subscriptions from before one must end.
+    epoch: u64,
+    /// Every event after this entry is in `events`.
+    floor: u64,
+    events: VecDeque<Arc<Event>>,
+    head: Position,
+}
+
+struct Shared {
+    ring: RwLock<Ring>,
+    /// The head that was last announced, and when.
+    changed: watch::Sender<(Position, Instant)>,
+    context: Context,
+    chain: ChainWatch,
+    gate: Gate,
+}
+
+#[derive(Clone)]
+pub struct Feed(Arc<Shared>);
+
+impl Feed {
+    /// Subscribing waits for `gate`.
+    pub fn new(context: &Context, chain: ChainWatch, gate: Gate) -> Self {
+        Self(Arc::new(Shared {
+            ring: RwLock::default(),
+            changed: watch::Sender::new((Position::START, Instant::now())),
+            context: context.clone(),
+            chain,
+            gate,
+        }))
+    }
+
+    /// Starts over from a position, as after a snapshot or a lost tail. It ends every subscription.
+    pub fn reset(&self, position: Position) {
+        let mut ring = self.0.ring.write();
+        *ring = Ring { epoch: ring.epoch + 1, floor: position.index, events: VecDeque::new(), head: position };
+        drop(ring);
+        self.0.changed.send_replace((position, Instant::now()));
+    }
+
+    /// Adds a call (a round with no outcome) or a resolution. [`Self::advance`] announces it.
+    pub fn push(&self, position: Position, round: Round) {
+        let mut ring = self.0.ring.write();
+        ring.events.push_back(Event::new(position, round));
+        ring.head = position;
+        if ring.events.len() > RING {
+            ring.floor = ring.events.pop_front().map_or(ring.floor, |oldest| oldest.position.index);
+        }
+    }
+
+    /// Says that the service has applied the ledger up to here.
+    pub fn advance(&self, position: Position) {
+        if self.0.changed.borrow().0 != position {
+            self.0.ring.write().head = position;
+            self.0.changed.send_replace((position, Instant::now()));
+        }
+    }
+
+    /// Like [`Self::advance`], for a service that has more entries on their way and will call
+    /// `advance` after the last. Waking a subscriber costs the same for one event as for several, so
+    /// when there are many subscribers they are woken less often.
+    pub fn advance_in_passing(&self, position: Position) {
+        let announced = self.0.changed.borrow().1;
+        if announced.elapsed() >= WAKE_COST.saturating_mul(self.0.changed.receiver_count() as u32) {
+            self.advance(position);
+        }
+    }
+
+    pub fn head(&self) -> Position {
+        self.0.ring.read().head
+    }
+
+    /// Wakes at each [`Self::advance`].
+    pub fn changes(&self) -> watch::Receiver<impl Sized + Send + Sync + use<>> {
+        self.0.changed.subscribe()
+    }
+
+    /// Waits until the service has applied all that the store holds now, and returns that end.
+    pub async fn catch_up(&self) -> Result<Position, Status> {
+        let head = self.0.context.store.head(Stream::Rounds).await.map_err(field::store_status)?;
+        let mut changes = self.changes();
+        let reach = async { while self.head().index < head.index && changes.changed().await.is_ok() {} };
+        let reached = tokio::time::timeout(CATCH_UP, reach).await.is_ok();
+        reached.then_some(head).ok_or_else(|| Status::unavailable("this replica is behind the ledger; try again"))
+    }
+}

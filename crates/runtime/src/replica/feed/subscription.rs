@@ -1,0 +1,169 @@
+//! One subscriber's stream.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::stream::BoxStream;
+use prometheus_client::metrics::gauge::Gauge;
+use rimba_api::v1::{
+    Heartbeat, SubscribeCallsRequest, SubscribeCallsResponse, subscribe_calls_response::Event as Message,
+};
+use rimba_core::{
+    Invalid,
+    rounds::{Record, Round},
+};
+use rimba_ledger::{LedgerEntry, field, lookup};
+use rimba_streams::{Error, Position, Stream};
+use tokio::time::{Instant, sleep};
+use tonic::Status;
+
+use super::{Event, Feed, filter::Filter};
+use crate::server::access::{Caller, Slot};
+
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// An event that has waited this long for its subscriber is history.
+const BEHIND: Duration = Duration::from_secs(30);
+/// Events taken at a time, which bounds what a stalled subscriber holds.
+const PAGE: usize = 64;
+
+pub type Subscription = BoxStream<'static, Result<SubscribeCallsResponse, Status>>;
+
+/// Counts a subscriber for as long as its stream lives.
+struct Presence {
+    subscribers: Gauge,
+    _slot: Slot,
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.subscribers.dec();
+    }
+}
+
+struct Page {
+    events: Vec<Arc<Event>>,
+    /// Where the cursor stands once they are sent.
+    end: Position,
+    from_store: bool,
+}
+
+impl Feed {
+    pub async fn subscribe(&self, caller: &Caller, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
+        let presence = Presence { _slot: caller.open_stream()?, subscribers: self.0.context.metrics.subscribers() };
+        presence.subscribers.inc();
+        self.open(request, Some(presence)).await
+    }
+
+    /// For the process's own use: it is not counted as a subscriber.
+    pub async fn listen(&self, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
+        self.open(request, None).await
+    }
+
+    async fn open(&self, request: &SubscribeCallsRequest, presence: Option<Presence>) -> Result<Subscription, Status> {
+        let context = &self.0.context;
+        let filter = Filter::new(request, &context.config.rules.coins)?;
+        let after = field::optional("after_cursor", &request.after_cursor, |text| {
+            text.parse::<Position>().map_err(|problem| Invalid::new(text, problem))
+        })?;
+        self.0.gate.pass().await?;
+        let epoch = self.0.ring.read().epoch;
+        let now = self.catch_up().await?;
+        let mut cursor = after.unwrap_or(now);
+        if !context.store.holds(Stream::Rounds, cursor).await.map_err(field::store_status)? {
+            return Err(Status::out_of_range(format!(
+                "after_cursor: this ledger does not hold {cursor}. It is another ledger's, or the store lost its newest entries. \
+                 The oldest cursor held is 0 and the newest is {now}"
+            )));
+        }
+        let (feed, shutdown, mut changes) = (self.clone(), context.shutdown.clone(), self.changes());
+        Ok(Box::pin(async_stream::try_stream! {
+            let _presence = presence;
+            let (beat, stopping) = (sleep(HEARTBEAT), shutdown.cancelled());
+            tokio::pin!(beat, stopping);
+            yield feed.heartbeat(cursor);
+            loop {
+                changes.mark_unchanged();
+                let page = feed.page(cursor, epoch).await?;
+                let idle = page.end == cursor;
+                for event in page.events.iter().filter(|event| filter.passes(&event.round.call)) {
+                    let replayed = page.from_store || event.position.index <= now.index || event.arrived.elapsed() > BEHIND;
+                    yield feed.response(event.show(), replayed);
+                }
+                cursor = page.end;
+                tokio::select! {
+                    biased;
+                    () = &mut stopping => break,
+                    () = &mut beat => {}
+                    () = std::future::ready(()), if !idle => continue,
+                    _ = changes.changed() => continue,
+                }
+                beat.as_mut().reset(Instant::now() + HEARTBEAT);
+                yield feed.heartbeat(cursor);
+            }
+            Err(Status::unavailable("this replica is stopping; resume from your last cursor"))?;
+        }))
+    }
+
+    fn heartbeat(&self, cursor: Position) -> SubscribeCallsResponse {
+        self.response((cursor.to_string(), Message::Heartbeat(Heartbeat { chain: Some(self.0.chain.status()) })), false)
+    }
+
+    fn response(&self, (cursor, event): (String, Message), replayed: bool) -> SubscribeCallsResponse {
+        SubscribeCallsResponse { cursor, event: Some(event), replayed, chain: Some(self.0.chain.status()) }
+    }
+
+    async fn page(&self, cursor: Position, epoch: u64) -> Result<Page, Status> {
+        let floor = {
+            let ring = self.0.ring.read();
+            if ring.epoch != epoch {
+                return Err(rebuilding());
+            }
+            if cursor.index >= ring.floor {
+                let next = ring.events.partition_point(|event| event.position.index <= cursor.index);
+                let events: Vec<_> = ring.events.range(next..).take(PAGE).cloned().collect();
+                let end = events.get(PAGE - 1).map_or(ring.head, |last| last.position);
+                return Ok(Page {
+                    events,
+                    end: if end.index > cursor.index { end } else { cursor },
+                    from_store: false,
+                });
+            }
+            ring.floor
+        };
+        self.stored_page(cursor, floor).await.map_err(field::store_status)?.ok_or_else(rebuilding)
+    }
+
+    /// `None` if the store no longer continues from the cursor.
+    async fn stored_page(&self, cursor: Position, floor: u64) -> Result<Option<Page>, Error> {
+        let store = &self.0.context.store;
+        let entries = store.read(Stream::Rounds, cursor.index, PAGE.min((floor - cursor.index) as usize)).await?;
+        let Some(end) = entries
+            .last()
+            .map(|last| last.position)
+            .filter(|_| cursor.next(&entries[0].payload) == entries[0].position)
+        else {
+            return Ok(None);
+        };
+        let records = entries
+            .iter()
+            .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?.record)))
+            .collect::<Result<Vec<_>, Error>>()?;
+        let resolved = records.iter().filter_map(|(_, record)| {
+            if let Record::Outcome(outcome) = record { Some(outcome.call_entry) } else { None }
+        });
+        let mut calls = lookup::calls(store, &resolved.collect::<Vec<_>>()).await?.into_iter();
+        let events = records.into_iter().filter_map(|(position, record)| match record {
+            Record::Call(call) => Some(Event::new(position, Round { call, outcome: None })),
+            Record::Outcome(outcome) => {
+                Some(Event::new(position, Round { call: calls.next()?, outcome: Some(outcome) }))
+            }
+            _ => None,
+        });
+        Ok(Some(Page { events: events.collect(), end, from_store: true }))
+    }
+}
+
+fn rebuilding() -> Status {
+    Status::unavailable(
+        "the store lost its newest entries and this replica is rebuilding; resume from your last cursor",
+    )
+}

@@ -1,0 +1,131 @@
+//! A caller and its allowances. The key layer puts one into each request's extensions.
+
+use std::sync::Arc;
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use rimba_core::forecast::Forecaster;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tonic::Status;
+
+use crate::config::AccessConfig;
+
+#[derive(Clone)]
+pub struct Caller(Option<Arc<Account>>);
+
+struct Account {
+    /// `None` for anonymous callers, who share one account.
+    name: Option<String>,
+    limits: AccessConfig,
+    requests: DefaultDirectRateLimiter,
+    writes: DefaultDirectRateLimiter,
+    streams: Arc<Semaphore>,
+    waits: Arc<Semaphore>,
+}
+
+/// One of a caller's open streams or waiting calls, until it is dropped.
+pub struct Slot {
+    _permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Caller {
+    /// Someone on this machine, when no keys are set. Everything is allowed.
+    pub const LOCAL: Self = Self(None);
+
+    pub(super) fn new(name: Option<String>, limits: &AccessConfig) -> Self {
+        let slots = |count: std::num::NonZeroU32| Arc::new(Semaphore::new(count.get() as usize));
+        Self(Some(Arc::new(Account {
+            name,
+            requests: RateLimiter::direct(Quota::per_second(limits.requests_per_second.min(MAX_RATE))),
+            writes: RateLimiter::direct(Quota::per_hour(limits.writes_per_hour)),
+            streams: slots(limits.streams),
+            waits: slots(limits.waiting_calls),
+            limits: limits.clone(),
+        })))
+    }
+
+    pub fn of<T>(request: &tonic::Request<T>) -> Result<Self, Status> {
+        request
+            .extensions()
+            .get()
+            .cloned()
+            .ok_or_else(|| Status::unauthenticated("the request did not pass the key check"))
+    }
+
+    /// The name of its key, if it has one.
+    pub fn name(&self) -> Option<&str> {
+        self.0.as_ref()?.name.as_deref()
+    }
+
+    pub(super) fn spend_request(&self) -> Result<(), Status> {
+        let Some(account) = &self.0 else { return Ok(()) };
+        account
+            .requests
+            .check()
+            .map_err(|_| exhausted("requests a second", "requests_per_second", account.limits.requests_per_second))
+    }
+
+    /// Fails for an anonymous caller.
+    pub fn may_write(&self) -> Result<(), Status> {
+        match &self.0 {
+            Some(account) if account.name.is_none() => {
+                Err(Status::unauthenticated("writing to the ledger needs a key: send `authorization: Bearer KEY`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes one write to the ledger from the caller's quota.
+    pub fn spend_write(&self) -> Result<(), Status> {
+        self.may_write()?;
+        let Some(account) = &self.0 else { return Ok(()) };
+        account
+            .writes
+            .check()
+            .map_err(|_| exhausted("writes an hour", "writes_per_hour", account.limits.writes_per_hour))
+    }
+
+    pub fn open_stream(&self) -> Result<Slot, Status> {
+        let take = |account: &Arc<Account>| {
+            account
+                .streams
+                .clone()
+                .try_acquire_owned()
+                .map_err(|_| exhausted("open streams", "streams", account.limits.streams))
+        };
+        Ok(Slot { _permit: self.0.as_ref().map(take).transpose()? })
+    }
+
+    pub fn start_waiting(&self) -> Result<Slot, Status> {
+        let take = |account: &Arc<Account>| {
+            account
+                .waits
+                .clone()
+                .try_acquire_owned()
+                .map_err(|_| exhausted("waiting calls", "waiting_calls", account.limits.waiting_calls))
+        };
+        Ok(Slot { _permit: self.0.as_ref().map(take).transpose()? })
+    }
+}
+
+/// The limiter counts in nanoseconds.
+const MAX_RATE: std::num::NonZeroU32 = std::num::NonZeroU32::new(1_000_000_000).unwrap();
+
+fn exhausted(what: &str, key: &str, limit: std::num::NonZeroU32) -> Status {
+    Status::resource_exhausted(format!("over the limit of {limit} {what} (access.{key})"))
+}
+
+/// Whether a key or a bot may have this name, which the leaderboard shows.
+pub fn check_name(name: &str) -> Result<(), &'static str> {
+    // Zero-width and direction marks would let one name pass for another.
+    let hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    if !(1..=64).contains(&name.chars().take(65).count()) || name.contains(hidden) {
+        Err("must be 1 to 64 characters, none of them a control character")
+    } else if Forecaster::ALL.iter().any(|ours| ours.as_str().eq_ignore_ascii_case(name)) {
+        Err("is that of one of RIMBA's own forecasters")
+    } else {
+        Ok(())
+    }
+}

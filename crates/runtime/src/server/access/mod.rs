@@ -1,0 +1,121 @@
+//! Who may call, and how much: the tower layer in front of both ports.
+
+mod caller;
+mod keys;
+mod observe;
+mod overload;
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    middleware::{Next, from_fn_with_state},
+    response::{IntoResponse, Response},
+};
+use tonic::Status;
+use tracing::Instrument;
+
+pub use self::caller::{Caller, Slot, check_name};
+use self::{keys::Keys, observe::Observer, overload::Overload};
+use crate::{
+    Context,
+    server::{json, method::About},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Port {
+    Grpc,
+    Http,
+}
+
+impl Port {
+    /// Health checks, metrics and the page's own files hold no data and need no key.
+    fn is_open(self, request: &Request) -> bool {
+        match self {
+            Self::Grpc => request.uri().path().starts_with("/grpc.health.v1.Health/"),
+            Self::Http => !request.uri().path().starts_with("/v1/"),
+        }
+    }
+
+    fn refuse(self, status: Status) -> Response {
+        match self {
+            Self::Grpc => status.into_http(),
+            Self::Http => json::Failure(status).into_response(),
+        }
+    }
+}
+
+/// The allowances that both ports draw on.
+pub(crate) struct Access {
+    methods: Arc<[About]>,
+    keys: Arc<Keys>,
+    overload: Arc<Overload>,
+}
+
+impl Access {
+    pub(crate) fn new(context: &Context, methods: Arc<[About]>) -> Self {
+        let config = &context.config.access;
+        Self {
+            methods,
+            keys: Arc::new(Keys::new(&context.secrets.api_keys, config)),
+            overload: Arc::new(Overload::new(config)),
+        }
+    }
+
+    pub(crate) fn guard(&self, context: &Context, router: Router, port: Port, address: SocketAddr) -> Router {
+        let trusted = context.secrets.api_keys.is_empty() && address.ip().is_loopback();
+        let (keys, overload) = (self.keys.clone(), self.overload.clone());
+        router.layer(from_fn_with_state(
+            Arc::new(Guard {
+                methods: self.methods.clone(),
+                observer: Observer::new(&context.metrics, port),
+                keys,
+                overload,
+                port,
+                trusted,
+            }),
+            guard,
+        ))
+    }
+}
+
+struct Guard {
+    methods: Arc<[About]>,
+    observer: Observer,
+    keys: Arc<Keys>,
+    overload: Arc<Overload>,
+    port: Port,
+    trusted: bool,
+}
+
+/// The three steps share one layer, since each layer boxes every request's future and service again.
+async fn guard(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+    if guard.port.is_open(&request) {
+        return next.run(request).await;
+    }
+    let method = About::find(&guard.methods, request.uri().path());
+    let observation = guard.observer.start(method.name, &request);
+    let answer = match guard.keys.admit(&request, guard.trusted) {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            guard.overload.protect(request, next, method.wait).instrument(observation.span.clone()).await
+        }
+        Err(status) => Err(status),
+    };
+    let response = answer.unwrap_or_else(|status| guard.port.refuse(status));
+    guard.observer.finish(observation, &response);
+    response
+}
+
+/// Refuses to open an address beyond this machine to everyone by accident.
+pub fn check_exposure(config: &crate::Config, secrets: &crate::Secrets) -> anyhow::Result<()> {
+    for (key, address) in [("listen", config.listen), ("http_listen", config.http_listen)] {
+        anyhow::ensure!(
+            address.ip().is_loopback() || config.access.anonymous || !secrets.api_keys.is_empty(),
+            "{key} is {address}, beyond loopback, and no API key is set. Set RIMBA_API_KEYS=NAME:KEY, \
+             or let anyone read with RIMBA_ACCESS_ANONYMOUS=true"
+        );
+    }
+    Ok(())
+}

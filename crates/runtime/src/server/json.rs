@@ -1,0 +1,161 @@
+//! Serves a gRPC handler as proto JSON over HTTP, so that both ports share their handlers.
+
+use axum::{
+    Extension, Json,
+    extract::{FromRequest, Query, Request},
+    response::{IntoResponse, Response},
+    routing::{MethodFilter, MethodRouter, on},
+};
+use http::{Method, StatusCode, header};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+use tonic::{Code, Status};
+
+use crate::{MAX_REQUEST_BYTES, server::access::Caller};
+
+/// A route for GET with a query, and for POST with a JSON body.
+pub(super) fn route<M, R, F>(
+    writes: fn(&M) -> bool,
+    handler: impl Fn(tonic::Request<M>) -> F + Clone + Send + Sync + 'static,
+) -> MethodRouter
+where
+    M: Default + Serialize + DeserializeOwned + Send + 'static,
+    R: Serialize,
+    F: Future<Output = Result<tonic::Response<R>, Status>> + Send + 'static,
+{
+    on(
+        MethodFilter::GET.or(MethodFilter::POST),
+        async move |Extension(caller): Extension<Caller>, method: Method, Message(message): Message<M>| {
+            if method != Method::POST && writes(&message) {
+                return Err(invalid("a request that writes to the ledger must be a POST".into()));
+            }
+            let mut request = tonic::Request::new(message);
+            request.extensions_mut().insert(caller);
+            handler(request).await.map(|response| Json(response.into_inner())).map_err(Failure)
+        },
+    )
+}
+
+/// A request message, from the query of a GET or the body of a POST.
+pub struct Message<M>(pub M);
+
+impl<M: Default + Serialize + DeserializeOwned, S: Send + Sync> FromRequest<S> for Message<M> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
+        let fields = if request.method() == Method::POST {
+            body(request).await?
+        } else {
+            query(&request, &json!(M::default()))?
+        };
+        serde_path_to_error::deserialize(fields).map(Self).map_err(|error| invalid(error.to_string()))
+    }
+}
+
+async fn body(request: Request) -> Result<Value, Failure> {
+    // Any web page can make a browser post a form or plain text here, but not this type. Other
+    // clients send no Origin, so `curl -d` needs no header.
+    let typed = request
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|value| value.as_bytes().starts_with(b"application/json"));
+    if !typed && request.headers().contains_key(header::ORIGIN) {
+        return Err(invalid("content-type: a browser must send application/json".into()));
+    }
+    let too_large = |_| {
+        Failure(Status::resource_exhausted(format!(
+            "the body is cut short or over the limit of {MAX_REQUEST_BYTES} bytes"
+        )))
+    };
+    let bytes = axum::body::to_bytes(request.into_body(), MAX_REQUEST_BYTES).await.map_err(too_large)?;
+    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+        .map_err(|error| invalid(format!("the body is not JSON: {error}")))
+}
+
+/// A query has only text. `empty` is the message with no field set, which shows the fields that are
+/// lists, and so may be repeated or given apart by commas, and those that are flags.
+fn query(request: &Request, empty: &Value) -> Result<Value, Failure> {
+    let kind = |name: &str| {
+        let same = |field: &str| field.eq_ignore_ascii_case(&name.replace('_', ""));
+        empty.as_object()?.iter().find(|(field, _)| same(field)).map(|(_, value)| value)
+    };
+    let Query(pairs) =
+        Query::<Vec<(String, String)>>::try_from_uri(request.uri()).map_err(|error| invalid(error.body_text()))?;
+    let mut fields = Map::new();
+    for (name, text) in pairs {
+        if kind(&name).is_some_and(Value::is_array) {
+            if let Value::Array(list) = fields.entry(name).or_insert_with(|| json!([])) {
+                list.extend(text.split(',').map(Value::from));
+            }
+        } else if let Some((outer, inner)) = name.split_once('.') {
+            if let Value::Object(message) = fields.entry(outer).or_insert_with(|| json!({})) {
+                message.insert(inner.into(), text.into());
+            }
+        } else {
+            let flag = text.parse::<bool>().ok().filter(|_| kind(&name).is_some_and(Value::is_boolean));
+            fields.insert(name, flag.map_or_else(|| text.into(), Value::from));
+        }
+    }
+    Ok(fields.into())
+}
+
+fn invalid(message: String) -> Failure {
+    Failure(Status::invalid_argument(message))
+}
+
+/// A gRPC status as an HTTP error, with the body `{"code": "NOT_FOUND", "message": "…"}`.
+pub struct Failure(pub Status);
+
+impl Failure {
+    pub fn body(&self) -> Value {
+        json!({ "code": code_name(self.0.code()), "message": self.0.message() })
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        Self(status)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = match self.0.code() {
+            Code::InvalidArgument | Code::OutOfRange | Code::FailedPrecondition => StatusCode::BAD_REQUEST,
+            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Code::PermissionDenied => StatusCode::FORBIDDEN,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::AlreadyExists | Code::Aborted => StatusCode::CONFLICT,
+            Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
+            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Code::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, Extension(self.0.code()), challenge, Json(self.body())).into_response()
+    }
+}
+
+/// The name that gRPC's specification gives a code.
+pub fn code_name(code: Code) -> &'static str {
+    const NAMES: [&str; 17] = [
+        "OK",
+        "CANCELLED",
+        "UNKNOWN",
+        "INVALID_ARGUMENT",
+        "DEADLINE_EXCEEDED",
+        "NOT_FOUND",
+        "ALREADY_EXISTS",
+        "PERMISSION_DENIED",
+        "RESOURCE_EXHAUSTED",
+        "FAILED_PRECONDITION",
+        "ABORTED",
+        "OUT_OF_RANGE",
+        "UNIMPLEMENTED",
+        "INTERNAL",
+        "UNAVAILABLE",
+        "DATA_LOSS",
+        "UNAUTHENTICATED",
+    ];
+    NAMES[code as usize]
+}

@@ -1,0 +1,113 @@
+//! Accepts connections for a router. tonic's server offers only HTTP/2 over TLS and axum's has no
+//! TLS or HTTP/2 settings, so both ports go through hyper directly.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use axum::Router;
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto::Builder,
+    service::TowerToHyperService,
+};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::config::TlsConfig;
+
+const HANDSHAKE: Duration = Duration::from_secs(10);
+/// Streams on one connection. Above the limits for each key, so that those are what a caller meets.
+const MAX_STREAMS: u32 = 4_096;
+/// Bytes buffered for one stream, which bounds what a subscriber that stopped reading holds.
+const SEND_BUFFER: usize = 64 << 10;
+
+pub(crate) struct Listener {
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+    pub(crate) address: SocketAddr,
+}
+
+impl Listener {
+    pub(crate) async fn bind(flag: &str, address: SocketAddr, tls: &TlsConfig) -> anyhow::Result<Self> {
+        let tls = acceptor(tls)?;
+        let socket = TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))?;
+        Ok(Self { address: socket.local_addr()?, socket, tls })
+    }
+
+    /// Serves until shutdown, and then until the open requests are answered.
+    pub(crate) async fn serve(self, router: Router, shutdown: CancellationToken) {
+        let (connections, router) = (TaskTracker::new(), router.with_state(()));
+        while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
+            let socket = match accepted {
+                Ok((socket, _)) => socket,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection on {}", self.address);
+                    sleep(Duration::from_millis(200)).await;
+                    continue;
+                }
+            };
+            _ = socket.set_nodelay(true);
+            let (tls, router, shutdown) = (self.tls.clone(), router.clone(), shutdown.clone());
+            connections.spawn(async move {
+                match tls {
+                    None => converse(socket, router, shutdown).await,
+                    Some(tls) => {
+                        if let Ok(Ok(socket)) = timeout(HANDSHAKE, tls.accept(socket)).await {
+                            converse(socket, router, shutdown).await;
+                        }
+                    }
+                }
+            });
+        }
+        drop(self.socket);
+        connections.close();
+        connections.wait().await;
+    }
+}
+
+async fn converse(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    router: Router,
+    shutdown: CancellationToken,
+) {
+    let mut builder = Builder::new(TokioExecutor::new());
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(Duration::from_secs(60));
+    (builder.http2().timer(TokioTimer::new()))
+        .max_concurrent_streams(MAX_STREAMS)
+        .max_send_buf_size(SEND_BUFFER)
+        .keep_alive_interval(Duration::from_secs(60))
+        .keep_alive_timeout(Duration::from_secs(60));
+    let mut connection =
+        std::pin::pin!(builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)));
+    // Errors are not logged: clients hang up all the time, and they see the error themselves.
+    if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        _ = connection.await;
+    }
+}
+
+fn acceptor(config: &TlsConfig) -> anyhow::Result<Option<TlsAcceptor>> {
+    let (Some(cert_file), Some(key_file)) = (&config.cert_file, &config.key_file) else { return Ok(None) };
+    let chain = CertificateDer::pem_file_iter(cert_file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let chain =
+        chain.with_context(|| format!("config key tls.cert_file: {} holds no PEM certificate", cert_file.display()))?;
+    // The parser's error may quote the file, so it is left out.
+    let key = PrivateKeyDer::from_pem_file(key_file).ok();
+    let key = key.with_context(|| {
+        format!("config key tls.key_file: {} cannot be read as a PEM private key", key_file.display())
+    })?;
+    #[allow(deprecated, reason = "sui-rpc forces ring, and a second provider would only add build time")]
+    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let tls = tls.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
+    let mut tls = tls.context("config keys tls.cert_file and tls.key_file do not make a pair")?;
+    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(Some(Arc::new(tls).into()))
+}

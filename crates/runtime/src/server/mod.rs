@@ -1,0 +1,135 @@
+//! Runs services behind the two ports until shutdown or the first failure.
+
+pub mod access;
+pub mod json;
+mod listener;
+mod method;
+mod probes;
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::Context as _;
+use axum::{
+    Router,
+    response::{IntoResponse, Response},
+};
+use tokio::task::JoinSet;
+use tonic::{Status, service::Routes};
+
+use self::{
+    access::{Access, Port},
+    listener::Listener,
+};
+use crate::{Config, Context, Service};
+
+pub use method::Method;
+
+/// How long open requests get at shutdown. Sending the last spans takes up to 2 s more, so the
+/// process ends within 10 s.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Both ports, bound before anything is written so that a taken one stops the start.
+pub struct Ports {
+    grpc: Listener,
+    http: Listener,
+}
+
+impl Ports {
+    pub async fn bind(config: &Config) -> anyhow::Result<Self> {
+        Ok(Self {
+            grpc: Listener::bind("--listen", config.listen, &config.tls).await?,
+            http: Listener::bind("--http-listen", config.http_listen, &config.tls).await?,
+        })
+    }
+
+    pub fn grpc(&self) -> SocketAddr {
+        self.grpc.address
+    }
+
+    pub fn http(&self) -> SocketAddr {
+        self.http.address
+    }
+}
+
+pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> anyhow::Result<()> {
+    let mut tasks = JoinSet::new();
+    let (mut grpc, mut http, mut names) = (Router::new(), probes::routes(context), Vec::new());
+    let mut methods: Vec<method::About> = Vec::new();
+    for service in services {
+        if let Some((name, routes)) = service.grpc {
+            names.push(name);
+            grpc = grpc.merge(routes.into_axum_router().reset_fallback());
+        }
+        http = http.merge(service.files);
+        for Method { about, route } in service.methods {
+            // When several services in one process offer a route, the first one answers it.
+            if methods.iter().all(|known| known.path != about.path) {
+                http = http.route(about.path, route);
+                methods.push(about);
+            }
+        }
+        tasks.spawn(service.task);
+    }
+
+    let http = http.fallback(no_route).method_not_allowed_fallback(wrong_method);
+    let (reporter, health) = tonic_health::server::health_reporter();
+    let grpc = grpc.merge(reflection(&names)?.add_service(health).into_axum_router());
+
+    let access = Access::new(context, methods.into());
+    for (listener, router, port) in [(ports.grpc, grpc, Port::Grpc), (ports.http, http, Port::Http)] {
+        let (router, shutdown) = (access.guard(context, router, port, listener.address), context.shutdown.clone());
+        tasks.spawn(async move {
+            listener.serve(router, shutdown).await;
+            Ok(())
+        });
+    }
+
+    let run = async {
+        let mut result = tokio::select! {
+            () = context.shutdown.cancelled() => Ok(()),
+            Some(ended) = tasks.join_next() => ended.context("a task panicked").flatten(),
+        };
+        context.readiness.gate("process").close("stopping");
+        context.shutdown.cancel();
+        let drain = async {
+            while let Some(ended) = tasks.join_next().await {
+                if result.is_ok() {
+                    result = ended.context("a task panicked").flatten();
+                }
+            }
+        };
+        _ = tokio::time::timeout(GRACE, drain).await;
+        result
+    };
+    tokio::select! {
+        biased;
+        () = probes::report_health(context, &reporter, &names) => Ok(()),
+        () = probes::watch_store(context) => Ok(()),
+        result = run => result,
+    }
+}
+
+async fn wrong_method(method: http::Method) -> impl IntoResponse {
+    let failure = json::Failure(Status::unimplemented(format!(
+        "this route does not take {method}; docs/api.md says what it takes"
+    )));
+    (http::StatusCode::METHOD_NOT_ALLOWED, failure)
+}
+
+async fn no_route(uri: http::Uri) -> Response {
+    if uri.path().starts_with("/rimba.v1.") || uri.path().starts_with("/grpc.") {
+        return Status::unimplemented("this is the HTTP port, and gRPC is on the one given by --listen").into_http();
+    }
+    json::Failure(Status::not_found("this service has no such route; docs/api.md says which has")).into_response()
+}
+
+/// Both versions of reflection, listing only what this process serves.
+fn reflection(names: &[&str]) -> anyhow::Result<Routes> {
+    let builder = || {
+        let builder = tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(rimba_api::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
+        names.iter().chain(&["grpc.health.v1.Health"]).fold(builder, |builder, name| builder.with_service_name(*name))
+    };
+    Ok(Routes::new(builder().build_v1()?).add_service(builder().build_v1alpha()?))
+}

@@ -1,0 +1,106 @@
+//! Snapshots: their layout, and saves that crash or overlap.
+
+use std::collections::BTreeSet;
+
+use ciborium::Value;
+use rimba_core::{MINUTE, SECOND, naturalist::Naturalist, rules::Rules};
+use rimba_ledger::snapshot::{self, Snapshots};
+use rimba_streams::{Position, Store};
+
+use crate::harness::*;
+
+/// Every struct's fields in their order, and the kind of every leaf, by path.
+fn describe(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
+    match value {
+        Value::Map(entries) => {
+            let fields: Vec<&str> = entries.iter().filter_map(|(key, _)| key.as_text()).collect();
+            lines.insert(format!("{path} {fields:?}"));
+            for (key, value) in entries {
+                describe(&format!("{path}/key"), key, lines);
+                describe(&format!("{path}/{}", key.as_text().unwrap_or("value")), value, lines);
+            }
+        }
+        Value::Array(items) => items.iter().for_each(|item| describe(&format!("{path}/item"), item, lines)),
+        Value::Integer(_) => _ = lines.insert(format!("{path} integer")),
+        Value::Float(_) => _ = lines.insert(format!("{path} float")),
+        Value::Text(_) => _ = lines.insert(format!("{path} text")),
+        _ => _ = lines.insert(format!("{path} other")),
+    }
+}
+
+fn shape(lines: &BTreeSet<String>) -> String {
+    Position::START.next(format!("{lines:?}").as_bytes()).to_string()[2..10].to_owned()
+}
+
+/// When this fails, raise that service's `SNAPSHOT_LAYOUT`, and only then write the new shape here.
+#[tokio::test]
+async fn a_snapshots_types_do_not_change_without_its_layout_number() {
+    let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
+    let server = chain.up_with(rimba(&["up", "--data-dir", folder.path().to_str().unwrap()])).await;
+    chain.add(SECOND, &[(1, LARGE), (2, LARGE)]);
+    chain.add(SECOND, &[(1, DUST)]);
+    server.call(&chain.add(61 * MINUTE, &[(1, LARGE)])[0]).await;
+    let mut ledgers = vec![ledger(&Store::embedded(folder.path()).unwrap()).await];
+    for fixture in ["format-1", "format-1-fitted"] {
+        let (copy, file) = (tempfile::tempdir().unwrap(), format!("tests/fixtures/{fixture}/rimba.sqlite"));
+        std::fs::copy(repository().join(file), copy.path().join("rimba.sqlite")).unwrap();
+        ledgers.push(ledger(&Store::embedded(copy.path()).unwrap()).await);
+    }
+
+    let [mut naturalists, mut scorers] = Default::default();
+    for entries in ledgers {
+        let headline = rimba_runtime::Config::from_toml("").unwrap().headline;
+        let (mut naturalist, mut scorer) =
+            (Naturalist::new(Rules::default()), rimba_scorer::Fold::new(Default::default(), headline));
+        for (index, entry) in (1..).zip(&entries) {
+            naturalist.apply(index, &entry.record);
+            scorer.apply(Position { index, ..Position::START }, entry);
+            // Some parts, such as the outbox, are empty again by the end.
+            if index < 50 || index == entries.len() as u64 {
+                describe("", &Value::serialized(&(&naturalist, entry.progress)).unwrap(), &mut naturalists);
+                describe("", &Value::serialized(&scorer.tables).unwrap(), &mut scorers);
+            }
+        }
+    }
+    assert_eq!(
+        [
+            (rimba_naturalist::SNAPSHOT_LAYOUT, &*shape(&naturalists)),
+            (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers))
+        ],
+        [(2, "dbfbff04"), (2, "c592871c")]
+    );
+}
+
+/// Three parts, all of this byte.
+fn fold(byte: char) -> String {
+    byte.to_string().repeat(9 << 20)
+}
+
+async fn save(snapshots: &Snapshots, byte: char) {
+    snapshots.save(Position::START, snapshot::encode(&fold(byte)).unwrap()).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_save_that_dies_or_overlaps_another_leaves_a_whole_snapshot_and_no_stray_parts() {
+    let redis = Redis::start().await;
+    let snapshots = Snapshots::new(&redis.store(), "test", &1);
+    let loaded = async || snapshots.load::<String>().await.unwrap().map(|(_, fold)| fold);
+    let parts = || redis.command::<Vec<String>>(&["KEYS", "rimba:snapshot:test:*"]).len();
+    // As release 0.1.0 left them.
+    redis.command::<()>(&["MSET", "rimba:snapshot:test", "manifest", "rimba:snapshot:test:0", "part"]);
+    save(&snapshots, 'a').await;
+    assert_eq!(parts(), 3);
+
+    let mut dying = Box::pin(save(&snapshots, 'b'));
+    while parts() == 3 {
+        assert!(futures::poll!(&mut dying).is_pending());
+        tokio::task::yield_now().await;
+    }
+    drop(dying);
+    assert!(loaded().await == Some(fold('a')));
+
+    let other = Snapshots::new(&redis.store(), "test", &1);
+    tokio::join!(save(&snapshots, 'c'), save(&other, 'd'));
+    assert!([Some(fold('c')), Some(fold('d'))].contains(&loaded().await));
+    assert_eq!(parts(), 3);
+}
