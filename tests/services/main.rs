@@ -7,6 +7,7 @@ mod bots;
 mod commands;
 mod faults;
 mod harness;
+mod history;
 mod outages;
 mod real_rounds;
 mod snapshots;

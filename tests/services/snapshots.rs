@@ -67,7 +67,7 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
             (rimba_naturalist::SNAPSHOT_LAYOUT, &*shape(&naturalists)),
             (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers))
         ],
-        [(2, "dbfbff04"), (2, "c592871c")]
+        [(3, "9492cfcf"), (2, "c592871c")]
     );
 }
 

@@ -8,6 +8,7 @@ use rimba_core::{
     rounds::{Answer, Call, Record},
 };
 use rimba_ledger::LedgerEntry;
+use rimba_sim::node::{Cut, ListFaults, ListSupport};
 use rimba_streams::{Entry, Position, Store, Stream};
 
 use crate::harness::*;
@@ -83,7 +84,15 @@ async fn an_honest_ledger_passes_and_the_cost_is_stated_first() {
     let honest = honest().await;
     let head = honest.store.read(Stream::Rounds, 3, 1).await.unwrap()[0].position.to_string();
     let ran = honest.verify(&honest.folder).args(&["--head", &head]).run().await;
-    assert!(ran.err.contains("every checkpoint of its window") && ran.err.contains("cost 11 calls"), "{}", ran.err);
+    assert!(ran.err.contains("cost about 16 calls"), "{}", ran.err);
+    assert!(ran.ok().contains("confirmed 5 rounds"));
+    honest.chain.node.faults(|faults| faults.list.support = ListSupport::IndexesDisabled);
+    let ran = honest.verify(&honest.folder).run().await;
+    assert!(
+        ran.err.contains("every checkpoint of its window") && ran.err.contains("cost about 11 calls"),
+        "{}",
+        ran.err
+    );
     assert!(ran.ok().contains("confirmed 5 rounds"));
     honest.verify(&honest.forge(true, |_| ()).await).run().await.ok();
 }
@@ -97,7 +106,23 @@ async fn a_changed_outcome_is_caught_even_when_only_the_chain_can_tell() {
         let Record::Outcome(outcome) = &mut entries[position].record else { unreachable!() };
         (outcome.answer, outcome.checkpoint, outcome.time, outcome.digest) = (Answer::No, number, time, String::new());
     };
-    honest.assert_caught(to_no, "the chain gives YES").await;
+    for list in [
+        ListFaults::default(),
+        ListFaults { scan_limit: Some(1), page_limit: Some(1), ..Default::default() },
+        ListFaults { support: ListSupport::Unimplemented, ..Default::default() },
+    ] {
+        honest.chain.node.faults(|faults| faults.list = list);
+        honest.assert_caught(to_no, "the chain gives YES").await;
+    }
+    // A list that stops before the move proves nothing.
+    let forged = honest.forge(true, to_no).await;
+    honest.chain.node.faults(|faults| faults.list = ListFaults { index_lag: 2, ..Default::default() });
+    honest.verify(&forged).run().await.fails(3, &format!("COULD NOT CHECK  round {}", honest.last));
+    honest
+        .chain
+        .node
+        .faults(|faults| faults.list = ListFaults { cut_after: Some((2, Cut::Clean)), ..Default::default() });
+    assert!(!honest.verify(&forged).run().await.out.contains("Verified"));
 }
 
 #[tokio::test]

@@ -70,8 +70,12 @@ async fn a_new_deployment_cites_an_earlier_ones_notes_in_its_first_call() {
     assert!(relayer.texts("rimba").is_empty() && relayer.texts(NAMESPACE)[0].contains(SPECIES));
 
     let (redis, streams) = (Redis::start().await, chain.node.counts().streams);
-    let second =
-        chain.follow(with_walrus(redis.rimba("up"), &relayer)).env("RIMBA_WALRUS_RECALL_WAIT", "60s").start().await;
+    let second = chain
+        .follow(with_walrus(redis.rimba("up"), &relayer))
+        .env("RIMBA_WALRUS_RECALL_WAIT", "60s")
+        .env("RIMBA_BACKFILL_HISTORY", "0")
+        .start()
+        .await;
     chain.node.until(|counts| counts.streams > streams).await;
     let call = second.call(&chain.sight(4)).await;
     assert_eq!((tallies(&call), labelled(&call)), (vec![(3, 3)], ("walrus", MemoryState::Fresh)));

@@ -37,6 +37,13 @@ pub struct ServiceInfo {
     pub objects_floor: u64,
 }
 
+impl ServiceInfo {
+    /// The oldest checkpoint that the node can give with its balance changes.
+    pub fn oldest_whole(&self) -> u64 {
+        self.floor.max(self.objects_floor)
+    }
+}
+
 /// Clones share the connection, which opens with the first call.
 #[derive(Clone)]
 pub struct Client {
@@ -62,8 +69,8 @@ impl Client {
     /// Must be called within a tokio runtime.
     pub fn new(endpoint: &Endpoint, limits: Limits) -> Result<Self, Error> {
         let mut headers = HeadersInterceptor::new();
-        if let Some(key) = endpoint.key() {
-            headers.headers_mut().insert("x-api-key", key.clone());
+        if let Some((name, key)) = endpoint.key() {
+            headers.headers_mut().insert(name.clone(), key.clone());
         }
         let rpc = sui_rpc::Client::new(endpoint.url())
             .map_err(|status| Error::from_status(&status, endpoint, limits.message_bytes))?
@@ -80,7 +87,7 @@ impl Client {
     }
 
     pub async fn service_info(&self) -> Result<ServiceInfo, Error> {
-        let mut ledger = self.rpc.clone().ledger_client();
+        let mut ledger = self.rpc().ledger_client();
         let call = ledger.get_service_info(sui::GetServiceInfoRequest::default());
         let info = self.within(self.limits.call, call).await?.into_inner();
         Ok(ServiceInfo {
@@ -95,27 +102,51 @@ impl Client {
     /// Success says little: an endpoint is healthy once a checkpoint has arrived.
     pub async fn subscribe(&self) -> Result<Subscription, Error> {
         let request = sui::SubscribeCheckpointsRequest::default().with_read_mask(mask::checkpoint());
-        let mut subscriptions = self.rpc.clone().subscription_client();
+        let mut subscriptions = self.rpc().subscription_client();
         let frames = self.within(self.limits.silence, subscriptions.subscribe_checkpoints(request)).await?;
         Ok(Subscription { frames: frames.into_inner(), client: self.clone() })
     }
 
     pub async fn get_checkpoint(&self, number: u64, decoder: &Decoder) -> Result<Checkpoint, Error> {
         let request = sui::GetCheckpointRequest::by_sequence_number(number).with_read_mask(mask::checkpoint());
-        let mut ledger = self.rpc.clone().ledger_client();
+        let mut ledger = self.rpc().ledger_client();
         let sent = self.within(self.limits.call, ledger.get_checkpoint(request)).await?.into_inner().checkpoint;
         Ok(numbered(number, sent.as_ref(), decoder)?)
     }
 
     pub async fn get_transaction(&self, digest: &str) -> Result<Transaction, Error> {
         let request = sui::GetTransactionRequest::default().with_digest(digest).with_read_mask(mask::transaction());
-        let mut ledger = self.rpc.clone().ledger_client();
+        let mut ledger = self.rpc().ledger_client();
         let sent = self.within(self.limits.call, ledger.get_transaction(request)).await?.into_inner().transaction;
         let transaction = decode::transaction(&sent.ok_or(Undecodable::Missing("the transaction"))?)?;
         if transaction.digest == digest { Ok(transaction) } else { Err(Undecodable::Mismatched.into()) }
     }
 
-    async fn within<T>(&self, limit: Duration, read: impl Future<Output = Result<T, Status>>) -> Result<T, Error> {
+    /// A checkpoint's time alone, which a node can give even where it has no balance changes.
+    pub async fn checkpoint_time(&self, number: u64) -> Result<Millis, Error> {
+        let request = sui::GetCheckpointRequest::by_sequence_number(number).with_read_mask(mask::checkpoint_time());
+        let sent = self
+            .within(self.limits.call, self.rpc().ledger_client().get_checkpoint(request))
+            .await?
+            .into_inner()
+            .checkpoint;
+        let sent = sent.filter(|sent| sent.sequence_number == Some(number)).ok_or(Undecodable::Mismatched)?;
+        Ok(decode::millis(sent.summary.and_then(|summary| summary.timestamp), "summary.timestamp")?)
+    }
+
+    pub(crate) fn rpc(&self) -> sui_rpc::Client {
+        self.rpc.clone()
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    pub(crate) async fn within<T>(
+        &self,
+        limit: Duration,
+        read: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, Error> {
         let answer = tokio::time::timeout(limit, read).await.map_err(|_| Error::Silent(limit))?;
         answer.map_err(|status| Error::from_status(&status, &self.endpoint, self.limits.message_bytes))
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rimba_core::rounds::Source;
-use tonic::metadata::AsciiMetadataValue;
+use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
 use url::Url;
 
 /// Holds only the URL's origin, which is all that gRPC uses, so it has no secret to print but the
@@ -12,7 +12,10 @@ use url::Url;
 pub struct Endpoint {
     origin: String,
     kind: Source,
-    key: Option<AsciiMetadataValue>,
+    /// The header that carries the key, and its value.
+    key: Option<(AsciiMetadataKey, AsciiMetadataValue)>,
+    /// Whether the URL had a path, query or user name, none of which is sent.
+    shortened: bool,
 }
 
 /// It never quotes the value, which may hold a secret.
@@ -22,6 +25,8 @@ pub enum InvalidEndpoint {
     Url,
     #[error("the API key is empty or has a character that no header can carry: copy it again")]
     Key,
+    #[error("the header's name is not one such as x-token: give letters, digits and dashes")]
+    Header,
 }
 
 impl Endpoint {
@@ -30,18 +35,16 @@ impl Endpoint {
         let url = url.ok_or(InvalidEndpoint::Url)?;
         let origin = url.origin().ascii_serialization();
         origin.parse::<http::Uri>().map_err(|_| InvalidEndpoint::Url)?;
-        if url.as_str().trim_end_matches('/') != origin {
-            tracing::warn!("only {origin} is used of that node's URL: gRPC sends no path, query or user name");
-        }
-        Ok(Self { origin, kind, key: None })
+        Ok(Self { shortened: url.as_str().trim_end_matches('/') != origin, origin, kind, key: None })
     }
 
-    /// The key travels as `x-api-key` on every call.
-    pub fn with_key(mut self, key: &str) -> Result<Self, InvalidEndpoint> {
+    /// The key travels in this header on every call.
+    pub fn with_key(mut self, header: &str, key: &str) -> Result<Self, InvalidEndpoint> {
+        let header = header.trim().to_ascii_lowercase().parse().map_err(|_| InvalidEndpoint::Header)?;
         let key = Some(key.trim()).filter(|key| !key.is_empty() && key.is_ascii());
         let mut key: AsciiMetadataValue = key.and_then(|key| key.parse().ok()).ok_or(InvalidEndpoint::Key)?;
         key.set_sensitive(true);
-        self.key = Some(key);
+        self.key = Some((header, key));
         Ok(self)
     }
 
@@ -58,14 +61,26 @@ impl Endpoint {
         self.key.is_some()
     }
 
-    pub(crate) fn key(&self) -> Option<&AsciiMetadataValue> {
+    /// What to tell someone who put more than a host in the URL, as some providers' pages show it.
+    pub fn warning(&self) -> Option<String> {
+        self.shortened.then(|| {
+            format!(
+                "only {} is used of that node's URL: gRPC does not send a path, query, user name or password. If a key \
+                 was in it, give that as RIMBA_CHAIN_HEADER=\"x-token: KEY\", with the header that your provider names",
+                self.origin
+            )
+        })
+    }
+
+    pub(crate) fn key(&self) -> Option<&(AsciiMetadataKey, AsciiMetadataValue)> {
         self.key.as_ref()
     }
 
     /// Makes the endpoint's own words fit for a log: short, on one line, and without the key.
     pub(crate) fn quote(&self, remote: &str) -> String {
         const SHOWN: usize = 240;
-        let key = self.key().and_then(|key| key.to_str().ok());
+        // A node may repeat a value such as `Bearer KEY` without its first word.
+        let key = self.key().and_then(|(_, key)| key.to_str().ok()?.split_whitespace().last());
         let text = key.map_or_else(|| remote.to_owned(), |key| remote.replace(key, "[key]"));
         text.chars().take(SHOWN).map(|c| if c.is_control() { ' ' } else { c }).collect()
     }
@@ -84,7 +99,7 @@ mod tests {
     #[test]
     fn printing_shows_no_secret_from_the_key_or_the_url() {
         let url = "https://hush1:hush2@node.example:8443/hush3?key=hush4#hush5";
-        let endpoint = Endpoint::new(url, Source::Custom).unwrap().with_key("hush6").unwrap();
+        let endpoint = Endpoint::new(url, Source::Custom).unwrap().with_key("x-api-key", "hush6").unwrap();
         assert_eq!(endpoint.to_string(), "https://node.example:8443 (custom)");
         assert!(!format!("{endpoint:?}").contains("hush"));
         assert_eq!(endpoint.quote("bad key hush6\nsorry"), "bad key [key] sorry");
@@ -97,7 +112,7 @@ mod tests {
         }
         for key in [" ", "a\nb", "clé"] {
             let endpoint = Endpoint::new("http://[::1]:9000", Source::Tatum).unwrap();
-            assert_eq!(endpoint.with_key(key), Err(InvalidEndpoint::Key));
+            assert_eq!(endpoint.with_key("x-api-key", key), Err(InvalidEndpoint::Key));
         }
     }
 }

@@ -28,7 +28,9 @@ pub enum Error {
     Silent(Duration),
     #[error("it is unavailable: {0}")]
     Unavailable(String),
-    /// The node does not offer the method, or does not take the request.
+    /// The node is too old for the method, or has its index turned off.
+    #[error("it does not offer that method: {0}")]
+    NotOffered(String),
     #[error("it rejected the request: {0}")]
     Rejected(String),
     #[error(transparent)]
@@ -48,6 +50,11 @@ pub(crate) fn keep_http_status<B>(mut response: http::Response<B>) -> http::Resp
 }
 
 impl Error {
+    /// Whether the same call may well succeed a little later.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::RateLimited { .. } | Self::Unavailable(_) | Self::Silent(_))
+    }
+
     pub(crate) fn from_status(status: &Status, endpoint: &Endpoint, limit: usize) -> Self {
         let number = |name: &str| status.metadata().get(name)?.to_str().ok()?.trim().parse::<u32>().ok();
         let retry_after = number("retry-after").map(|seconds| Duration::from_secs(seconds.into()));
@@ -64,13 +71,19 @@ impl Error {
             (None, Code::Unauthenticated | Code::PermissionDenied) => Self::KeyRefused(said()),
             (None, Code::NotFound) => Self::NotFound,
             (None, Code::DataLoss) => Self::Lost,
-            (None, Code::OutOfRange) => Self::Oversized { limit },
+            // tonic gives a message over the size limit the same code as a node gives a pruned range.
+            (None, Code::OutOfRange) if status.message().contains("message length too large") => {
+                Self::Oversized { limit }
+            }
+            (None, Code::OutOfRange) => Self::Lost,
+            (None, Code::Unavailable) if status.message().contains("indexes are disabled") => Self::NotOffered(said()),
+            (None, Code::Unimplemented) => Self::NotOffered(said()),
             // tonic gives a compressed message that outgrows the limit the code of a rate limit.
             (None, Code::ResourceExhausted) if status.message().starts_with("Error decompressing") => {
                 Self::Oversized { limit }
             }
             (None, Code::ResourceExhausted) => Self::RateLimited { retry_after },
-            (None, Code::InvalidArgument | Code::Unimplemented) => Self::Rejected(said()),
+            (None, Code::InvalidArgument) => Self::Rejected(said()),
             (None, _) => Self::Unavailable(said()),
         }
     }

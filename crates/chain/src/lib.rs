@@ -8,9 +8,11 @@ mod client;
 mod decode;
 mod endpoint;
 mod error;
+mod list;
 mod mask;
 
 pub use client::{Client, Limits, ServiceInfo, Streamed, Subscription};
 pub use decode::{Decoder, Transaction, Undecodable};
 pub use endpoint::{Endpoint, InvalidEndpoint};
 pub use error::Error;
+pub use list::{CHECKPOINTS_PER_PAGE, Cursor, Page, PageEnd};

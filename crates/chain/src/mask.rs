@@ -1,4 +1,4 @@
-//! The only fields that are asked for: about 300 bytes a transaction.
+//! The only fields that are asked for: about 400 bytes a transaction.
 
 use sui_rpc::field::{FieldMask, FieldMaskUtil};
 
@@ -10,8 +10,14 @@ pub(crate) fn checkpoint() -> FieldMask {
         "transactions.digest",
         "transactions.transaction.sender",
         "transactions.effects.status",
+        "transactions.effects.gas_used",
+        "transactions.transaction.gas_payment.owner",
         "transactions.balance_changes",
     ])
+}
+
+pub(crate) fn checkpoint_time() -> FieldMask {
+    FieldMask::from_paths(["sequence_number", "summary.timestamp"])
 }
 
 pub(crate) fn transaction() -> FieldMask {
@@ -21,6 +27,8 @@ pub(crate) fn transaction() -> FieldMask {
         "timestamp",
         "transaction.sender",
         "effects.status",
+        "effects.gas_used",
+        "transaction.gas_payment.owner",
         "balance_changes",
     ])
 }
@@ -32,7 +40,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_masks_pass_the_nodes_own_check() {
+    fn every_mask_passes_the_nodes_own_check() {
+        assert_eq!(checkpoint_time().validate::<Checkpoint>(), Ok(()));
         assert_eq!(checkpoint().validate::<Checkpoint>(), Ok(()));
         assert_eq!(transaction().validate::<ExecutedTransaction>(), Ok(()));
     }

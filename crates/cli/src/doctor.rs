@@ -1,11 +1,12 @@
-//! `rimba doctor`. It writes nothing, and spends one Walrus point and two Tatum credits.
+//! `rimba doctor`. It writes nothing, and spends one Walrus point and about ten Tatum credits.
 
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use rimba_chain::{Client, Endpoint, Limits};
-use rimba_core::rounds::ChainId;
+use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, PageEnd, ServiceInfo};
+use rimba_core::{HOUR, rounds::ChainId};
+use rimba_ingest::endpoints;
 use rimba_ledger::lookup;
 use rimba_runtime::{Config, Secrets, clock, server::access};
 use rimba_streams::{Store, Stream};
@@ -73,7 +74,7 @@ impl Doctor {
             access::check_exposure(config, &secrets)
                 .map(|()| format!("valid, with {} API keys", secrets.api_keys.len())),
         );
-        for name in self.settings.sources(&[])?.unknown_variables() {
+        for name in self.settings.sources(&[])?.unknown_variables(config) {
             findings.warn("config", format!("the variable {name} is no setting of RIMBA's"));
         }
         let mut chain_id = None;
@@ -82,9 +83,15 @@ impl Doctor {
         if self.demo {
             secrets.walrus.take_if(|account| account.server_url.is_none());
         } else {
-            for endpoint in rimba_ingest::endpoints(config, &secrets) {
-                findings
-                    .add("chain", chain(config, &endpoint, &mut chain_id).await.with_context(|| endpoint.to_string()));
+            endpoints::warnings(config, &secrets).into_iter().for_each(|warning| findings.warn("chain", warning));
+            for endpoint in endpoints::resolve(config, &secrets) {
+                let examined = async {
+                    let endpoint = endpoint?;
+                    chain(config, &endpoint, &mut chain_id, findings).await.with_context(|| endpoint.to_string())
+                };
+                if let Err(error) = examined.await {
+                    findings.add("chain", Err(error));
+                }
             }
         }
         let found = walrus(config, &secrets, chain_id, findings).await;
@@ -111,9 +118,15 @@ async fn store(
     Ok(format!("{} ledger entries{about}", store.head(Stream::Rounds).await?.index))
 }
 
-async fn chain(config: &Config, endpoint: &Endpoint, ours: &mut Option<ChainId>) -> anyhow::Result<String> {
+async fn chain(
+    config: &Config,
+    endpoint: &Endpoint,
+    ours: &mut Option<ChainId>,
+    findings: &mut Findings,
+) -> anyhow::Result<()> {
     let limits = Limits { call: config.chain.call_timeout, ..Limits::default() };
-    let info = Client::new(endpoint, limits)?
+    let client = Client::new(endpoint, limits)?;
+    let info = client
         .service_info()
         .await
         .context("check the URL, the key and the network; `rimba up --demo` needs none of them")?;
@@ -129,11 +142,34 @@ async fn chain(config: &Config, endpoint: &Endpoint, ours: &mut Option<ChainId>)
         "its newest checkpoint is {} s old: it lags, or this machine's clock is wrong",
         lag / 1_000
     );
-    Ok(format!(
-        "{endpoint} serves {} at checkpoint {}",
-        if ours.is_mainnet() { "mainnet".into() } else { ours.to_string() },
-        info.height
-    ))
+    let name = if ours.is_mainnet() { "mainnet".into() } else { ours.to_string() };
+    findings.add("chain", Ok(format!("{endpoint} serves {name} at checkpoint {}", info.height)));
+    past(config, &client, &info, findings).await;
+    Ok(())
+}
+
+/// Says how far back the endpoint goes, and whether it offers List. RIMBA runs without either.
+async fn past(config: &Config, client: &Client, info: &ServiceInfo, findings: &mut Findings) {
+    let (url, oldest) = (client.endpoint().url(), info.oldest_whole());
+    let hours =
+        client.checkpoint_time(oldest).await.ok().zip(info.time).map(|(then, now)| (now - then) as f64 / HOUR as f64);
+    let reach = format!(
+        "goes back to checkpoint {oldest}{}",
+        hours.map(|hours| format!(", {hours:.1} hours")).unwrap_or_default()
+    );
+    let decoder = Decoder::new(info.chain_id.clone(), client.endpoint().kind(), config.rules.coins.clone());
+    match client.list_checkpoints(oldest..oldest + 1, None, &decoder).await.end {
+        PageEnd::Failed(Error::Lost) => findings.add("history", Ok(format!("{url} offers List, and {reach}, though its index starts later"))),
+        PageEnd::Failed(error) => findings.warn(
+            "history",
+            format!(
+                "{url} {reach}, but does not offer List ({error}). It gives no history, and an outage of over {} checkpoints \
+                 becomes a gap. A node needs Sui 1.76 and enable-indexing for it",
+                config.backfill.max_checkpoints
+            ),
+        ),
+        _ => findings.add("history", Ok(format!("{url} offers List, and {reach}"))),
+    }
 }
 
 async fn walrus(

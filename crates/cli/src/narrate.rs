@@ -45,7 +45,7 @@ impl Narrator {
                         .await;
                     }
                 }
-                (None, Some(line)) => print(line).await,
+                (None, Some(line)) if !show::is_from_history(&message) => print(line).await,
                 _ => {}
             }
         }

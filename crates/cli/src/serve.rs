@@ -57,7 +57,8 @@ impl Role {
 
 pub async fn run(role: Role, flags: Serve, chain: ChainChoice) -> anyhow::Result<()> {
     let sources = flags.settings.sources(&[("listen", &flags.listen), ("http_listen", &flags.http_listen)])?;
-    let (config, secrets) = (Config::load(&sources)?, Secrets::from_env()?);
+    let config = Config::load(&sources)?;
+    let secrets = Secrets::from_env(&config)?;
     access::check_exposure(&config, &secrets)?;
     ensure!(
         role == Role::All || config.redis_url.is_some(),
@@ -65,7 +66,7 @@ pub async fn run(role: Role, flags: Serve, chain: ChainChoice) -> anyhow::Result
     );
     let is_json = config.log.format == LogFormat::Json;
     let telemetry = Telemetry::start(&config.log, role.name())?;
-    for name in sources.unknown_variables() {
+    for name in sources.unknown_variables(&config) {
         tracing::warn!("the variable {name} is no setting of RIMBA's, and is ignored");
     }
     let ended = start(role, config, secrets, chain).await;
@@ -98,6 +99,7 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
             tail = patiently(|| lookup::input_tail(&store)) => tail?,
             () = &mut stopped => return Ok(()),
         };
+        secrets.chain_header = None;
         config.chain_url = Some(node.insert(chain.start(script, tail.tip).await?).url());
     }
 

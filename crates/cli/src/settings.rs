@@ -50,7 +50,9 @@ impl Settings {
     }
 
     pub fn load(&self) -> anyhow::Result<(Config, Secrets)> {
-        Ok((Config::load(&self.sources(&[])?)?, Secrets::from_env()?))
+        let config = Config::load(&self.sources(&[])?)?;
+        let secrets = Secrets::from_env(&config)?;
+        Ok((config, secrets))
     }
 }
 

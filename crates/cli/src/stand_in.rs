@@ -92,6 +92,9 @@ pub struct StandIn {
     /// How many times faster than real time [default: 60, and a file as fast as it is read]
     #[arg(long, value_name = "N")]
     speed: Option<f64>,
+    /// Give the simulated chain this much past, up to 26h, for a new store to read as history
+    #[arg(long, value_name = "DURATION", conflicts_with_all = ["replay", "checkpoints"])]
+    past: Option<humantime::Duration>,
     /// Where to listen
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9000")]
     listen: SocketAddr,
@@ -99,15 +102,19 @@ pub struct StandIn {
 
 impl StandIn {
     pub async fn run(self) -> anyhow::Result<()> {
+        let (simulation, now) = Simulation::with_past(self.seed, self.past.map(Into::into).unwrap_or_default());
         let (chain, speed) = match (&self.replay, &self.checkpoints) {
             (Some(file), _) => (Script::read(file, &self.config.load()?)?.chain, self.speed),
             (_, Some(file)) => (Chain::from_file(file)?, self.speed),
-            _ => (Chain::simulated(Simulation::new(self.seed)), self.speed.or(Some(DEMO_SPEED))),
+            _ => (Chain::simulated(simulation), self.speed.or(Some(DEMO_SPEED))),
         };
         let stopped = crate::serve::stop_signal()?;
         let options =
             Options { address: Some(self.listen), pace: speed.map_or(Pace::Reader, Pace::Timed), ..Options::default() };
         let node = Node::start(chain, options).await?;
+        if self.past.is_some() {
+            node.release(now);
+        }
         say(format_args!(
             "A stand-in node for the chain {} is at {}. It starts with its first subscriber.",
             node.chain_id(),

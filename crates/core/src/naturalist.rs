@@ -55,6 +55,7 @@ pub struct CallInput {
     pub just_recalled: bool,
     /// By the wall clock, or by a simulated or replayed chain's own.
     pub now: Millis,
+    pub from_history: bool,
     /// A recorded species and "seen before", which a backtest takes instead of deriving them.
     pub recorded: Option<(Option<Species>, bool)>,
 }
@@ -63,7 +64,16 @@ impl CallInput {
     /// A sighting from the chain, called at its checkpoint's own time with no fresh recall.
     pub fn sighted(sighting: Sighting, source: Source) -> Self {
         let (round_id, now) = (RoundId::new(&sighting.transfer.digest), sighting.time);
-        Self { round_id, origin: Origin::Sighting, sighting, source, just_recalled: false, now, recorded: None }
+        Self {
+            round_id,
+            origin: Origin::Sighting,
+            sighting,
+            source,
+            just_recalled: false,
+            now,
+            from_history: false,
+            recorded: None,
+        }
     }
 }
 
@@ -86,7 +96,10 @@ impl Happenings for Checkpoint {
     }
 
     fn sightings(&self) -> impl Iterator<Item = CallInput> {
-        self.sightings.iter().map(|sighting| CallInput::sighted(sighting.clone(), self.source))
+        self.sightings.iter().map(|sighting| CallInput {
+            from_history: self.history.is_some(),
+            ..CallInput::sighted(sighting.clone(), self.source)
+        })
     }
 }
 
@@ -273,7 +286,9 @@ impl Naturalist {
             labels: Labels { stream: input.source, memory: cited },
             freshness,
             written_at: input.now,
-            late: origin != Origin::Hypothetical && input.now - sighting.time > self.rules.late_after,
+            late: input.from_history
+                || (origin != Origin::Hypothetical && input.now - sighting.time > self.rules.late_after),
+            from_history: input.from_history,
             history_complete: recent.is_complete(),
             sighting,
         }

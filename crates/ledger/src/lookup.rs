@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rimba_core::{
-    chain::{Input, Tip},
+    chain::{History, Input, Tip},
     rounds::{Call, ChainId, Record, Round},
 };
 use rimba_streams::{Error, Position, Store, Stream};
@@ -55,6 +55,8 @@ pub struct InputTail {
     pub last: Option<(ChainId, u64)>,
     /// The newest checkpoint written.
     pub tip: Option<Tip>,
+    /// The stretch of history that this checkpoint is part of, if any.
+    pub history: Option<History>,
 }
 
 /// Reads back from the end of the sightings stream, past bots' requests and gaps, to a checkpoint.
@@ -67,7 +69,7 @@ pub async fn input_tail(store: &Store) -> Result<InputTail, Error> {
         for entry in entries.iter().rev() {
             match InputEntry::decode(entry)?.input {
                 Input::Checkpoint(checkpoint) => {
-                    tail.tip = Some(checkpoint.tip());
+                    (tail.tip, tail.history) = (Some(checkpoint.tip()), checkpoint.history);
                     tail.last.get_or_insert((checkpoint.chain_id, checkpoint.number));
                     return Ok(tail);
                 }

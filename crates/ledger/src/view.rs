@@ -51,6 +51,7 @@ pub fn call(call: &Call) -> pb::Call {
         sender_seen_before: call.seen_before,
         history_complete: call.history_complete,
         late: call.late,
+        from_history: call.from_history,
         created_at: Some(timestamp(call.written_at)),
         memory_state: memory_state(call.freshness).into(),
         below_threshold: call.sighting.transfer.amount < call.sighting.coin.threshold,

@@ -1,4 +1,4 @@
-//! Fetches the checkpoints that no stream brought: several at once, and handed over in order.
+//! Fetches checkpoints by number with `GetCheckpoint`: several at once, and handed over in order.
 
 use std::ops::RangeInclusive;
 
@@ -16,13 +16,15 @@ const LEAST_TRIES: u32 = 3;
 
 pub(crate) struct Backfill<'a> {
     pool: &'a EndpointPool<'a>,
-    /// Patience runs from here rather than for each checkpoint, so a lost range costs it once.
+    /// See [`EndpointPool::to_ask`].
+    bulk: bool,
+    /// `backfill.retry_for` counts from here and not for each checkpoint, so a lost range waits it out once.
     progressed_at: Mutex<Instant>,
 }
 
 impl<'a> Backfill<'a> {
-    pub fn new(pool: &'a EndpointPool<'a>) -> Self {
-        Self { pool, progressed_at: Mutex::new(Instant::now()) }
+    pub fn new(pool: &'a EndpointPool<'a>, bulk: bool) -> Self {
+        Self { pool, bulk, progressed_at: Mutex::new(Instant::now()) }
     }
 
     /// Each checkpoint, or the reason why it cannot be had.
@@ -43,14 +45,13 @@ impl<'a> Backfill<'a> {
                 self.progressed();
                 continue;
             };
-            let mut ranks = std::iter::once(followed).chain(pool.ranks().filter(|rank| pool.is_rested(*rank)));
-            let Some(rank) = ranks.find(|rank| !passed.contains(rank)) else {
-                return Err(reason.unwrap_or_default());
+            let Some(rank) = pool.to_ask(self.bulk).into_iter().find(|rank| !passed.contains(rank)) else {
+                return Err(reason.unwrap_or_else(|| "no endpoint could be asked".into()));
             };
             let is_ahead = rank == followed && number > pool.height(rank);
             let trouble = match pool.fetch(rank, number).await {
                 Ok(checkpoint) => {
-                    if rank == followed {
+                    if passed.is_empty() {
                         self.progressed();
                     }
                     return Ok(checkpoint);

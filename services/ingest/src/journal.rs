@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use rimba_core::{chain::Input, rounds::ChainId};
-use rimba_ledger::{InputEntry, follow::patiently};
+use rimba_core::{
+    chain::{History, Input},
+    rounds::ChainId,
+};
+use rimba_ledger::{InputEntry, follow::patiently, lookup};
 use rimba_runtime::observe::{telemetry, trace};
 use rimba_streams::{Appended, Error, Position, Store, Stream};
 use tokio::{sync::mpsc, time::timeout};
@@ -14,8 +17,6 @@ use crate::metrics::Metrics;
 pub(crate) const BATCH: usize = 1_000;
 /// A store that lost its tail says nothing, so it is asked this often while there is nothing to write.
 const CHECK_EVERY: Duration = Duration::from_millis(500);
-/// Entries read at a time when looking back past requests.
-const LOOK_BACK: u64 = 64;
 
 pub(crate) struct Journal<'a> {
     store: &'a Store,
@@ -23,13 +24,15 @@ pub(crate) struct Journal<'a> {
     head: Position,
     /// The chain, and the last number that a checkpoint or a gap accounts for.
     pub newest: Option<(ChainId, u64)>,
+    /// The history that the store was given to read, as far as its newest checkpoints tell.
+    pub history: Option<History>,
     /// The first number that was written into an empty store.
     origin: Option<u64>,
 }
 
 impl<'a> Journal<'a> {
     pub async fn open(store: &'a Store, metrics: &'a Metrics) -> Result<Self, Error> {
-        let mut journal = Self { store, metrics, head: Position::START, newest: None, origin: None };
+        let mut journal = Self { store, metrics, head: Position::START, newest: None, history: None, origin: None };
         journal.read_tail().await?;
         Ok(journal)
     }
@@ -78,7 +81,12 @@ impl<'a> Journal<'a> {
             match patiently(|| self.store.append(Stream::Sightings, self.head, payloads.clone())).await? {
                 Appended::Written(head) => {
                     (self.head, self.newest) = (head, Some((last.0.clone(), last.2)));
-                    left.iter().for_each(|entry| self.metrics.count(&entry.input));
+                    for entry in left {
+                        self.metrics.count(&entry.input);
+                        if let Input::Checkpoint(checkpoint) = &entry.input {
+                            self.history = self.history.or(checkpoint.history);
+                        }
+                    }
                     break;
                 }
                 // A request came between, or some of these are there already, or the tail is lost.
@@ -95,24 +103,13 @@ impl<'a> Journal<'a> {
     }
 
     async fn read_tail(&mut self) -> Result<(), Error> {
-        let store = self.store;
-        let last = patiently(|| store.last(Stream::Sightings)).await?;
-        self.head = last.as_ref().map_or(Position::START, |entry| entry.position);
-        let mut entries = Vec::from_iter(last);
-        while let Some(oldest) = entries.first().map(|entry| entry.position.index) {
-            for entry in entries.iter().rev() {
-                let input = InputEntry::decode(entry)?.input;
-                if let Some((chain_id, _, last)) = covers(&input) {
-                    self.newest = Some((chain_id.clone(), last));
-                    self.metrics.saw(&input);
-                    return Ok(());
-                }
-            }
-            let after = oldest.saturating_sub(LOOK_BACK + 1);
-            entries = patiently(|| store.read(Stream::Sightings, after, LOOK_BACK as usize)).await?;
-            entries.retain(|entry| entry.position.index < oldest);
+        let tail = patiently(|| lookup::input_tail(self.store)).await?;
+        if let Some(tip) = tail.tip {
+            self.metrics.saw(tip, tip.time);
         }
-        self.newest = None;
+        (self.head, self.newest) = (tail.head, tail.last);
+        // A store that lost everything reads the same history again.
+        self.history = if tail.tip.is_some() { tail.history } else { self.history };
         Ok(())
     }
 }

@@ -3,18 +3,21 @@
 //!
 //! ```text
 //! endpoints ──▶ follower ──▶ sequencer ──▶ journal ──▶ store
-//!     └───────▶ backfill ───────┘
+//!     └──▶ lister, backfill ────┘
 //! ```
 
 mod backfill;
-mod endpoints;
+pub mod endpoints;
 mod follower;
 mod journal;
 mod link;
+mod lister;
 mod meter;
 mod metrics;
 mod pacer;
 mod pool;
+mod progress;
+mod search;
 mod sequencer;
 #[cfg(test)]
 mod tests;
@@ -75,6 +78,7 @@ impl Ingest {
     fn new(context: &Context) -> anyhow::Result<Self> {
         let (config, store) = (context.config.clone(), context.store.clone());
         let endpoints: Vec<_> = endpoints::resolve(&config, &context.secrets).into_iter().collect::<Result<_, _>>()?;
+        endpoints::warnings(&config, &context.secrets).iter().for_each(|warning| tracing::warn!("{warning}"));
         let cap = if has_tatum(&endpoints) { config.tatum.credit_cap } else { 0 };
         let metrics = Metrics::new(&context.metrics, cap);
         let meter = Meter::new(store.clone(), cap, config.tatum.cycle_start_day, metrics.credits_used.clone());
@@ -107,7 +111,7 @@ impl Ingest {
             let (ordered, unwritten) = mpsc::channel(journal::BATCH);
             tokio::select! {
                 refused = ChainFollower { pool: &pool, pulse: &pulse, events }.run() => refused?,
-                () = Sequencer::new(&pool, &pulse, journal.next(), ordered).run(waiting) => {}
+                () = Sequencer::new(&pool, &pulse, journal.next(), journal.history, ordered).run(waiting) => {}
                 written = journal.write_all(unwritten) => written?,
             }
             let next = journal.next().map_or("the chain's tip".into(), |next| format!("checkpoint {next}"));

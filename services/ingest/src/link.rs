@@ -1,9 +1,11 @@
 //! Every call to an endpoint goes through here, so that none escapes the meter or the chain check.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use rimba_chain::{Client, Decoder, Error, Limits, ServiceInfo, Streamed, Subscription};
-use rimba_core::{chain::Checkpoint, rounds::Source};
+use rimba_chain::{
+    CHECKPOINTS_PER_PAGE, Client, Cursor, Decoder, Error, Limits, Page, PageEnd, ServiceInfo, Streamed, Subscription,
+};
+use rimba_core::{Millis, chain::Checkpoint, rounds::Source};
 use tokio::time::Instant;
 
 use crate::{meter::Meter, pool::EndpointPool, trouble::Trouble};
@@ -39,22 +41,65 @@ impl<'a> EndpointPool<'a> {
     }
 
     pub async fn fetch(&self, rank: usize, number: u64) -> Result<Checkpoint, Trouble> {
-        let link = match self.link(rank) {
-            Some(link) => link,
-            None => self.connect(rank).await?,
-        };
+        let link = self.linked(rank).await?;
         if number < link.info.floor {
             return Err(Error::Lost.into());
         }
-        // A stand-in has no rate limit to respect.
-        self.pacer(rank).turn(link.decoder.source().is_real()).await;
-        pay(self.meter(rank)).await?;
+        self.take_turn(rank, &link).await?;
         let checkpoint = link.client.get_checkpoint(number, &link.decoder).await.map_err(|error| match error {
             Error::NotFound | Error::Undecodable(_) if number < link.info.objects_floor => Error::Lost,
             error => error,
         })?;
         self.pacer(rank).succeeded();
         Ok(checkpoint)
+    }
+
+    /// `None` if the endpoint has pruned the checkpoint.
+    pub async fn time_of(&self, rank: usize, number: u64) -> Result<Option<Millis>, Trouble> {
+        let link = self.linked(rank).await?;
+        self.take_turn(rank, &link).await?;
+        match link.client.checkpoint_time(number).await {
+            Err(Error::NotFound | Error::Lost) => Ok(None),
+            time => Ok(Some(time?)),
+        }
+    }
+
+    /// One page of checkpoints. Tatum's price for List is not published, so each message is counted
+    /// as a streamed one. A whole page is paid for first, and what did not come is given back.
+    pub async fn list(
+        &self,
+        rank: usize,
+        range: Range<u64>,
+        after: Option<Cursor>,
+    ) -> Result<Page<Checkpoint>, Trouble> {
+        let link = self.linked(rank).await?;
+        self.take_turn(rank, &link).await?;
+        let prepaid = CHECKPOINTS_PER_PAGE.min(range.end - range.start) as u32 + 1;
+        if let Some(meter) = self.meter(rank) {
+            meter.spend(prepaid).await?;
+        }
+        let page = link.client.list_checkpoints(range, after, &link.decoder).await;
+        if let Some(meter) = self.meter(rank) {
+            meter.correct(page.messages.cast_signed() - i64::from(prepaid));
+        }
+        if !matches!(page.end, PageEnd::Failed(_)) {
+            self.pacer(rank).succeeded();
+        }
+        Ok(page)
+    }
+
+    pub async fn linked(&self, rank: usize) -> Result<Arc<Link>, Trouble> {
+        match self.link(rank) {
+            Some(link) => Ok(link),
+            None => self.connect(rank).await,
+        }
+    }
+
+    /// Waits until the endpoint may be called, and pays for the call.
+    async fn take_turn(&self, rank: usize, link: &Link) -> Result<(), Trouble> {
+        // A stand-in has no rate limit to respect.
+        self.pacer(rank).turn(link.decoder.source().is_real()).await;
+        pay(self.meter(rank)).await
     }
 
     async fn connect(&self, rank: usize) -> Result<Arc<Link>, Trouble> {
@@ -87,14 +132,14 @@ impl Live<'_> {
 impl Drop for Live<'_> {
     fn drop(&mut self) {
         if let Some((meter, since)) = self.meter.zip(self.unread_since) {
-            meter.write_off((since.elapsed().as_secs_f64() * MESSAGES_PER_SECOND).ceil().min(MOST_UNREAD) as u32);
+            meter.correct((since.elapsed().as_secs_f64() * MESSAGES_PER_SECOND).ceil().min(MOST_UNREAD) as i64);
         }
     }
 }
 
 async fn pay(meter: Option<&Meter>) -> Result<(), Trouble> {
     match meter {
-        Some(meter) => meter.spend().await,
+        Some(meter) => meter.spend(1).await,
         None => Ok(()),
     }
 }

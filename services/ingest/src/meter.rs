@@ -43,15 +43,16 @@ impl Meter {
         Self { store, cap, cycle_day, booked: tokio::sync::Mutex::default(), balance: AtomicI64::new(0), used }
     }
 
-    /// Pays for one call or one message, unless the cap forbids it.
-    pub async fn spend(&self) -> Result<(), Trouble> {
-        self.spend_on(Utc::now().date_naive()).await
+    /// Pays for this many calls or messages, unless the cap forbids it.
+    pub async fn spend(&self, count: u32) -> Result<(), Trouble> {
+        self.spend_on(Utc::now().date_naive(), PRICE * i64::from(count)).await
     }
 
-    /// Counts messages that may have been sent to a stream that was dropped unread.
-    pub fn write_off(&self, messages: u32) {
-        self.balance.fetch_sub(PRICE * i64::from(messages), Relaxed);
-        self.used.inc_by(PRICE * i64::from(messages));
+    /// Counts messages that were not paid for first, such as those sent to a stream that was dropped
+    /// unread. A negative number gives back messages that were paid for and never came.
+    pub fn correct(&self, messages: i64) {
+        self.balance.fetch_sub(PRICE * messages, Relaxed);
+        self.used.inc_by(PRICE * messages);
     }
 
     /// Books whatever was written off beyond the balance.
@@ -74,21 +75,23 @@ impl Meter {
         ))
     }
 
-    async fn spend_on(&self, today: NaiveDate) -> Result<(), Trouble> {
+    async fn spend_on(&self, today: NaiveDate, price: i64) -> Result<(), Trouble> {
         let mut booked = self.booked.lock().await;
         let cycle = cycle_of(today, self.cycle_day);
         if cycle > booked.cycle {
             *booked = Reading { cycle, used: 0 };
             self.balance.fetch_min(0, Relaxed);
         }
-        let is_short = || self.balance.load(Relaxed) < PRICE + IN_FLIGHT;
+        let is_short = || self.balance.load(Relaxed) < price + IN_FLIGHT;
         if is_short() {
-            self.book(&mut booked, BLOCK).await.map_err(|cause| Trouble::Unmetered(cause.to_string()))?;
+            self.book(&mut booked, BLOCK * (price + IN_FLIGHT).cast_unsigned().div_ceil(BLOCK))
+                .await
+                .map_err(|cause| Trouble::Unmetered(cause.to_string()))?;
         }
         if is_short() {
             return Err(Trouble::Capped(self.cap));
         }
-        let left = self.balance.fetch_sub(PRICE, Relaxed) - PRICE;
+        let left = self.balance.fetch_sub(price, Relaxed) - price;
         self.used.set(booked.used as i64 - left);
         Ok(())
     }
@@ -134,7 +137,7 @@ mod tests {
 
     async fn calls_allowed(meter: &Meter, day: &str, most: usize) -> usize {
         let mut calls = 0;
-        while calls < most && meter.spend_on(day.parse().unwrap()).await.is_ok() {
+        while calls < most && meter.spend_on(day.parse().unwrap(), PRICE).await.is_ok() {
             calls += 1;
         }
         calls
@@ -156,7 +159,7 @@ mod tests {
         let meter = meter(&store);
         calls_allowed(&meter, "2026-12-20", 150).await;
         store.put(KEY, br#"{"cycle":"2026-12-15","used":2}"#.into()).await.unwrap();
-        meter.write_off(100);
+        meter.correct(100);
         meter.settle().await.unwrap();
         assert_eq!(parse(store.get(KEY).await.unwrap().as_deref()).unwrap().used, 500);
     }
@@ -167,6 +170,6 @@ mod tests {
         let outlook = Meter::new(store.clone(), 100_000, 1, Gauge::default()).outlook(true).await.unwrap();
         assert!(outlook.contains("about 3.3 hours") && outlook.contains("headline stops growing"), "{outlook}");
         store.put(KEY, b"?".into()).await.unwrap();
-        assert!(meter(&store).spend().await.unwrap_err().to_string().contains("rimba:tatum:credits is damaged"));
+        assert!(meter(&store).spend(1).await.unwrap_err().to_string().contains("rimba:tatum:credits is damaged"));
     }
 }

@@ -4,12 +4,17 @@ use std::{sync::atomic::AtomicU64, time::Duration};
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
-use rimba_core::{Millis, chain::Input, rounds::Source};
+use rimba_core::{
+    Millis,
+    chain::{Input, Tip},
+    rounds::Source,
+};
 use rimba_runtime::{clock, observe::metrics::Fixed};
 
 pub(crate) struct Metrics {
     pub backfilled: Counter,
     pub reconnects: Counter,
+    pub checkpoints_to_read: Gauge,
     pub credits_used: Gauge,
     /// In the order of [`Source::ALL`].
     checkpoints: [Counter; Source::ALL.len()],
@@ -35,6 +40,10 @@ impl Metrics {
                 "reconnects",
                 "Streams from the chain that ended or failed to open, routine cuts included",
             ),
+            checkpoints_to_read: gauge(
+                "backfill_remaining_checkpoints",
+                "Checkpoints of history, or of a long outage, that are still to be read",
+            ),
             credits_used: gauge("tatum_credits_used", "Tatum credits used in this billing cycle"),
             checkpoints: Source::ALL.map(|source| by_source.get_or_create_owned(&[("source", source.as_str())])),
             sightings: counter("sightings", "Large transfers written to the sightings stream"),
@@ -51,9 +60,9 @@ impl Metrics {
 
     /// For an input that was just written.
     pub fn count(&self, input: &Input) {
-        self.saw(input);
         match input {
             Input::Checkpoint(checkpoint) => {
+                self.saw(checkpoint.tip(), checkpoint.node_time);
                 self.checkpoints[checkpoint.source as usize].inc();
                 self.sightings.inc_by(checkpoint.sightings.len() as u64);
             }
@@ -71,12 +80,9 @@ impl Metrics {
         }
     }
 
-    /// For the newest input in the store, whoever wrote it.
-    pub fn saw(&self, input: &Input) {
-        if let Input::Checkpoint(checkpoint) = input {
-            *self.newest.lock() =
-                Some((checkpoint.time, (!checkpoint.source.is_real()).then_some(checkpoint.node_time)));
-        }
+    /// For the newest checkpoint in the store, whoever wrote it.
+    pub fn saw(&self, tip: Tip, node_time: Millis) {
+        *self.newest.lock() = Some((tip.time, (!tip.source.is_real()).then_some(node_time)));
     }
 
     /// Runs for as long as the lease is held, since the lag must grow while nothing arrives.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use rimba_chain::{Endpoint, Error};
-use rimba_core::rounds::ChainId;
+use rimba_core::rounds::{ChainId, Source};
 use rimba_runtime::backoff::Backoff;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -74,6 +74,18 @@ impl<'a> EndpointPool<'a> {
 
     pub fn ranks(&self) -> std::ops::Range<usize> {
         0..self.seats.len()
+    }
+
+    /// The followed endpoint, and then the others that are not resting. For a `bulk` read, of history
+    /// or of a long hole, Tatum is left out unless the config lets its credits go on that.
+    pub fn to_ask(&self, bulk: bool) -> Vec<usize> {
+        let (followed, spares_tatum) = (self.followed(), bulk && !self.ingest.config.tatum.spend_on_history);
+        let others = self.ranks().filter(|rank| Some(*rank) != followed && self.is_rested(*rank));
+        followed
+            .into_iter()
+            .chain(others)
+            .filter(|rank| !(spares_tatum && self.endpoint(*rank).kind() == Source::Tatum))
+            .collect()
     }
 
     pub fn rests_until(&self, rank: usize) -> Instant {

@@ -1,23 +1,26 @@
 //! Turns what the streams said into one unbroken order: each number once, as a checkpoint or in a gap.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
 use futures::StreamExt;
 use rimba_chain::Streamed;
 use rimba_core::{
     Millis,
-    chain::{Checkpoint, Gap, Input},
+    chain::{Checkpoint, Gap, History, Input},
     rounds::{ChainId, Source},
 };
+use rimba_runtime::clock;
 use tokio::{
     sync::mpsc,
-    time::{Instant, timeout_at},
+    time::{Instant, timeout, timeout_at},
 };
 
 use crate::{
     backfill::Backfill,
     follower::{Event, Pulse},
+    lister::{Listed, Lister},
     pool::EndpointPool,
+    progress::Progress,
 };
 
 /// Bytes. A merged gap names further reasons only while its text is shorter.
@@ -29,6 +32,8 @@ pub(crate) struct Sequencer<'a> {
     ordered: mpsc::Sender<Input>,
     /// `None` until an empty store gets its first checkpoint.
     next: Option<u64>,
+    /// The past that a new store reads at its first start.
+    history: Option<History>,
     /// The newest checkpoint that is known to exist.
     height: u64,
     chain: Option<(ChainId, Source)>,
@@ -36,11 +41,19 @@ pub(crate) struct Sequencer<'a> {
     gap: Option<Gap>,
     /// The node's time at the last backfill. Checkpoints that queued behind it are that late too.
     node_time: Millis,
+    /// The time of the last checkpoint that was passed on.
+    newest_time: Option<Millis>,
 }
 
 impl<'a> Sequencer<'a> {
-    pub fn new(pool: &'a EndpointPool<'a>, pulse: &'a Pulse, next: Option<u64>, ordered: mpsc::Sender<Input>) -> Self {
-        Self { pool, pulse, ordered, next, height: 0, chain: None, gap: None, node_time: 0 }
+    pub fn new(
+        pool: &'a EndpointPool<'a>,
+        pulse: &'a Pulse,
+        next: Option<u64>,
+        history: Option<History>,
+        ordered: mpsc::Sender<Input>,
+    ) -> Self {
+        Self { pool, pulse, ordered, next, history, height: 0, chain: None, gap: None, node_time: 0, newest_time: None }
     }
 
     pub async fn run(mut self, mut events: mpsc::Receiver<Event>) {
@@ -64,6 +77,9 @@ impl<'a> Sequencer<'a> {
                     self.next.get_or_insert(floor);
                 }
                 self.chain = Some((chain_id, source));
+                if self.next.is_none() && height >= floor {
+                    self.start_with_history(height).await;
+                }
                 self.height = self.height.max(height);
             }
             Event::Streamed(Streamed { number, checkpoint }) => {
@@ -80,31 +96,131 @@ impl<'a> Sequencer<'a> {
         }
     }
 
+    /// Starts an empty store `backfill.history` before the node's tip, if an endpoint will list that.
+    async fn start_with_history(&mut self, height: u64) {
+        let config = &self.pool.ingest.config;
+        if config.backfill.history.is_zero() {
+            return;
+        }
+        let (mut lister, newest) = (Lister::new(self.pool, true), (height, self.node_time_now()));
+        let find = async {
+            let mut first = lister.back_from(newest, config.backfill.history, 0).await.ok_or_else(|| {
+                "no endpoint gave a checkpoint's time. Tatum is asked only with tatum.spend_on_history".to_owned()
+            })?;
+            loop {
+                // As for a short hole, a List that keeps failing is not waited for.
+                match lister.next(first..=height, true).await {
+                    Listed::Checkpoints(page) => return Ok(page),
+                    Listed::NotThrough(through, _) if through < height => first = through + 1,
+                    Listed::NotThrough(_, reason) => return Err(reason),
+                }
+            }
+        };
+        match timeout(config.backfill.max_time, find).await.unwrap_or_else(|_| Err("it took too long to find".into())) {
+            Ok(page) => {
+                (self.next, self.history) =
+                    (Some(page[0].number), Some(History { first: page[0].number, last: height }));
+                self.take_page(page, &Backfill::new(self.pool, true), Instant::now() + config.backfill.max_time).await;
+            }
+            Err(reason) => tracing::warn!("starting at the chain's tip, with no history: {reason}"),
+        }
+    }
+
+    /// Accounts for every number up to `last`: by List, one at a time, or in a gap.
     async fn fill_through(&mut self, last: u64) {
         let Some(first) = self.next.filter(|next| *next <= last) else { return };
-        let ingest = self.pool.ingest;
-        let (most, longest) = (ingest.config.backfill.max_checkpoints, ingest.config.backfill.max_time);
-        // A replay has no live tip to hurry back to.
-        if last - first >= most && !matches!(self.chain, Some((_, Source::Replay))) {
-            return self.give_up(last, &format!("more than {most} checkpoints were missed (backfill.max_checkpoints)"));
+        let (pool, ingest) = (self.pool, self.pool.ingest);
+        let (limits, in_history) = (&ingest.config.backfill, self.history.is_some_and(|history| first <= history.last));
+        let is_long = self.is_long(first, last);
+        let (mut lister, backfill) =
+            (Lister::new(pool, is_long || in_history), Backfill::new(pool, is_long || in_history));
+        let mut deadline = Instant::now() + limits.max_time;
+        let what = if in_history { "the chain's past" } else { "missed checkpoints" };
+        let mut progress = (is_long || in_history)
+            .then(|| Progress::new(what, first..=last, ingest.metrics.checkpoints_to_read.clone()));
+        if is_long && !in_history {
+            let search = lister.back_from((self.height, self.node_time_now()), limits.max_outage, first);
+            let start = timeout_at(deadline, search).await.ok().flatten();
+            if let Some(start) = start.filter(|start| *start > first) {
+                self.give_up(last.min(start - 1), "they are older than backfill.max_outage, or pruned");
+            }
         }
-        let (backfill, deadline) = (Backfill::new(self.pool), Instant::now() + longest);
+        while let Some(next) = self.next.filter(|next| *next <= last) {
+            // A node's index trails its stream, so the few checkpoints that a routine cut misses are not listed.
+            let listed = match last - next < limits.concurrency as u64 {
+                true => Ok(Listed::NotThrough(last, String::new())),
+                false => timeout_at(deadline, lister.next(next..=last, !self.is_long(next, last))).await,
+            };
+            match listed.ok().filter(|_| Instant::now() < deadline) {
+                Some(Listed::Checkpoints(page)) => {
+                    // Each page earns half of the chain time that it covers. So a hole that closes
+                    // is read to its end, and live calls never wait long on one that does not.
+                    let from = self.newest_time.unwrap_or(page[0].time);
+                    let covered = page.last().map_or(0, |newest| newest.time - from).max(0) as u64;
+                    deadline = (deadline + Duration::from_millis(covered / 2)).min(Instant::now() + limits.max_time);
+                    self.take_page(page, &backfill, deadline).await;
+                }
+                Some(Listed::NotThrough(through, why)) => self.fetch_through(through, &why, &backfill, deadline).await,
+                None => self.give_up_for_time(last),
+            }
+            progress.iter_mut().for_each(|progress| progress.reached(self.next.unwrap_or(first)));
+        }
+        self.node_time = self.pulse.time();
+    }
+
+    async fn take_page(&mut self, page: Vec<Checkpoint>, backfill: &Backfill<'_>, deadline: Instant) {
+        for checkpoint in page {
+            if self.next.is_some_and(|next| next < checkpoint.number) {
+                self.fetch_through(checkpoint.number - 1, "the node's list left them out", backfill, deadline).await;
+            }
+            if self.next == Some(checkpoint.number) {
+                self.emit_fetched(checkpoint).await;
+            }
+        }
+    }
+
+    /// Fetches the checkpoints up to `last` one at a time, which is slower than the chain on a paced
+    /// endpoint. `why` says why they were not listed.
+    async fn fetch_through(&mut self, last: u64, why: &str, backfill: &Backfill<'_>, deadline: Instant) {
+        let Some(first) = self.next else { return };
+        if self.is_long(first, last) {
+            let most = self.pool.ingest.config.backfill.max_checkpoints;
+            return self.give_up(
+                last,
+                &format!("more than {most} checkpoints were missed (backfill.max_checkpoints), and {why}"),
+            );
+        }
         let mut fetched = pin!(backfill.fetch_all(first..=last));
         for number in first..=last {
             match timeout_at(deadline, fetched.next()).await {
-                Ok(Some(Ok(checkpoint))) => {
-                    ingest.metrics.backfilled.inc();
-                    self.node_time = self.pulse.time();
-                    self.emit(checkpoint).await;
-                }
+                Ok(Some(Ok(checkpoint))) => self.emit_fetched(checkpoint).await,
                 Ok(Some(Err(reason))) => self.give_up(number, &reason),
-                _ => {
-                    self.give_up(last, &format!("fetching took longer than {longest:?} (backfill.max_time)"));
-                    break;
-                }
+                _ => return self.give_up_for_time(last),
             }
         }
+    }
+
+    /// Whether a hole is too long to fetch one checkpoint at a time. A replay has no live tip to
+    /// hurry back to, so none of its holes is.
+    fn is_long(&self, first: u64, last: u64) -> bool {
+        last - first >= self.pool.ingest.config.backfill.max_checkpoints
+            && !matches!(self.chain, Some((_, Source::Replay)))
+    }
+
+    /// The time of the node's newest checkpoint, or the wall clock if it has not said.
+    fn node_time_now(&self) -> Millis {
+        Some(self.pulse.time()).filter(|time| *time > 0).unwrap_or_else(clock::now)
+    }
+
+    async fn emit_fetched(&mut self, checkpoint: Checkpoint) {
+        self.pool.ingest.metrics.backfilled.inc();
         self.node_time = self.pulse.time();
+        self.emit(checkpoint).await;
+    }
+
+    fn give_up_for_time(&mut self, last: u64) {
+        let longest = self.pool.ingest.config.backfill.max_time;
+        self.give_up(last, &format!("fetching took longer than {longest:?} (backfill.max_time)"));
     }
 
     /// Puts every number from the next to `last` into the gap.
@@ -122,6 +238,8 @@ impl<'a> Sequencer<'a> {
     async fn emit(&mut self, mut checkpoint: Checkpoint) {
         self.flush_gap().await;
         self.next = Some(checkpoint.number.saturating_add(1));
+        checkpoint.history = self.history.filter(|history| checkpoint.number <= history.last);
+        self.newest_time = Some(checkpoint.time);
         checkpoint.node_time = checkpoint.time.max(self.node_time);
         // The receiver ends only together with the sequencer.
         _ = self.ordered.send(Input::Checkpoint(checkpoint)).await;

@@ -55,7 +55,10 @@ impl Metrics {
                 &["dropped", "invalid", "other_question", "other_coin", "future"],
             ),
             calls: counters("calls", "Calls written, by the state of their memory", "memory", &states),
-            late_calls: counter("late_calls", "Calls written too late for the headline"),
+            late_calls: counter(
+                "late_calls",
+                "Calls written too late for the headline, apart from those made from history",
+            ),
             outcomes: counters(
                 "outcomes",
                 "Outcomes written",
@@ -76,7 +79,7 @@ impl Metrics {
         match record {
             Record::Call(call) => {
                 self.calls.get_or_create(&[("memory", call.freshness.as_str())]).inc();
-                self.late_calls.inc_by(call.late.into());
+                self.late_calls.inc_by((call.late && !call.from_history).into());
             }
             Record::Outcome(outcome) => _ = self.outcomes.get_or_create(&[("state", outcome.answer.as_str())]).inc(),
             Record::Written(_) => _ = self.notes_written.inc(),

@@ -153,14 +153,14 @@ impl Follower {
     fn report(&self, fold: &Fold) {
         self.gauges.set(fold);
         if let Some(tip) = fold.tables.tip {
-            self.replica.chain.advance(tip);
+            self.replica.chain.advance(tip, None);
         }
     }
 
     /// The ledger mentions a checkpoint only now and then, so the newest comes from the sightings.
     async fn read_tip(&self) {
         match lookup::input_tail(&self.replica.store).await {
-            Ok(tail) => tail.tip.into_iter().for_each(|tip| self.replica.chain.advance(tip)),
+            Ok(tail) => tail.tip.into_iter().for_each(|tip| self.replica.chain.advance(tip, tail.history)),
             // Answers turn stale, and whoever follows that stream reports why.
             Err(error) => tracing::debug!(%error, "the newest checkpoint could not be read"),
         }

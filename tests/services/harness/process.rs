@@ -25,6 +25,7 @@ pub struct Rimba {
 
 pub fn rimba(arguments: &[&str]) -> Rimba {
     let rimba = Rimba { arguments: Vec::new(), variables: Vec::new() }.args(arguments);
+    let rimba = rimba.env("RIMBA_CHAIN_ARCHIVE_URL", NOWHERE);
     rimba.env("RIMBA_CHAIN_PUBLIC_URL", NOWHERE).env("RIMBA_CHAIN_TATUM_URL", NOWHERE).env("RIMBA_SERVER", NOWHERE)
 }
 

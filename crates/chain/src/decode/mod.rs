@@ -35,6 +35,8 @@ pub struct Transaction {
     pub time: Millis,
     /// Empty for a failed transaction.
     pub transfers: Vec<Transfer>,
+    /// The same as release 0.1.0 read them, which took a gas refund off the amount.
+    pub transfers_less_refund: Vec<Transfer>,
 }
 
 /// Decodes the checkpoints of one chain as one endpoint serves them.
@@ -66,7 +68,7 @@ impl Decoder {
             return Err(Undecodable::Missing("transactions"));
         }
         for transaction in &sent.transactions {
-            let transfers = transfers(transaction)?;
+            let transfers = transfers(transaction, refund(transaction))?;
             if !transfers.is_empty() {
                 checkpoint.add_transaction(transfers, &self.coins);
             }
@@ -82,7 +84,8 @@ pub(crate) fn transaction(sent: &sui::ExecutedTransaction) -> Result<Transaction
         digest: text(&sent.digest, "digest")?.to_owned(),
         checkpoint: sent.checkpoint.ok_or(Undecodable::Missing("checkpoint"))?,
         time: millis(sent.timestamp, "timestamp")?,
-        transfers: transfers(sent)?,
+        transfers: transfers(sent, refund(sent))?,
+        transfers_less_refund: transfers(sent, 0)?,
     })
 }
 
@@ -98,7 +101,19 @@ fn check_rows(transactions: &[sui::ExecutedTransaction]) -> Result<(), Undecodab
     Ok(())
 }
 
-fn transfers(sent: &sui::ExecutedTransaction) -> Result<Vec<Transfer>, Undecodable> {
+/// The MIST by which the storage rebate exceeded the gas, if the signer paid its own gas.
+fn refund(sent: &sui::ExecutedTransaction) -> u128 {
+    let refund = || {
+        let gas = sent.effects.as_ref()?.gas_used.as_ref()?;
+        let cost = u128::from(gas.computation_cost?) + u128::from(gas.storage_cost?);
+        let refund = u128::from(gas.storage_rebate?).checked_sub(cost)?;
+        let payer = sent.transaction.as_ref()?.gas_payment.as_ref()?.owner.as_deref()?;
+        same_address(payer, sender(sent).ok()?).ok()?.then_some(refund)
+    };
+    refund().unwrap_or(0)
+}
+
+fn transfers(sent: &sui::ExecutedTransaction, refund: u128) -> Result<Vec<Transfer>, Undecodable> {
     let (digest, sender, succeeded) = (text(&sent.digest, "a transaction's digest")?, sender(sent)?, succeeded(sent)?);
     let (mut signer_lost, mut another_gained) = (false, false);
     for row in &sent.balance_changes {
@@ -116,7 +131,7 @@ fn transfers(sent: &sui::ExecutedTransaction) -> Result<Vec<Transfer>, Undecodab
         let (owner, coin_type, amount) = fields(row)?;
         Ok(BalanceChange { owner: owner.parse()?, coin_type: coin_type.parse()?, amount })
     });
-    Ok(transfer::transfers(digest, sender.parse()?, &changes.collect::<Result<Vec<_>, Undecodable>>()?))
+    Ok(transfer::transfers(digest, sender.parse()?, &changes.collect::<Result<Vec<_>, Undecodable>>()?, refund))
 }
 
 fn fields(row: &sui::BalanceChange) -> Result<(&str, &str, i128), Undecodable> {

@@ -140,3 +140,22 @@ fn user_transactions_with_no_rows_are_suspect_but_system_ones_are_not() {
     sent["transactions"][0]["transaction"]["sender"] = Address::ZERO.to_hex().into();
     assert_eq!(decode(sent).unwrap().number, 7);
 }
+
+#[test]
+fn a_rebate_above_the_gas_is_added_back_only_to_the_sui_of_a_signer_that_paid_the_gas() {
+    let (whole, short) = (100_000_000_000_000, 99_999_999_121_880);
+    let amounts = |coin, lost: i128, payer: u8, rebate: u64| {
+        let mut sent = signed(true, &[(0xab, coin, -lost), (2, coin, whole as i128)]);
+        let transaction = &mut sent["transactions"][0];
+        transaction["transaction"]["gasPayment"] = json!({"owner": Address([payer; 32]).to_hex()});
+        transaction["effects"]["gasUsed"] =
+            json!({"computationCost": "500000", "storageCost": "1976000", "storageRebate": rebate.to_string()});
+        decode(sent).unwrap().transfers().map(|transfer| transfer.amount).collect::<Vec<_>>()
+    };
+    assert_eq!(amounts(SUI, short as i128, 0xab, 3_354_120), [whole]);
+    assert_eq!(amounts(SUI, short as i128, 3, 3_354_120), [short]);
+    assert_eq!(amounts(USDC, short as i128, 0xab, 3_354_120), [short]);
+    assert_eq!(amounts(SUI, short as i128, 0xab, 1_000), [short]);
+    // A signer whose SUI rose has still made no transfer.
+    assert!(amounts(SUI, -5, 0xab, 3_354_120).is_empty());
+}

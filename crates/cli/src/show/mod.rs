@@ -9,7 +9,7 @@ use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub use self::{
-    round::{call, event},
+    round::{call, event, is_from_history},
     scorecard::{leaderboard, scorecard},
 };
 

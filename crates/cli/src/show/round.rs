@@ -54,7 +54,8 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
         ),
     ];
     let warnings = [
-        (call.late, "the call was written late"),
+        (call.late && !call.from_history, "the call was written late"),
+        (call.from_history, "the call was made afterwards, from the chain's past"),
         (call.below_threshold, "the amount is under the coin's threshold"),
         (!call.history_complete, "less than 2 h of unbroken history, so the pace may be wrong"),
         (chain.is_some_and(|chain| chain.stale), "the chain is stale: no recent checkpoint"),
@@ -86,6 +87,13 @@ pub fn event(message: &SubscribeCallsResponse) -> Option<String> {
         transfer.symbol,
         call.round_id
     ))
+}
+
+pub fn is_from_history(message: &SubscribeCallsResponse) -> bool {
+    match &message.event {
+        Some(Event::Call(call) | Event::Resolution(Round { call: Some(call), .. })) => call.from_history,
+        _ => false,
+    }
 }
 
 fn verdict(call: &Call) -> &'static str {

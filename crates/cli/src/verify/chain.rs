@@ -1,29 +1,20 @@
-//! Derives sampled rounds again from a Sui node.
+//! Chooses the nodes for the sampled rounds, says what checking them will cost, and checks them.
 
 use std::{io::IsTerminal, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use futures::{StreamExt, stream};
-use indicatif::ProgressBar;
-use rimba_chain::{Client, Decoder, Error, Limits};
-use rimba_core::rounds::{Answer, Call, ChainId, Outcome, Resolver, Source};
-use rimba_runtime::{Config, Secrets, backoff::Backoff};
-use tokio::{sync::Mutex, time::Interval};
+use rimba_chain::Error;
+use rimba_core::rounds::{Call, ChainId, Outcome, Source};
+use rimba_runtime::{Config, Secrets};
 
-use super::{Report, inputs::describe, ledger::Audited};
+use super::{Report, ledger::Audited, node::Node};
 use crate::show;
 
-const TRIES: u32 = 5;
 const TATUM_CREDITS_PER_CALL: u64 = 2;
+/// Sui says only that the archive's limits are strict.
+const ARCHIVE_CALLS_PER_SECOND: f64 = 1.0;
 
-struct Node {
-    client: Client,
-    decoder: Decoder,
-    concurrency: usize,
-    /// A stand-in is not paced.
-    pace: Option<Mutex<Interval>>,
-    progress: ProgressBar,
-}
+type Sampled = (Arc<Call>, Outcome);
 
 pub(super) async fn confirm(
     config: &Config,
@@ -36,51 +27,66 @@ pub(super) async fn confirm(
         return Ok(());
     }
     let chain_id = audited.chain_id.as_ref().context("the ledger names no chain")?;
-    let client = connect(config, secrets, chain_id).await.context("the sampled rounds")?;
-    let (kind, calls) = (
-        client.endpoint().kind(),
-        audited.sample.iter().map(|(call, outcome)| cost(call, outcome)).fold(0, u64::saturating_add),
-    );
-    let per_second = chain_id.source(kind).is_real().then(|| config.backfill.pace(kind));
-    let time = Duration::from_secs(per_second.map_or(0, |pace| (calls as f64 / pace).ceil() as u64));
-    let credits = if kind == Source::Tatum { calls.saturating_mul(TATUM_CREDITS_PER_CALL) } else { 0 };
+    let node = connect(config, secrets, chain_id).await.context("the sampled rounds")?;
+    let mut unchecked = check(&node, audited.sample.iter().collect(), agreed, report).await?;
+
+    let is_pruned = |cause: &anyhow::Error| matches!(cause.downcast_ref(), Some(Error::NotFound | Error::Lost));
+    let archive = rimba_ingest::endpoints::archive(config).filter(|_| chain_id.is_mainnet());
+    if let Some(archive) = archive.filter(|_| unchecked.iter().any(|(_, cause)| is_pruned(cause))) {
+        let pruned = unchecked.iter().filter(|(_, cause)| is_pruned(cause)).map(|(round, _)| *round).collect();
+        let asked = async {
+            check(&Node::connect(config, &archive, chain_id, ARCHIVE_CALLS_PER_SECOND).await?, pruned, agreed, report)
+                .await
+        };
+        match asked.await {
+            Ok(still) => {
+                unchecked = unchecked.into_iter().filter(|(_, cause)| !is_pruned(cause)).chain(still).collect()
+            }
+            Err(cause) => report.could_not_check.push(format!("Sui's archive: {cause:#}")),
+        }
+    }
+    report
+        .could_not_check
+        .extend(unchecked.iter().map(|((call, _), cause)| format!("round {}: {cause:#}", call.round_id)));
+    Ok(())
+}
+
+/// Returns the rounds that the node could not answer for.
+async fn check<'a>(
+    node: &Node,
+    rounds: Vec<&'a Sampled>,
+    agreed: bool,
+    report: &mut Report,
+) -> anyhow::Result<Vec<(&'a Sampled, anyhow::Error)>> {
+    let calls = rounds.iter().map(|(call, outcome)| node.cost(call, outcome)).fold(0, u64::saturating_add);
+    let time = Duration::from_secs(node.calls_per_second.map_or(0, |pace| (calls as f64 / pace).ceil() as u64));
+    let credits =
+        if node.endpoint().kind() == Source::Tatum { calls.saturating_mul(TATUM_CREDITS_PER_CALL) } else { 0 };
     eprintln!(
-        "A NO is proven only by reading every checkpoint of its window. The {} sampled rounds cost {calls} calls to {}: {credits} credits{}.",
-        audited.sample.len(),
-        client.endpoint(),
-        per_second.map(|_| format!(", and about {}", humantime::format_duration(time))).unwrap_or_default(),
+        "{}The {} sampled rounds cost about {calls} calls to {}: {credits} credits{}.",
+        if node.lists {
+            ""
+        } else {
+            "This node does not offer List, so a NO is proven by reading every checkpoint of its window. "
+        },
+        rounds.len(),
+        node.endpoint(),
+        node.calls_per_second.map(|_| format!(", and about {}", humantime::format_duration(time))).unwrap_or_default(),
     );
     ensure!(
         agreed || agrees(credits, time)?,
         "the sampled rounds: their cost was not agreed to; pass --yes, or a smaller --sample"
     );
-    let node = Node {
-        decoder: Decoder::new(chain_id.clone(), kind, config.rules.coins.clone()),
-        client,
-        concurrency: config.backfill.concurrency,
-        pace: per_second.map(|pace| {
-            let mut interval = tokio::time::interval(Duration::from_secs_f64(pace.recip()));
-            interval.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-            Mutex::new(interval)
-        }),
-        progress: show::progress("Reading the chain", calls),
-    };
-    for (call, outcome) in &audited.sample {
+    let (progress, mut unchecked) = (show::progress("Reading the chain", rounds.len() as u64), Vec::new());
+    for round @ (call, outcome) in rounds {
         match node.difference(call, outcome).await {
             Ok(None) => report.confirmed += 1,
             Ok(Some(problem)) => report.mismatch(format_args!("round {}", call.round_id), problem),
-            Err(cause) => report.could_not_check.push(format!("round {}: {cause:#}", call.round_id)),
+            Err(cause) => unchecked.push((round, cause)),
         }
+        progress.inc(1);
     }
-    Ok(())
-}
-
-fn cost(call: &Call, outcome: &Outcome) -> u64 {
-    if outcome.answer == Answer::Yes {
-        2
-    } else {
-        outcome.checkpoint.saturating_sub(call.sighting.checkpoint).saturating_add(1)
-    }
+    Ok(unchecked)
 }
 
 /// A person is asked before credits or minutes are spent. A script spends time, but never credits.
@@ -94,87 +100,25 @@ fn agrees(credits: u64, time: Duration) -> anyhow::Result<bool> {
     Ok(answer.trim().to_lowercase().starts_with('y'))
 }
 
-/// The first endpoint that serves the ledger's chain, with Tatum last since it bills.
-async fn connect(config: &Config, secrets: &Secrets, chain_id: &ChainId) -> anyhow::Result<Client> {
-    let mut endpoints = rimba_ingest::endpoints(config, secrets);
+/// The first endpoint that serves the ledger's chain and offers List, or else the first that serves
+/// the chain. Tatum bills, so it is tried only when no other serves the chain.
+async fn connect(config: &Config, secrets: &Secrets, chain_id: &ChainId) -> anyhow::Result<Node> {
+    let mut endpoints = rimba_ingest::endpoints::resolve(config, secrets).into_iter().collect::<Result<Vec<_>, _>>()?;
     endpoints.retain(|endpoint| chain_id.is_mainnet() || endpoint.kind() == Source::Custom);
     endpoints.sort_by_key(|endpoint| endpoint.kind() == Source::Tatum);
-    let mut causes = Vec::new();
+    let (mut causes, mut without_list) = (Vec::new(), None);
     for endpoint in endpoints {
-        let client = Client::new(&endpoint, Limits { call: config.chain.call_timeout, ..Limits::default() })?;
-        match client.service_info().await {
-            Ok(info) if info.chain_id == *chain_id => return Ok(client),
-            Ok(info) => causes.push(format!("{endpoint} serves the chain {}, not {chain_id}", info.chain_id)),
-            Err(error) => causes.push(format!("{endpoint}: {error}")),
+        if endpoint.kind() == Source::Tatum && without_list.is_some() {
+            break;
+        }
+        match Node::connect(config, &endpoint, chain_id, config.backfill.pace(endpoint.kind())).await {
+            Ok(node) if node.lists => return Ok(node),
+            Ok(node) => _ = without_list.get_or_insert(node),
+            Err(cause) => causes.push(format!("{cause:#}")),
         }
     }
-    if causes.is_empty() {
+    if causes.is_empty() && without_list.is_none() {
         bail!("the ledger is about the chain {chain_id}; name its node with --chain-url, or pass --sample 0");
     }
-    Err(anyhow!(causes.join("; ")))
-}
-
-impl Node {
-    /// How the chain differs from the round, if it does.
-    async fn difference(&self, call: &Arc<Call>, outcome: &Outcome) -> anyhow::Result<Option<String>> {
-        let sighting = &call.sighting;
-        let sighted =
-            self.ask(|| self.client.get_transaction(&sighting.transfer.digest)).await.context("its transaction")?;
-        if (sighted.checkpoint, sighted.time) != (sighting.checkpoint, sighting.time)
-            || !sighted.transfers.contains(&sighting.transfer)
-        {
-            return Ok(Some(format!(
-                "its transaction, in checkpoint {}, is not the transfer that the call records",
-                sighted.checkpoint
-            )));
-        }
-        if outcome.answer == Answer::Yes {
-            let moved = self.ask(|| self.client.get_transaction(&outcome.digest)).await.context("its move")?;
-            let is_move = moved
-                .transfers
-                .iter()
-                .any(|transfer| transfer.sender == sighting.transfer.sender && call.question.rule.counts(transfer));
-            let agrees = is_move && (moved.checkpoint, moved.time) == (outcome.checkpoint, outcome.time);
-            return Ok((!agrees).then(|| {
-                format!("the ledger has {}, and on the chain that is no move by the sender then", describe(outcome))
-            }));
-        }
-        let mut resolver = Resolver::default();
-        resolver.open(outcome.call_entry, call.clone());
-        let fetch = async |number: u64| {
-            self.ask(|| self.client.get_checkpoint(number, &self.decoder))
-                .await
-                .with_context(|| format!("checkpoint {number}"))
-        };
-        let mut window =
-            stream::iter(sighting.checkpoint + 1..=outcome.checkpoint).map(fetch).buffered(self.concurrency);
-        while let Some(checkpoint) = window.next().await {
-            if let Some(derived) = resolver.settle(&checkpoint?).first().map(describe) {
-                return Ok((derived != describe(outcome))
-                    .then(|| format!("the ledger has {}, and the chain gives {derived}", describe(outcome))));
-            }
-        }
-        Ok(Some(format!("the ledger has {}, and on the chain its window was still open", describe(outcome))))
-    }
-
-    async fn ask<T, F: Future<Output = Result<T, Error>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
-        let mut backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(5));
-        loop {
-            if let Some(pace) = &self.pace {
-                pace.lock().await.tick().await;
-            }
-            let (back_off, tries) = (backoff.failed(), backoff.failures());
-            let pause = match call().await {
-                Err(Error::RateLimited { retry_after }) if tries < TRIES => {
-                    retry_after.unwrap_or(back_off).min(Duration::from_secs(60))
-                }
-                Err(Error::Unavailable(_) | Error::Silent(_)) if tries < TRIES => back_off,
-                answer => {
-                    self.progress.inc(1);
-                    return answer;
-                }
-            };
-            tokio::time::sleep(pause).await;
-        }
-    }
+    without_list.ok_or_else(|| anyhow!(causes.join("; ")))
 }

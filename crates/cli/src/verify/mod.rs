@@ -3,6 +3,7 @@
 mod chain;
 mod inputs;
 mod ledger;
+mod node;
 
 use std::process::ExitCode;
 

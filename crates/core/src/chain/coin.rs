@@ -17,6 +17,13 @@ impl CoinType {
     const MAX_LEN: usize = 16 * 1024;
     const MAX_NESTING: usize = 64;
 
+    /// The coin that pays for gas.
+    pub const SUI: &str = "0x0000000000000000000000000000000000000000000000000000000000000002::sui::SUI";
+
+    pub fn is_sui(&self) -> bool {
+        self.as_str() == Self::SUI
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

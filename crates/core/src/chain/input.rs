@@ -25,6 +25,8 @@ pub struct Checkpoint {
     pub source: Source,
     /// The time of the newest checkpoint that the node had streamed when this one was written.
     pub node_time: Millis,
+    /// Set when it is part of the past that a new store reads at its first start.
+    pub history: Option<History>,
     /// In the chain's order.
     pub sightings: Vec<Sighting>,
     /// The transfers that are not sightings, in the chain's order.
@@ -35,7 +37,7 @@ impl Checkpoint {
     /// A checkpoint with no digest and no transfers yet.
     pub fn empty(chain_id: ChainId, number: u64, time: Millis, source: Source) -> Self {
         let (digest, sightings, others) = Default::default();
-        Self { chain_id, number, digest, time, source, node_time: time, sightings, others }
+        Self { chain_id, number, digest, time, source, node_time: time, history: None, sightings, others }
     }
 
     /// Adds one transaction's transfers, of which at most one is a sighting.
@@ -54,6 +56,13 @@ impl Checkpoint {
     pub fn tip(&self) -> Tip {
         Tip { checkpoint: self.number, time: self.time, source: self.source }
     }
+}
+
+/// The checkpoints that a new store reads from the chain's past, both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct History {
+    pub first: u64,
+    pub last: u64,
 }
 
 /// The newest checkpoint that someone has seen.

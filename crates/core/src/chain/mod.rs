@@ -8,5 +8,5 @@ pub mod transfer;
 
 pub use address::Address;
 pub use coin::{Coin, CoinType, Coins, Symbol};
-pub use input::{BotAction, Checkpoint, Gap, Input, Request, Tip};
+pub use input::{BotAction, Checkpoint, Gap, History, Input, Request, Tip};
 pub use transfer::{BalanceChange, Sighting, Transfer};

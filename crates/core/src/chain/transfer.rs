@@ -38,7 +38,10 @@ pub struct Sighting {
 
 /// The transfers of a successful transaction, by coin type: in each coin that the signer lost and
 /// others gained, the smaller of that loss and their total gain.
-pub fn transfers(digest: &str, sender: Address, changes: &[BalanceChange]) -> Vec<Transfer> {
+///
+/// `refund` is the MIST that the signer got back beyond its gas, from freeing storage. It hides that
+/// much of the signer's loss, so it is added back.
+pub fn transfers(digest: &str, sender: Address, changes: &[BalanceChange], refund: u128) -> Vec<Transfer> {
     if sender == Address::ZERO {
         return Vec::new();
     }
@@ -55,7 +58,11 @@ pub fn transfers(digest: &str, sender: Address, changes: &[BalanceChange]) -> Ve
                 digest: digest.to_owned(),
                 sender,
                 coin_type: loss.coin_type.clone(),
-                amount: gained.min(loss.amount.unsigned_abs()),
+                amount: gained.min(loss.amount.unsigned_abs().saturating_add(if loss.coin_type.is_sui() {
+                    refund
+                } else {
+                    0
+                })),
                 recipients: gains.iter().map(|gain| gain.owner).collect(),
             })
         })
@@ -90,7 +97,7 @@ mod tests {
                 amount: *amount,
             })
             .collect();
-        transfers("digest", Address([1; 32]), &changes)
+        transfers("digest", Address([1; 32]), &changes, 0)
     }
 
     fn sighted_symbol(rows: &[(u8, &str, i128)]) -> Option<String> {

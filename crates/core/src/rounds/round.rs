@@ -76,6 +76,8 @@ pub struct Call {
     /// By the wall clock, or by a simulated or replayed chain's own.
     pub written_at: Millis,
     pub late: bool,
+    /// Made from the past that a new store read at its first start. Such a call is also late.
+    pub from_history: bool,
     pub history_complete: bool,
 }
 

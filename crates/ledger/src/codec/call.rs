@@ -65,6 +65,7 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         memory_state: view::memory_state(call.freshness).into(),
         written_at: call.written_at,
         late: call.late,
+        from_history: call.from_history,
         history_complete: call.history_complete,
         prior: call.baselines.prior,
         prior_weight: call.baselines.prior_weight,
@@ -134,6 +135,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         freshness: need(freshness, "memory state")?,
         written_at: stored.written_at,
         late: stored.late,
+        from_history: stored.from_history,
         history_complete: stored.history_complete,
     })
 }

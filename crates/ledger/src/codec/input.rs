@@ -2,7 +2,7 @@
 
 use rimba_api::v1::{self as pb, sightings_entry::Input as Stored, stored_request};
 use rimba_core::{
-    chain::{BotAction, Checkpoint, Input, Request, Sighting},
+    chain::{BotAction, Checkpoint, History, Input, Request, Sighting},
     forecast::Probability,
     rounds::{ChainId, RoundId},
 };
@@ -14,6 +14,7 @@ pub(super) fn encode(input: &Input) -> Stored {
         Input::Checkpoint(checkpoint) => Stored::Checkpoint(pb::StoredCheckpoint {
             chain_id: checkpoint.chain_id.0.clone(),
             number: checkpoint.number,
+            history: checkpoint.history.map(|History { first, last }| pb::StoredHistory { first, last }),
             digest: checkpoint.digest.clone(),
             time: checkpoint.time,
             stream: checkpoint.source.as_str().into(),
@@ -50,6 +51,7 @@ pub(super) fn decode(stored: Stored) -> Decoded<Input> {
             chain_id: ChainId(stored.chain_id),
             number: stored.number,
             digest: stored.digest,
+            history: stored.history.map(|pb::StoredHistory { first, last }| History { first, last }),
             time: stored.time,
             source: stored.stream.parse()?,
             node_time: stored.time.saturating_add(stored.behind_node),

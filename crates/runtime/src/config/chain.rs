@@ -10,9 +10,10 @@ use super::{Config, require};
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChainConfig {
-    pub endpoints: Vec<String>,
+    pub endpoints: Vec<EndpointConfig>,
     pub tatum_url: String,
     pub public_url: String,
+    pub archive_url: String,
     #[serde(with = "humantime_serde")]
     pub retry_preferred: Duration,
     #[serde(with = "humantime_serde")]
@@ -30,9 +31,45 @@ pub struct ChainConfig {
     pub max_message_bytes: usize,
 }
 
+#[derive(Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "give a URL, or a table with url, header and key_variable")]
+pub enum EndpointConfig {
+    Plain(String),
+    Keyed { url: String, header: String, key_variable: String },
+}
+
+impl EndpointConfig {
+    pub fn url(&self) -> &String {
+        let (Self::Plain(url) | Self::Keyed { url, .. }) = self;
+        url
+    }
+}
+
+impl ChainConfig {
+    /// The variables that hold endpoints' keys.
+    pub fn key_variables(&self) -> impl Iterator<Item = &String> {
+        self.endpoints.iter().filter_map(|endpoint| match endpoint {
+            EndpointConfig::Plain(_) => None,
+            EndpointConfig::Keyed { key_variable, .. } => Some(key_variable),
+        })
+    }
+}
+
+/// A span of time, where a bare 0 needs no unit.
+fn span_or_zero<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::Integer(0) => Ok(Duration::ZERO),
+        value => humantime_serde::deserialize(value).map_err(|error| serde::de::Error::custom(error.message())),
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BackfillConfig {
+    #[serde(deserialize_with = "span_or_zero")]
+    pub history: Duration,
+    #[serde(with = "humantime_serde")]
+    pub max_outage: Duration,
     pub max_checkpoints: u64,
     #[serde(with = "humantime_serde")]
     pub max_time: Duration,
@@ -48,6 +85,7 @@ pub struct BackfillConfig {
 pub struct TatumConfig {
     pub credit_cap: u64,
     pub cycle_start_day: u32,
+    pub spend_on_history: bool,
 }
 
 impl BackfillConfig {
@@ -64,8 +102,12 @@ impl BackfillConfig {
 impl Config {
     pub(super) fn check_chain(&self) -> anyhow::Result<()> {
         let chain = &self.chain;
-        let named = [("chain.tatum_url", &chain.tatum_url), ("chain.public_url", &chain.public_url)];
-        let listed = chain.endpoints.iter().map(|url| ("chain.endpoints", url));
+        let named = [
+            ("chain.tatum_url", &chain.tatum_url),
+            ("chain.public_url", &chain.public_url),
+            ("chain.archive_url", &chain.archive_url),
+        ];
+        let listed = chain.endpoints.iter().map(|endpoint| ("chain.endpoints", endpoint.url()));
         for (key, url) in self.chain_url.iter().map(|url| ("chain_url", url)).chain(named).chain(listed) {
             let valid = url.parse::<http::Uri>().is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
             require(key, valid, "a URL that starts with https:// or http://")?;
@@ -78,6 +120,7 @@ impl Config {
             ("chain.first_backoff", chain.first_backoff),
             ("chain.longest_backoff", chain.longest_backoff),
             ("backfill.max_time", self.backfill.max_time),
+            ("backfill.max_outage", self.backfill.max_outage),
         ] {
             require(key, !span.is_zero() && span <= Duration::from_hours(365 * 24), "above zero, and a year at most")?;
         }

@@ -12,8 +12,8 @@ use toml::{Table, Value};
 const DEFAULTS: &str = include_str!("../../rimba.toml");
 
 /// The variables that are read elsewhere.
-const OTHER_VARIABLES: [&str; 5] =
-    ["RIMBA_CONFIG", "RIMBA_SERVER", "RIMBA_API_KEY", "RIMBA_API_KEYS", "RIMBA_REDIS_PASSWORD"];
+const OTHER_VARIABLES: [&str; 6] =
+    ["RIMBA_CHAIN_HEADER", "RIMBA_CONFIG", "RIMBA_SERVER", "RIMBA_API_KEY", "RIMBA_API_KEYS", "RIMBA_REDIS_PASSWORD"];
 
 #[derive(Default)]
 pub struct Sources {
@@ -42,10 +42,11 @@ impl Sources {
 
     /// The `RIMBA_*` variables that set nothing. They are no error, since Kubernetes adds its own
     /// for every Service with such a name.
-    pub fn unknown_variables(&self) -> Vec<String> {
+    pub fn unknown_variables(&self, config: &super::Config) -> Vec<String> {
         let mut unknown = self.variables.clone();
         let mut defaults: Table = DEFAULTS.parse().unwrap_or_default();
         _ = set_variables(&mut defaults, "RIMBA", &mut unknown);
+        config.chain.key_variables().for_each(|name| drop(unknown.remove(name)));
         unknown.into_keys().filter(|name| !OTHER_VARIABLES.contains(&name.as_str())).collect()
     }
 }

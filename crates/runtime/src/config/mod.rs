@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 pub use self::{
     access::{AccessConfig, LogConfig, LogFormat, TlsConfig},
-    chain::{BackfillConfig, ChainConfig, TatumConfig},
+    chain::{BackfillConfig, ChainConfig, EndpointConfig, TatumConfig},
     layers::Sources,
     walrus::WalrusConfig,
 };
@@ -102,6 +102,10 @@ mod tests {
     fn the_built_in_file_gives_the_rules_own_defaults_and_the_real_hosts() {
         let config = Config::from_toml("").unwrap();
         assert_eq!(config.rules, Rules::default());
+        assert_eq!(config.chain.archive_url, "https://archive.mainnet.sui.io");
+        for none in ["0", "'0'", "'0s'"] {
+            assert!(Config::from_toml(&format!("backfill.history = {none}")).unwrap().backfill.history.is_zero());
+        }
         assert_eq!(config.chain.public_url, "https://fullnode.mainnet.sui.io");
         assert_eq!(config.chain.tatum_url, "https://sui-mainnet-grpc.gateway.tatum.io");
         assert_eq!(

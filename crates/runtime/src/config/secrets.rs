@@ -1,6 +1,6 @@
 //! Secrets come only from the environment, and never print.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use anyhow::bail;
 
@@ -26,6 +26,10 @@ impl fmt::Debug for Secret {
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
     pub tatum_key: Option<Secret>,
+    /// `NAME: VALUE`, for `chain_url` alone.
+    pub chain_header: Option<Secret>,
+    /// The keys of `chain.endpoints`, by the names of their variables.
+    pub endpoint_keys: BTreeMap<String, Secret>,
     pub walrus: Option<WalrusAccount>,
     /// Each key with its name.
     pub api_keys: Vec<(String, Secret)>,
@@ -41,11 +45,11 @@ pub struct WalrusAccount {
 }
 
 impl Secrets {
-    pub fn from_env() -> anyhow::Result<Self> {
-        Self::read(|name| std::env::var(name).ok())
+    pub fn from_env(config: &super::Config) -> anyhow::Result<Self> {
+        Self::read(config, |name| std::env::var(name).ok())
     }
 
-    pub fn read(variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
+    pub fn read(config: &super::Config, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
         let text = |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let secret = |name: &str| text(name).map(Secret);
         let walrus = match (secret("MEMWAL_DELEGATE_KEY"), text("MEMWAL_ACCOUNT_ID")) {
@@ -62,6 +66,12 @@ impl Secrets {
         };
         Ok(Self {
             tatum_key: secret("TATUM_API_KEY"),
+            chain_header: secret("RIMBA_CHAIN_HEADER"),
+            endpoint_keys: config
+                .chain
+                .key_variables()
+                .filter_map(|name| Some((name.clone(), secret(name)?)))
+                .collect(),
             walrus,
             api_keys: api_keys(&text("RIMBA_API_KEYS").unwrap_or_default())?,
             redis_password: secret("RIMBA_REDIS_PASSWORD"),

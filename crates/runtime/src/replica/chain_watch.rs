@@ -4,16 +4,26 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use rimba_api::v1::ChainStatus;
-use rimba_core::{Millis, chain::Tip};
+use rimba_core::{
+    Millis,
+    chain::{History, Tip},
+};
 use rimba_ledger::view;
 
 use crate::{Config, clock};
 
 #[derive(Clone)]
 pub struct ChainWatch {
-    /// With the wall-clock time from which its age counts.
-    newest: Arc<RwLock<Option<(Tip, Millis)>>>,
+    newest: Arc<RwLock<Option<Newest>>>,
     stale_after: Millis,
+}
+
+#[derive(Clone, Copy)]
+struct Newest {
+    tip: Tip,
+    /// The wall-clock time from which its age counts.
+    since: Millis,
+    history: Option<History>,
 }
 
 impl ChainWatch {
@@ -21,23 +31,29 @@ impl ChainWatch {
         Self { newest: Arc::default(), stale_after: clock::millis(config.chain.stale_after) }
     }
 
-    /// An older checkpoint changes nothing.
-    pub fn advance(&self, tip: Tip) {
+    /// An older checkpoint changes nothing. `history` is the stretch of the past that it is part of.
+    pub fn advance(&self, tip: Tip, history: Option<History>) {
         let mut newest = self.newest.write();
-        if newest.is_none_or(|(known, _)| known.checkpoint < tip.checkpoint) {
+        if newest.is_none_or(|known| known.tip.checkpoint < tip.checkpoint) {
             // A stand-in's clock is not the wall's, so there only silence makes an answer stale.
-            *newest = Some((tip, if tip.source.is_real() { tip.time } else { clock::now() }));
+            *newest = Some(Newest { tip, since: if tip.source.is_real() { tip.time } else { clock::now() }, history });
         }
     }
 
     pub fn tip(&self) -> Option<Tip> {
-        self.newest.read().map(|(tip, _)| tip)
+        self.newest.read().map(|newest| newest.tip)
     }
 
     pub fn status(&self) -> ChainStatus {
         match *self.newest.read() {
             None => ChainStatus { stale: true, ..ChainStatus::default() },
-            Some((tip, since)) => ChainStatus {
+            Some(Newest { tip, since, history }) => ChainStatus {
+                history: history.filter(|history| tip.checkpoint < history.last).map(|History { first, last }| {
+                    rimba_api::v1::HistoryProgress {
+                        read: (tip.checkpoint + 1).saturating_sub(first),
+                        total: (last + 1).saturating_sub(first),
+                    }
+                }),
                 checkpoint: tip.checkpoint,
                 checkpoint_time: Some(view::timestamp(tip.time)),
                 stale: clock::now() - since > self.stale_after,

@@ -8,8 +8,6 @@ use sha2::{Digest as _, Sha256};
 use sui_rpc::proto::{sui::rpc::v2 as sui, timestamp_ms_to_proto};
 use sui_sdk_types::Digest;
 
-const SUI: &str = "0x0000000000000000000000000000000000000000000000000000000000000002::sui::SUI";
-
 /// A checkpoint in the making. It starts with a system transaction, as real ones do.
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -36,7 +34,7 @@ impl Block {
 
     /// A payment of SUI, in MIST.
     pub fn pay(self, sender: Address, recipient: Address, amount: u128) -> Self {
-        let coin_type = CoinType::from_canonical(SUI);
+        let coin_type = CoinType::from_canonical(CoinType::SUI);
         self.transfer(&Transfer { digest: String::new(), sender, coin_type, amount, recipients: vec![recipient] })
     }
 
@@ -53,9 +51,24 @@ impl Block {
         self.signed(&transfer.digest, transfer.sender, rows)
     }
 
+    /// Makes the last transaction, a payment of SUI, free this much more storage than its gas cost.
+    pub fn with_refund(mut self, refund: u64) -> Self {
+        if let Some(paid) = self.transactions.last_mut() {
+            let signed = paid.transaction.get_or_insert_default();
+            signed.gas_payment.get_or_insert_default().owner = signed.sender.clone();
+            let gas = paid.effects.get_or_insert_default().gas_used.get_or_insert_default();
+            (gas.computation_cost, gas.storage_cost, gas.storage_rebate) = (Some(1_000), Some(0), Some(1_000 + refund));
+            let change = paid.balance_changes.first_mut().and_then(|signers| signers.amount.as_mut());
+            change
+                .into_iter()
+                .for_each(|amount| *amount = (amount.parse().unwrap_or(0) + i128::from(refund)).to_string());
+        }
+        self
+    }
+
     /// A transaction that only pays for its gas.
     pub fn gas_only(self, sender: Address) -> Self {
-        self.signed("", sender, vec![balance_change(&sender, SUI, "-1997880".into())])
+        self.signed("", sender, vec![balance_change(&sender, CoinType::SUI, "-1997880".into())])
     }
 
     fn signed(mut self, given: &str, sender: Address, rows: Vec<sui::BalanceChange>) -> Self {

@@ -30,10 +30,39 @@ pub struct Faults {
     pub stripped_in_streams: Option<RangeInclusive<u64>>,
     /// This checkpoint is padded by this many bytes.
     pub oversized: Option<(u64, usize)>,
-    /// A call without this `x-api-key` gets HTTP 401.
+    /// Whether the List calls are offered, and how they go wrong.
+    pub list: ListFaults,
+    /// A call that has this key in no header gets HTTP 401.
     pub required_key: Option<String>,
     /// Applies to new calls; open streams go on until they are cut.
     pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ListFaults {
+    pub support: ListSupport,
+    /// Lowers the most items in a page, as some nodes' configs do.
+    pub page_limit: Option<u32>,
+    /// A call ends with SCAN_LIMIT after looking at this many checkpoints.
+    pub scan_limit: Option<u64>,
+    /// The index trails the tip by this many checkpoints.
+    pub index_lag: u64,
+    /// The index starts here, while the node reports its own floor.
+    pub index_floor: u64,
+    /// Left out of lists without a word. Other calls still serve them.
+    pub skipped: Option<RangeInclusive<u64>>,
+    /// A call ends after this many messages, with no final one.
+    pub cut_after: Option<(usize, Cut)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ListSupport {
+    #[default]
+    Offered,
+    /// A node from before Sui 1.76.
+    Unimplemented,
+    /// A node without `enable-indexing`.
+    IndexesDisabled,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +76,8 @@ pub enum Method {
     GetServiceInfo,
     GetCheckpoint,
     GetTransaction,
+    ListCheckpoints,
+    ListTransactions,
     SubscribeCheckpoints,
     Other,
 }
@@ -80,7 +111,7 @@ pub struct Counts {
     /// Streams that were opened, and the messages that they were given.
     pub streams: u64,
     pub streamed: u64,
-    /// Every `x-api-key` that came with a call.
+    /// Every `x-api-key`, `x-token` or `authorization` value that came with a call.
     pub keys: BTreeSet<String>,
 }
 

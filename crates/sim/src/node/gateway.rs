@@ -44,10 +44,14 @@ async fn gate(State(shared): State<Arc<Shared>>, request: Request, next: Next) -
         Some("GetServiceInfo") => Method::GetServiceInfo,
         Some("GetCheckpoint") => Method::GetCheckpoint,
         Some("GetTransaction") => Method::GetTransaction,
+        Some("ListCheckpoints") => Method::ListCheckpoints,
+        Some("ListTransactions") => Method::ListTransactions,
         Some("SubscribeCheckpoints") => Method::SubscribeCheckpoints,
         _ => Method::Other,
     };
-    let key = request.headers().get("x-api-key").and_then(|key| key.to_str().ok());
+    let key = ["x-api-key", "x-token", "authorization"]
+        .into_iter()
+        .find_map(|name| request.headers().get(name)?.to_str().ok());
     let refusal = refusal(&shared, method, key);
     shared.counts.send_modify(|counts| {
         *counts.by_method.entry(method).or_default() += 1;

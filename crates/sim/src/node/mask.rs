@@ -10,13 +10,15 @@ use sui_rpc::{
 use tonic::Status;
 
 /// The fields that a stand-in's checkpoints have.
-const HELD: [&str; 7] = [
+const HELD: [&str; 9] = [
     "sequence_number",
     "digest",
     "summary.timestamp",
     "transactions.digest",
     "transactions.transaction.sender",
     "transactions.effects.status",
+    "transactions.effects.gas_used",
+    "transactions.transaction.gas_payment.owner",
     "transactions.balance_changes",
 ];
 

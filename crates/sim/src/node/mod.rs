@@ -9,6 +9,7 @@ mod gateway;
 mod habits;
 mod list;
 mod mask;
+mod pages;
 mod replay;
 mod rpc;
 mod simulation;
@@ -29,7 +30,7 @@ use tokio::{net::TcpListener, task::JoinHandle};
 
 pub use block::Block;
 pub use chain::Chain;
-pub use faults::{Counts, Cut, Faults, Method, Refusal};
+pub use faults::{Counts, Cut, Faults, ListFaults, ListSupport, Method, Refusal};
 pub use replay::{Replay, replay_digest};
 pub use simulation::Simulation;
 use state::Shared;

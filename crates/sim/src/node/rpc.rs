@@ -1,7 +1,8 @@
-//! The four methods that RIMBA calls. The others answer UNIMPLEMENTED.
+//! The methods that RIMBA calls. The others answer UNIMPLEMENTED.
 
 use std::sync::Arc;
 
+use rimba_core::chain::Address;
 use sui_rpc::{
     merge::Merge,
     proto::{
@@ -18,6 +19,7 @@ use tonic::{Request, Response, Status, codegen::BoxStream};
 use super::{
     Cut,
     mask::{self, Mask},
+    pages::{self, Query},
     state::{Shared, Step, not_found},
 };
 
@@ -78,12 +80,82 @@ impl LedgerService for Rpc {
             let state = self.0.lock();
             state.chain.checkpoint_of(&parsed).and_then(|number| state.checkpoint(number).ok()).ok_or_else(missing)?
         };
-        let mut found = checkpoint.transactions.iter().find(|held| held.digest == digest).ok_or_else(missing)?.clone();
-        found.checkpoint = checkpoint.sequence_number;
-        found.timestamp = checkpoint.summary.as_ref().and_then(|summary| summary.timestamp);
+        let found = checkpoint.transactions.iter().find(|held| held.digest == digest).ok_or_else(missing)?;
         let mut response = sui::GetTransactionResponse::default();
-        response.transaction = Some(sui::ExecutedTransaction::merge_from(&found, &tree));
+        response.transaction = Some(placed(found, &checkpoint, &tree));
         Ok(Response::new(response))
+    }
+
+    async fn list_checkpoints(
+        &self,
+        request: Request<sui::ListCheckpointsRequest>,
+    ) -> Result<Response<BoxStream<sui::ListCheckpointsResponse>>, Status> {
+        let request = request.into_inner();
+        if request.filter.is_some() {
+            return Err(Status::unimplemented("the stand-in does not filter checkpoints"));
+        }
+        let mask = Mask::new(request.read_mask)?;
+        let query = Query {
+            start: request.start_checkpoint,
+            end: request.end_checkpoint,
+            options: request.options,
+            sizes: (10, 100),
+        };
+        let frames = self.0.lock().list(query, |checkpoint| vec![mask.apply(checkpoint)])?;
+        Ok(Response::new(pages::stream(frames, |(checkpoint, watermark, end)| {
+            let mut frame = sui::ListCheckpointsResponse::default();
+            (frame.checkpoint, frame.watermark, frame.end) = (checkpoint, Some(watermark), end);
+            frame
+        })))
+    }
+
+    async fn list_transactions(
+        &self,
+        request: Request<sui::ListTransactionsRequest>,
+    ) -> Result<Response<BoxStream<sui::ListTransactionsResponse>>, Status> {
+        let request = request.into_inner();
+        let tree = mask::checked::<sui::ExecutedTransaction>(request.read_mask, &["digest"])?;
+        let sender = request.filter.as_ref().and_then(only_sender);
+        let sender = sender.ok_or_else(|| Status::unimplemented("the stand-in filters by one sender only"))?;
+        let signed = |checkpoint: Arc<sui::Checkpoint>| {
+            let is_senders = |held: &&sui::ExecutedTransaction| held.transaction().sender().parse() == Ok(sender);
+            checkpoint.transactions.iter().filter(is_senders).map(|held| placed(held, &checkpoint, &tree)).collect()
+        };
+        let query = Query {
+            start: request.start_checkpoint,
+            end: request.end_checkpoint,
+            options: request.options,
+            sizes: (50, 500),
+        };
+        let frames = self.0.lock().list(query, signed)?;
+        Ok(Response::new(pages::stream(frames, |(transaction, watermark, end)| {
+            let mut frame = sui::ListTransactionsResponse::default();
+            (frame.transaction, frame.watermark, frame.end) = (transaction, Some(watermark), end);
+            frame
+        })))
+    }
+}
+
+/// A transaction on its own, which then says where it is on the chain.
+fn placed(
+    held: &sui::ExecutedTransaction,
+    checkpoint: &sui::Checkpoint,
+    tree: &sui_rpc::field::FieldMaskTree,
+) -> sui::ExecutedTransaction {
+    let mut placed = held.clone();
+    placed.checkpoint = checkpoint.sequence_number;
+    placed.timestamp = checkpoint.summary.as_ref().and_then(|summary| summary.timestamp);
+    sui::ExecutedTransaction::merge_from(&placed, tree)
+}
+
+fn only_sender(filter: &sui::TransactionFilter) -> Option<Address> {
+    let [term] = &filter.terms[..] else { return None };
+    match &term.literals[..] {
+        [literal] if !literal.negated => match literal.predicate.as_ref()? {
+            sui::transaction_literal::Predicate::Sender(sender) => sender.address.as_ref()?.parse().ok(),
+            _ => None,
+        },
+        _ => None,
     }
 }
 

@@ -1,6 +1,6 @@
 //! An endless seeded chain. Only its transfers are kept; the rest of a checkpoint follows from its number.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use rimba_core::{
     Millis,
@@ -12,8 +12,8 @@ use super::{Block, block::hash, habits::Wallets};
 
 /// Mainnet makes 4.2 checkpoints a second.
 const MILLIS_PER_CHECKPOINT: u64 = 238;
-/// About 16 hours of chain, whose transfers take a few megabytes.
-pub(super) const RETAINED: u64 = 250_000;
+/// About 26 hours of chain, whose transfers take a few megabytes.
+pub(super) const RETAINED: u64 = 400_000;
 
 /// The same three values always give the same chain. The seed alone sets the wallets and their habits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,13 @@ impl Simulation {
     /// From checkpoint 400,000,000, now.
     pub fn new(seed: u64) -> Self {
         Self { seed, first_checkpoint: 400_000_000, first_time: chrono::Utc::now().timestamp_millis() }
+    }
+
+    /// Starts this long ago. Returns it with its checkpoint of now.
+    pub fn with_past(seed: u64, past: Duration) -> (Self, u64) {
+        let (mut simulation, past) = (Self::new(seed), (past.as_millis() as u64).min(RETAINED * MILLIS_PER_CHECKPOINT));
+        simulation.first_time -= past as Millis;
+        (simulation, simulation.first_checkpoint + past / MILLIS_PER_CHECKPOINT)
     }
 
     /// Carries on after a checkpoint of an earlier run.

@@ -84,7 +84,8 @@ async fn a_hole_past_the_size_limit_is_a_gap_and_one_at_it_is_fetched() {
     ingest.through(22).await;
     node.release(30);
     ingest.one_gap_through(30, 12..=22, "backfill.max_checkpoints").await;
-    assert_eq!(node.counts().calls_of(Method::GetCheckpoint), 10);
+    // And one to learn how old the longer hole is.
+    assert_eq!(node.counts().calls_of(Method::GetCheckpoint), 11);
 }
 
 #[tokio::test]

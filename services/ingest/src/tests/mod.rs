@@ -2,6 +2,7 @@
 
 mod backfill;
 mod failover;
+mod list;
 mod store;
 mod stream;
 
@@ -18,7 +19,7 @@ use rimba_runtime::{
     Config, Context, Secrets, clock,
     config::{Sources, secrets::Secret},
 };
-use rimba_sim::node::{Block, Chain, Counts, Cut, Method, Node, Options, Pace, Refusal};
+use rimba_sim::node::{Block, Chain, Counts, Cut, ListSupport, Method, Node, Options, Pace, Refusal};
 use rimba_streams::{Store, Stream};
 use tokio::task::JoinHandle;
 
@@ -43,8 +44,11 @@ fn chain(count: u64, first_time: Millis, step: Millis) -> Chain {
     Chain::list((1..=count).map(block)).unwrap().with_id(ChainId::MAINNET)
 }
 
+/// A node that does not offer List.
 async fn node(count: u64, pace: Pace) -> Node {
-    Node::start(chain(count, clock::now(), 1), pace).await.unwrap()
+    let node = Node::start(chain(count, clock::now(), 1), pace).await.unwrap();
+    node.faults(|faults| faults.list.support = ListSupport::Unimplemented);
+    node
 }
 
 async fn eventually(mut condition: impl AsyncFnMut() -> bool) {

@@ -139,15 +139,7 @@ impl Api {
                     time: tip.time,
                 };
                 let now = if tip.source.is_real() { clock::now() } else { tip.time };
-                state.call(CallInput {
-                    round_id: RoundId::default(),
-                    origin: Origin::Hypothetical,
-                    sighting,
-                    source: tip.source,
-                    just_recalled: false,
-                    now,
-                    recorded: None,
-                })
+                state.call(CallInput { origin: Origin::Hypothetical, now, ..CallInput::sighted(sighting, tip.source) })
             };
             let Some(call) = call else {
                 match &mut fitted {

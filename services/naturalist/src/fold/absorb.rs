@@ -80,12 +80,14 @@ impl Fold<'_> {
         }
         let decoded = batch.iter().map(InputEntry::decode).collect::<Result<Vec<_>, _>>()?;
         let (arrived, held) = (Instant::now(), self.pending.len());
+        let mut history = None;
         let mut state = self.replica.state.write();
         for (position, entry) in batch.iter().map(|entry| entry.position).zip(decoded) {
             match &entry.input {
                 Input::Checkpoint(checkpoint) => {
                     state.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
                     state.tip = Some(checkpoint.tip());
+                    history = checkpoint.history;
                     if self.minutes.back().is_none_or(|(time, _)| checkpoint.time >= time + MINUTE) {
                         self.minutes.push_back((checkpoint.time, position.index));
                     }
@@ -101,7 +103,7 @@ impl Fold<'_> {
             state.recent.advance_to(finished.time);
         }
         if let Some(tip) = state.tip {
-            self.replica.chain.advance(tip);
+            self.replica.chain.advance(tip, history);
         }
         drop(state);
         self.read = last.position.index;

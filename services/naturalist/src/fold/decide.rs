@@ -170,15 +170,9 @@ impl Fold<'_> {
                     checkpoint: tip.checkpoint,
                     time: tip.time,
                 };
-                let input = CallInput {
-                    round_id,
-                    origin: Origin::Tracked,
-                    sighting,
-                    source: tip.source,
-                    just_recalled: false,
-                    now: chain_now(tip, state),
-                    recorded: None,
-                };
+                let now = chain_now(tip, state);
+                let input =
+                    CallInput { round_id, origin: Origin::Tracked, now, ..CallInput::sighted(sighting, tip.source) };
                 self.call(input, state, progress, request.ticket, &pending.entry.traceparent)
             }
             (BotAction::Forecast { bot, probability }, tip) => {
@@ -248,5 +242,5 @@ fn chain_now(at: Tip, state: &State) -> Millis {
 }
 
 pub(super) fn is_catching_up(checkpoint: &Checkpoint, state: &State) -> bool {
-    chain_now(checkpoint.tip(), state) - checkpoint.time > CATCHING_UP
+    checkpoint.history.is_some() || chain_now(checkpoint.tip(), state) - checkpoint.time > CATCHING_UP
 }

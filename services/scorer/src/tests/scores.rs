@@ -75,7 +75,7 @@ fn a_wallet_seen_under_another_question_is_no_stranger_but_its_outcome_does_not_
     ledger.round("earlier", 1, Answer::Yes, |call| call.question.horizon = Horizon::from_minutes(30).unwrap());
     let call = ledger.call("now", 1, |_| {});
     assert!(call.seen_before && call.species.repeat_counterparty());
-    assert_eq!(call.forecasts.probability(Forecaster::Frequency).unwrap().get(), 0.46);
+    assert!((call.forecasts.probability(Forecaster::Frequency).unwrap().get() - 0.46).abs() < 1e-12);
 }
 
 #[tokio::test]

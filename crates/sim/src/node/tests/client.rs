@@ -72,7 +72,7 @@ async fn the_key_goes_with_every_call() {
     let node = node(1, Pace::Reader).await;
     node.faults(|faults| faults.required_key = Some("sesame".into()));
     assert!(matches!(client(&node).service_info().await, Err(Error::KeyRefused(_))));
-    let keyed = Client::new(&endpoint(&node).with_key("sesame").unwrap(), Limits::default()).unwrap();
+    let keyed = Client::new(&endpoint(&node).with_key("x-api-key", "sesame").unwrap(), Limits::default()).unwrap();
     assert_eq!(numbers(&mut keyed.subscribe().await.unwrap(), 1).await, [101]);
     keyed.get_checkpoint(101, &decoder()).await.unwrap();
     let counts = node.counts();

@@ -1,0 +1,205 @@
+//! Derives a round again from one Sui node.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, bail, ensure};
+use futures::{StreamExt, stream};
+use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, PageEnd, Transaction};
+use rimba_core::{
+    chain::{Address, Transfer},
+    rounds::{Answer, Call, ChainId, Outcome, Resolver},
+};
+use rimba_runtime::{Config, backoff::Backoff};
+use tokio::{sync::Mutex, time::Interval};
+
+use super::inputs::describe;
+
+const TRIES: u32 = 5;
+/// Far more pages than one wallet's window can need.
+const MOST_PAGES: u32 = 200;
+
+pub(super) struct Node {
+    client: Client,
+    decoder: Decoder,
+    concurrency: usize,
+    /// Whether it offers the List calls.
+    pub lists: bool,
+    /// `None` for a stand-in, which is not paced.
+    pub calls_per_second: Option<f64>,
+    pace: Option<Mutex<Interval>>,
+}
+
+impl Node {
+    pub async fn connect(config: &Config, endpoint: &Endpoint, chain_id: &ChainId, pace: f64) -> anyhow::Result<Self> {
+        let client = Client::new(endpoint, Limits { call: config.chain.call_timeout, ..Limits::default() })?;
+        let calls_per_second = chain_id.source(endpoint.kind()).is_real().then_some(pace);
+        let mut node = Self {
+            client,
+            decoder: Decoder::new(chain_id.clone(), endpoint.kind(), config.rules.coins.clone()),
+            concurrency: config.backfill.concurrency,
+            lists: false,
+            calls_per_second,
+            pace: calls_per_second.map(|pace| {
+                let mut interval = tokio::time::interval(Duration::from_secs_f64(pace.recip()));
+                interval.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+                Mutex::new(interval)
+            }),
+        };
+        let info = node.client.service_info().await.with_context(|| endpoint.to_string())?;
+        ensure!(info.chain_id == *chain_id, "{endpoint} serves the chain {}, not {chain_id}", info.chain_id);
+        let probe = async || match node
+            .client
+            .list_transactions(Address([1; 32]), info.height..info.height + 1, None)
+            .await
+            .end
+        {
+            PageEnd::Failed(error @ Error::RateLimited { .. }) => Err(error),
+            end => Ok(!matches!(end, PageEnd::Failed(_))),
+        };
+        node.lists = node.ask(probe).await.unwrap_or(false);
+        Ok(node)
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        self.client.endpoint()
+    }
+
+    /// In calls, if every list fits one page.
+    pub fn cost(&self, call: &Call, outcome: &Outcome) -> u64 {
+        match (outcome.answer, self.lists) {
+            (Answer::Yes, lists) => 2 + u64::from(lists),
+            (_, true) => 4,
+            (_, false) => outcome.checkpoint.saturating_sub(call.sighting.checkpoint).saturating_add(1),
+        }
+    }
+
+    /// How the chain differs from the round, if it does.
+    pub async fn difference(&self, call: &Arc<Call>, outcome: &Outcome) -> anyhow::Result<Option<String>> {
+        let sighting = &call.sighting;
+        let sighted =
+            self.ask(|| self.client.get_transaction(&sighting.transfer.digest)).await.context("its transaction")?;
+        let is_recorded = sighted
+            .transfers
+            .iter()
+            .chain(&sighted.transfers_less_refund)
+            .any(|transfer| *transfer == sighting.transfer);
+        if (sighted.checkpoint, sighted.time) != (sighting.checkpoint, sighting.time) || !is_recorded {
+            return Ok(Some(format!(
+                "its transaction, in checkpoint {}, is not the transfer that the call records",
+                sighted.checkpoint
+            )));
+        }
+        let problem = match (outcome.answer, self.lists) {
+            (Answer::Yes, _) => self.against_yes(call, outcome).await?,
+            (_, true) => self.against_no(call, outcome).await?,
+            (_, false) => self.against_window(call, outcome).await?,
+        };
+        Ok(problem.map(|problem| format!("the ledger has {}, and {problem}", describe(outcome))))
+    }
+
+    async fn against_yes(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
+        let moved = self.ask(|| self.client.get_transaction(&outcome.digest)).await.context("its move")?;
+        if !has_move(&moved.transfers, call) || (moved.checkpoint, moved.time) != (outcome.checkpoint, outcome.time) {
+            return Ok(Some("on the chain that is no move by the sender then".into()));
+        }
+        if self.lists { self.missed_move(call, outcome).await } else { Ok(None) }
+    }
+
+    /// A NO is right if its checkpoint is the first past the deadline, and the sender made no move before it.
+    async fn against_no(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
+        if let Some(missed) = self.missed_move(call, outcome).await? {
+            return Ok(Some(missed));
+        }
+        let time = async |number: u64| {
+            self.ask(|| self.client.checkpoint_time(number)).await.with_context(|| format!("checkpoint {number}"))
+        };
+        let (before, at) = (time(outcome.checkpoint.saturating_sub(1)).await?, time(outcome.checkpoint).await?);
+        let is_first_past = before <= call.deadline() && at > call.deadline() && at == outcome.time;
+        Ok((!is_first_past).then(|| "on the chain that is not the first checkpoint past the deadline".into()))
+    }
+
+    /// Looks for a move between the sighting's checkpoint and the outcome's. This trusts the node's
+    /// index, but only once the node has said that it covered the whole range.
+    async fn missed_move(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
+        let range = call.sighting.checkpoint + 1..outcome.checkpoint;
+        // A transfer that reaches a floor only with its refund was no move to release 0.1.0.
+        let is_missed = |listed: &&Transaction| {
+            range.contains(&listed.checkpoint)
+                && listed.time <= call.deadline()
+                && has_move(&listed.transfers_less_refund, call)
+        };
+        let mut after = None;
+        for _ in (0..MOST_PAGES).take_while(|_| !range.is_empty()) {
+            let page = async || {
+                let page =
+                    self.client.list_transactions(call.sighting.transfer.sender, range.clone(), after.clone()).await;
+                match (page.items.iter().find(is_missed), page.end) {
+                    (Some(moved), _) => Ok(Err(format!(
+                        "the chain gives YES at checkpoint {} by {}",
+                        moved.checkpoint,
+                        moved.digest.escape_debug()
+                    ))),
+                    (None, PageEnd::Covered) => Ok(Ok(None)),
+                    (None, PageEnd::More(cursor)) => Ok(Ok(Some(cursor))),
+                    (None, PageEnd::IndexBehind) => {
+                        Err(Error::Unavailable("its index has not reached the deadline".into()))
+                    }
+                    (None, PageEnd::Failed(error)) => Err(error),
+                }
+            };
+            match self.ask(page).await.context("the sender's transactions")? {
+                Ok(Some(cursor)) => after = Some(cursor),
+                Ok(None) => return Ok(None),
+                Err(missed) => return Ok(Some(missed)),
+            }
+        }
+        if range.is_empty() {
+            Ok(None)
+        } else {
+            bail!("the list of the sender's transactions did not end in {MOST_PAGES} pages")
+        }
+    }
+
+    /// Without List, a NO takes every checkpoint of its window.
+    async fn against_window(&self, call: &Arc<Call>, outcome: &Outcome) -> anyhow::Result<Option<String>> {
+        let mut resolver = Resolver::default();
+        resolver.open(outcome.call_entry, call.clone());
+        let fetch = async |number: u64| {
+            self.ask(|| self.client.get_checkpoint(number, &self.decoder))
+                .await
+                .with_context(|| format!("checkpoint {number}"))
+        };
+        let mut window =
+            stream::iter(call.sighting.checkpoint + 1..=outcome.checkpoint).map(fetch).buffered(self.concurrency);
+        while let Some(checkpoint) = window.next().await {
+            if let Some(derived) = resolver.settle(&checkpoint?).first().map(describe) {
+                return Ok((derived != describe(outcome)).then(|| format!("the chain gives {derived}")));
+            }
+        }
+        Ok(Some("on the chain its window was still open".into()))
+    }
+
+    /// Makes a call at the node's pace, and again after a failure that may pass.
+    async fn ask<T, F: Future<Output = Result<T, Error>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
+        let mut backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(5));
+        loop {
+            if let Some(pace) = &self.pace {
+                pace.lock().await.tick().await;
+            }
+            let wait = backoff.failed();
+            let wait = match call().await {
+                answer if backoff.failures() >= TRIES => return answer,
+                Err(Error::RateLimited { retry_after: Some(asked) }) => asked.min(Duration::from_secs(60)),
+                Err(error) if error.is_passing() => wait,
+                answer => return answer,
+            };
+            tokio::time::sleep(wait).await;
+        }
+    }
+}
+
+fn has_move(transfers: &[Transfer], call: &Call) -> bool {
+    transfers
+        .iter()
+        .any(|transfer| transfer.sender == call.sighting.transfer.sender && call.question.rule.counts(transfer))
+}
