@@ -80,8 +80,10 @@ async fn anonymous_callers_read_and_a_key_writes_under_its_own_name_and_quota() 
     let server =
         chain.up_with(keyed_up().env("RIMBA_ACCESS_ANONYMOUS", "true").env("RIMBA_ACCESS_WRITES_PER_HOUR", "2")).await;
     let round_id = server.call(&chain.sight(1)).await.round_id;
-    let (mut client, forecast) =
-        (server.naturalist(), SubmitForecastRequest { round_id, probability: Some(0.5), bot: "beta".into() });
+    let (mut client, forecast) = (
+        server.naturalist(),
+        SubmitForecastRequest { round_id, probability: Some(0.5), bot: "beta".into(), ..Default::default() },
+    );
     assert_refused(
         client.predict(signed(Some("wrong"), hypothetical(1))).await,
         Code::Unauthenticated,

@@ -177,7 +177,12 @@ async fn a_forecast_is_taken_once_in_time_and_only_as_a_probability() {
     let submit = async |bot: &str, probability| {
         server
             .naturalist()
-            .submit_forecast(SubmitForecastRequest { round_id: round_id.clone(), probability, bot: bot.into() })
+            .submit_forecast(SubmitForecastRequest {
+                round_id: round_id.clone(),
+                probability,
+                bot: bot.into(),
+                ..Default::default()
+            })
             .await
     };
     for bad in [Some(f64::NAN), Some(-0.1), Some(1.1), Some(f64::INFINITY), None] {
@@ -218,7 +223,12 @@ async fn on_a_live_chain_an_old_checkpoint_makes_a_late_call_a_stale_answer_and_
     let call = server.call(&chain.sight(1)).await;
     assert!(call.late && call.labels.unwrap().stream == "custom");
     assert!(server.naturalist().predict(hypothetical(1)).await.unwrap().into_inner().chain.unwrap().stale);
-    let forecast = SubmitForecastRequest { round_id: call.round_id, probability: Some(0.5), bot: "a".into() };
+    let forecast = SubmitForecastRequest {
+        round_id: call.round_id,
+        probability: Some(0.5),
+        bot: "a".into(),
+        ..Default::default()
+    };
     assert_refused(server.naturalist().submit_forecast(forecast).await, Code::FailedPrecondition, "too late");
     let on_time = chain.add(5 * MINUTE, &[(2, LARGE)]).remove(0);
     assert!(!server.call(&on_time).await.late);

@@ -53,7 +53,7 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
         let (mut naturalist, mut scorer) =
             (Naturalist::new(Rules::default()), rimba_scorer::Fold::new(Default::default(), headline));
         for (index, entry) in (1..).zip(&entries) {
-            naturalist.apply(index, &entry.record);
+            naturalist.apply(index, &entry.record, entry.progress.tip);
             scorer.apply(Position { index, ..Position::START }, entry);
             // Some parts, such as the outbox, are empty again by the end.
             if index < 50 || index == entries.len() as u64 {

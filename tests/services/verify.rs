@@ -105,6 +105,7 @@ async fn a_changed_outcome_is_caught_even_when_only_the_chain_can_tell() {
         let position = last_outcome(entries);
         let Record::Outcome(outcome) = &mut entries[position].record else { unreachable!() };
         (outcome.answer, outcome.checkpoint, outcome.time, outcome.digest) = (Answer::No, number, time, String::new());
+        outcome.moved_by = None;
     };
     for list in [
         ListFaults::default(),
@@ -197,7 +198,8 @@ async fn a_false_label_and_a_forecast_after_the_outcome_are_caught() {
         .await;
     let hindsight = |entries: &mut Vec<LedgerEntry>| {
         let (round_id, probability) = (last_call(entries).round_id.clone(), Probability::new(1.0).unwrap());
-        let forecast = Record::Forecast(rimba_core::rounds::BotForecast { round_id, bot: "seer".into(), probability });
+        let forecast =
+            Record::Forecast(rimba_core::rounds::BotForecast { round_id, entrant: Default::default(), probability });
         entries.push(LedgerEntry::new(forecast, entries.last().unwrap().progress));
     };
     honest.assert_caught(hindsight, "is late, or its second").await;

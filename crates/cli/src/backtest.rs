@@ -7,6 +7,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use rimba_core::{
     chain::Tip,
+    forecast::Starter,
     offline::{CsvClock, CsvRound, backtest},
     rounds::{Call, Record},
     rules::Rules,
@@ -17,7 +18,7 @@ use rimba_sim::relayer::{Options, Relayer};
 use walrus_memory::{Client, Credentials};
 
 use crate::{
-    archive::write_whole,
+    archive::{check_apart, write_whole},
     score::{Report, read_rows},
     settings::ConfigFile,
     show,
@@ -42,17 +43,13 @@ pub struct Backtest {
 impl Backtest {
     pub async fn run(self) -> anyhow::Result<()> {
         let (config, rows) = (self.config.load()?, read_rows(&self.file)?);
-        let overwrites = self
-            .out
-            .as_ref()
-            .and_then(|out| out.canonicalize().ok())
-            .is_some_and(|out| self.file.canonicalize().is_ok_and(|file| file == out));
-        ensure!(!overwrites, "--out is the file being read; choose another name");
+        self.out.iter().try_for_each(|out| check_apart(out, &self.file))?;
         self.report.check(&config)?;
+        let starter = config.model.starter()?;
         let progress = show::progress("Forecasting", rows.len() as u64);
         let calls = match self.stand_in_relayer {
-            true => through_relayer(&rows, &config, &progress).await,
-            false => backtest::run(&rows, &config.rules, || progress.inc(1)).map_err(Into::into),
+            true => through_relayer(&rows, &config, starter, &progress).await,
+            false => backtest::run(&rows, &config.rules, starter.as_ref(), || progress.inc(1)).map_err(Into::into),
         };
         drop(progress);
         let calls = calls.with_context(|| self.file.display().to_string())?;
@@ -64,7 +61,12 @@ impl Backtest {
 }
 
 /// With no delays and no limit on points: it measures only what imperfect recall costs the vote.
-async fn through_relayer(rows: &[CsvRound], config: &Config, progress: &ProgressBar) -> anyhow::Result<Vec<Arc<Call>>> {
+async fn through_relayer(
+    rows: &[CsvRound],
+    config: &Config,
+    starter: Option<Arc<Starter>>,
+    progress: &ProgressBar,
+) -> anyhow::Result<Vec<Arc<Call>>> {
     let question = rows.first().map(|row| row.question.clone()).unwrap_or_default();
     ensure!(
         rows.iter().all(|row| row.question == question),
@@ -73,7 +75,8 @@ async fn through_relayer(rows: &[CsvRound], config: &Config, progress: &Progress
     let relayer = Relayer::start(Options::unlimited()).await?;
     let client = Client::new(relayer.url(), Credentials::new(&relayer.delegate_key(), &relayer.account_id())?)?;
     let namespace = &config.walrus.namespace;
-    let mut backtest = backtest::Backtest::new(Rules { question, ..config.rules_for(true)? }, CsvClock::new(rows));
+    let mut backtest =
+        backtest::Backtest::new(Rules { question, ..config.rules_for(true)? }, starter, CsvClock::new(rows));
     let mut order: Vec<(usize, &CsvRound)> = rows.iter().enumerate().collect();
     order.sort_by_key(|(_, row)| row.checkpoint);
     let mut calls = std::collections::BTreeMap::new();

@@ -77,6 +77,21 @@ impl Doctor {
         for name in self.settings.sources(&[])?.unknown_variables(config) {
             findings.warn("config", format!("the variable {name} is no setting of RIMBA's"));
         }
+        secrets.warnings().for_each(|warning| findings.warn("config", warning));
+        match config.model.starter() {
+            Ok(Some(starter)) if starter.question != config.rules.question => findings.warn(
+                "model",
+                "the starter was fitted for another horizon or move rule, so a new ledger starts with no model".into(),
+            ),
+            starter => findings.add(
+                "model",
+                starter.map(|starter| {
+                    starter.map_or("no starter".into(), |starter| {
+                        format!("a new ledger starts with a model fitted on {} rounds", starter.rounds)
+                    })
+                }),
+            ),
+        }
         let mut chain_id = None;
         let found = store(config, &secrets, &mut chain_id, findings).await;
         findings.add("store", found);

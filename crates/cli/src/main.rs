@@ -4,6 +4,7 @@ mod archive;
 mod backtest;
 mod bot;
 mod doctor;
+mod fit;
 mod narrate;
 mod score;
 mod serve;
@@ -49,6 +50,8 @@ enum Command {
     Score(score::Score),
     /// Run RIMBA's forecasters over a rounds CSV, with no look-ahead
     Backtest(backtest::Backtest),
+    /// Fit a starter model on a rounds CSV, for new ledgers to begin with
+    Fit(fit::Fit),
     /// Write out the whole store, or its rounds as CSV
     Export(archive::Export),
     /// Read an export into an empty store
@@ -72,6 +75,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Watch(command) => command.run().await,
         Command::Score(command) => command.run().await,
         Command::Backtest(command) => command.run().await,
+        Command::Fit(command) => command.run().await,
         Command::Export(command) => command.run().await,
         Command::Import(command) => command.run().await,
         Command::StandIn(command) => command.run().await,

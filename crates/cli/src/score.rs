@@ -21,12 +21,12 @@ use crate::{
 
 #[derive(Args)]
 pub struct Score {
-    /// A rounds CSV, whose recorded forecasts are scored [default: ask the running service]
+    /// A rounds CSV, whose recorded forecasts are scored, with any p_* column of your own [default: ask the running service]
     file: Option<PathBuf>,
     #[command(flatten)]
     report: Report,
     /// Print the leaderboard of RIMBA's forecasters and the bots
-    #[arg(long, conflicts_with = "file")]
+    #[arg(long, conflicts_with_all = ["file", "event", "within"])]
     leaderboard: bool,
     #[command(flatten)]
     server: Server,
@@ -51,6 +51,12 @@ pub struct Report {
     /// Only before this UTC day or RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = time)]
     before: Option<DateTime<Utc>>,
+    /// Score this event of the outlook, in place of the main question
+    #[arg(long, value_parser = ["move", "large-move", "forward"])]
+    event: Option<String>,
+    /// The event's minutes: 1, 2 or 5 for a move, 15 or 60 for a large one [default: the horizon, or 15]
+    #[arg(long, value_name = "MINUTES", alias = "within-minutes")]
+    within: Option<u32>,
     /// Print the response as JSON
     #[arg(long)]
     json: bool,
@@ -59,7 +65,8 @@ pub struct Report {
 impl Score {
     pub async fn run(self) -> anyhow::Result<()> {
         if let Some(file) = &self.file {
-            return self.report.print_rows(&read_rows(file)?, None, &self.config.load()?);
+            let rows = rimba_rounds_csv::read_file_to_score(file).with_context(|| file.display().to_string())?;
+            return self.report.print_rows(&rows, None, &self.config.load()?);
         }
         let (mut scorer, request) = (self.server.scorer().await?, self.report.request());
         if !self.leaderboard {
@@ -85,9 +92,9 @@ impl Report {
 
     /// Refuses a bad filter before any long work.
     pub fn check(&self, config: &Config) -> anyhow::Result<()> {
-        rimba_scorer::score_rows(&[], None, &self.request(), &config.rules.coins, config.headline)
-            .map(drop)
-            .map_err(refusal)
+        // Which times an event has depends on the file's horizon.
+        let request = GetScorecardRequest { within_minutes: 0, ..self.request() };
+        rimba_scorer::score_rows(&[], None, &request, &config.rules.coins, config.headline).map(drop).map_err(refusal)
     }
 
     fn print(&self, card: &GetScorecardResponse) -> anyhow::Result<()> {
@@ -102,6 +109,15 @@ impl Report {
             coin_type: self.coin.clone().unwrap_or_default(),
             start_time: self.from.map(timestamp),
             end_time: self.before.map(timestamp),
+            event: self
+                .event
+                .as_ref()
+                .and_then(|event| {
+                    rimba_api::v1::Event::from_str_name(&format!("EVENT_{}", event.replace('-', "_").to_uppercase()))
+                })
+                .unwrap_or_default()
+                .into(),
+            within_minutes: self.within.unwrap_or(0),
             ..Default::default()
         }
     }

@@ -69,6 +69,7 @@ pub async fn run(role: Role, flags: Serve, chain: ChainChoice) -> anyhow::Result
     for name in sources.unknown_variables(&config) {
         tracing::warn!("the variable {name} is no setting of RIMBA's, and is ignored");
     }
+    secrets.warnings().for_each(|warning| tracing::warn!("{warning}"));
     let ended = start(role, config, secrets, chain).await;
     if let Err(error) = &ended
         && is_json
@@ -85,6 +86,7 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
     }
     if role.runs(Role::Naturalist) {
         rimba_naturalist::walrus::client(&config, &secrets)?;
+        config.model.starter()?;
     }
     let script = chain.replay.as_deref().map(|file| Script::read(file, &config)).transpose()?;
     let replay_events = script.as_ref().map(|script| script.events);

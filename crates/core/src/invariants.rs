@@ -1,6 +1,8 @@
 //! Seeded property tests: whatever the chain does, the ledger keeps I1 to I3, and each outcome is
 //! the one that a plain reading of the rules gives.
 
+use std::collections::BTreeMap;
+
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
@@ -9,8 +11,9 @@ use proptest::{
 use crate::{
     MINUTE, Millis,
     chain::{Address, Checkpoint, Coins, Gap, Input, Sighting, Tip, Transfer},
+    forecast::Forecaster,
     offline::{Audit, Runner},
-    rounds::{Answer, ChainId, MoveRule, Question, Record, Source},
+    rounds::{Answer, Call, ChainId, Chance, Event, Grader, Horizon, MoveRule, Question, Record, Source, Watched},
     rules::Rules,
 };
 
@@ -18,7 +21,7 @@ const AMOUNTS: [u128; 3] = [1, 1_000, 500_000_000_000];
 
 /// Steps of time that often land on a deadline, or a millisecond past one.
 fn steps() -> impl Strategy<Value = Vec<Happening>> {
-    let later = prop::sample::select(vec![0, 0, 1, 5 * MINUTE, 5 * MINUTE, 15 * MINUTE]);
+    let later = prop::sample::select(vec![0, 0, 1, MINUTE, 5 * MINUTE, 5 * MINUTE, 15 * MINUTE]);
     let payments = prop::collection::vec((1..8u8, prop::sample::select(AMOUNTS.to_vec())), 0..4);
     prop::collection::vec((prop::bool::weighted(0.03), later, payments), 1..120)
 }
@@ -75,10 +78,7 @@ fn ledger(inputs: &[Input], rules: &Rules, times: usize) -> Vec<(Record, Option<
                 (0..times).for_each(|_| runner.run(checkpoint));
                 finished = Some(checkpoint.tip());
             }
-            Input::Gap(gap) => {
-                let records = runner.naturalist.gap(gap, finished.take());
-                records.into_iter().chain([Record::Mark]).for_each(|record| runner.write(record));
-            }
+            Input::Gap(gap) => runner.gap(gap, finished.take()),
             Input::Request(_) => unreachable!(),
         }
         ledger.extend(runner.written.drain(..).map(|record| (record, before)));
@@ -97,6 +97,31 @@ fn plainly(sighting: &Sighting, inputs: &[Input], floor: u128) -> Option<(Answer
         Input::Gap(gap) => Some((Answer::Void, gap.first)),
         Input::Request(_) => None,
     })
+}
+
+/// The answer to one chance of the outlook, by reading on from the sighting.
+fn plain_chance(sighting: &Sighting, chance: Chance, horizon: Horizon, inputs: &[Input]) -> Option<Answer> {
+    let (sender, recipient) = (sighting.transfer.sender, sighting.transfer.recipients[0]);
+    inputs[sighting.checkpoint as usize..].iter().find_map(|input| match input {
+        Input::Checkpoint(later) if later.time > sighting.time + chance.millis(horizon) => Some(Answer::No),
+        Input::Checkpoint(later) => match chance.event() {
+            Event::Move => later.transfers().any(|paid| paid.sender == sender),
+            Event::LargeMove => later.sightings.iter().any(|large| large.transfer.sender == sender),
+            Event::Forward => later.sightings.iter().any(|large| large.transfer.sender == recipient),
+        }
+        .then_some(Answer::Yes),
+        _ => Some(Answer::Void),
+    })
+}
+
+fn assert_consistent(call: &Call) {
+    let horizon = call.question.horizon;
+    let given = |chance: Chance| call.chance(chance, Forecaster::Blend).filter(|_| chance != Chance::Forward15);
+    for (a, b) in Chance::ALL.into_iter().flat_map(|a| Chance::ALL.map(|b| (a, b))) {
+        let implies = a.minutes(horizon) <= b.minutes(horizon) && (a.event() == b.event() || b.event() == Event::Move);
+        assert!(!implies || given(a).zip(given(b)).is_none_or(|(a, b)| a <= b), "{a:?} {b:?} {:?}", call.outlook);
+        assert_eq!(call.chance(a, Forecaster::Blend).is_some(), a.is_asked(horizon));
+    }
 }
 
 proptest! {
@@ -133,6 +158,28 @@ proptest! {
     }
 
     #[test]
+    fn every_chance_is_graded_as_a_plain_reading_gives_and_none_contradicts_another(inputs in chains(), minutes in prop::sample::select(vec![2, 15, 15, 60, 90])) {
+        let horizon = Horizon::from_minutes(minutes).unwrap();
+        let ledger = ledger(&inputs, &Rules { question: Question { horizon, ..Question::default() }, ..Rules::default() }, 1);
+        let (mut grader, mut grades) = (Grader::default(), BTreeMap::new());
+        for (entry, (record, finished)) in (1..).zip(&ledger) {
+            grader.apply(entry, record, *finished, |_| (), &mut |round: &Watched<()>, _| _ = grades.insert(round.entry, round.grades));
+        }
+        let end = if let Some(Input::Checkpoint(last)) = inputs.last() { last.time } else { 0 };
+        for (entry, (record, _)) in (1..).zip(&ledger) {
+            let Record::Call(call) = record else { continue };
+            assert_consistent(call);
+            let grades = grades.get(&entry).copied().unwrap_or_default().as_of(call, end);
+            for chance in Chance::ALL.into_iter().filter(|chance| chance.is_asked(horizon)) {
+                prop_assert_eq!(grades.get(chance), plain_chance(&call.sighting, chance, horizon, &inputs), "{:?} of {}", chance, entry);
+                // A window reaches a gap exactly when it would be void if nothing happened in it.
+                let unmoved = Sighting { transfer: Transfer { sender: Address([0; 32]), recipients: vec![Address([0; 32])], ..call.sighting.transfer.clone() }, ..call.sighting.clone() };
+                prop_assert_eq!(grades.reaches_gap(chance.minutes(horizon)), plain_chance(&unmoved, chance, horizon, &inputs) == Some(Answer::Void));
+            }
+        }
+    }
+
+    #[test]
     fn the_audit_finds_every_citation_earlier_and_every_forecast_as_recorded(inputs in chains()) {
         let mut audit = Audit::default();
         for (entry, (record, finished)) in (1..).zip(ledger(&inputs, &Rules::default(), 1)) {
@@ -156,6 +203,9 @@ proptest! {
         prop_assert!(whole.iter().any(|(record, _)| matches!(record, Record::Call(call) if call.blend.model > 0)));
         prop_assert!(whole.starts_with(&ledger(&inputs[..inputs.len() - 3], &Rules::default(), 1)));
         for (entry, (record, finished)) in (1..).zip(whole) {
+            if let Record::Call(call) = &record {
+                assert_consistent(call);
+            }
             prop_assert_eq!(audit.take(entry, &record, finished).1, []);
         }
     }

@@ -12,26 +12,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis, SECOND,
-    chain::{Address, Checkpoint, Gap, Sighting, Tip},
-    forecast::{Clues, Learner, Model},
+    chain::{Address, Checkpoint, Coins, Gap, Sighting, Tip},
+    forecast::{Answering, Clues, Learner, Learners, Model, Teacher},
     memory::{Note, Notebook, Outbox, Past, Species, Topic, Vote, Writer},
     rounds::{
-        Call, Freshness, Labels, Memory, Opened, Origin, Outcome, Recalled, Record, Refusal, Resolver, RoundId, Source,
-        Written,
+        Call, Entrant, Freshness, Grades, Labels, Memory, Opened, Origin, Outcome, Question, Recalled, Record, Refusal,
+        Resolver, RoundId, Source, Written, entrant,
     },
     rules::Rules,
-    wallets::{RecentTransfers, RecentView, WalletHistory},
+    wallets::{RecentTransfers, RecentView},
 };
 
 /// How long after a sighting a bot may still give its forecast.
 pub const FORECAST_WINDOW: Millis = 10 * SECOND;
+/// Each of a bot's models counts as one.
 pub const MAX_BOTS_PER_ROUND: usize = 200;
+pub const MAX_MODELS_PER_BOT: usize = 10;
 
-/// The numbers of a round's ledger entries. 32 bits outlast any store, and halve the index.
+/// The numbers of a round's ledger entries, and its grades so far. 32 bits outlast any store, and halve the index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     call: u32,
     outcome: u32,
+    pub grades: Grades,
 }
 
 impl Place {
@@ -81,7 +84,7 @@ impl CallInput {
 pub trait Happenings {
     fn time(&self) -> Millis;
     /// The outcomes that it gives to rounds which are still open.
-    fn outcomes(&self, open: &Resolver) -> Vec<Outcome>;
+    fn outcomes(&self, open: &Resolver, coins: &Coins) -> Vec<Outcome>;
     /// Its sightings, in the chain's order.
     fn sightings(&self) -> impl Iterator<Item = CallInput>;
 }
@@ -91,8 +94,8 @@ impl Happenings for Checkpoint {
         self.time
     }
 
-    fn outcomes(&self, open: &Resolver) -> Vec<Outcome> {
-        open.settle(self)
+    fn outcomes(&self, open: &Resolver, coins: &Coins) -> Vec<Outcome> {
+        open.settle(self, coins)
     }
 
     fn sightings(&self) -> impl Iterator<Item = CallInput> {
@@ -118,7 +121,9 @@ pub struct Naturalist {
     opened: Option<Opened>,
     places: HashMap<[u8; 16], Place>,
     resolver: Resolver,
-    history: WalletHistory,
+    teacher: Teacher,
+    /// Bots whose names would be refused today, but which have forecasts in the ledger.
+    misleading_names: HashSet<String>,
     learner: Learner,
     /// Every note that we wrote or recalled. Local memory votes on these.
     known: Notebook,
@@ -137,7 +142,8 @@ impl Naturalist {
             opened: None,
             places: HashMap::default(),
             resolver: Resolver::default(),
-            history: WalletHistory::default(),
+            teacher: Teacher::default(),
+            misleading_names: HashSet::default(),
             learner: Learner::default(),
             known: Notebook::default(),
             recalled: None,
@@ -184,12 +190,14 @@ impl Naturalist {
         (&self.rules.question).into()
     }
 
-    /// Takes in the ledger's entry number `entry`, counted from 1.
-    pub fn apply(&mut self, entry: u64, record: &Record) {
+    /// Takes in the ledger's entry number `entry`, counted from 1. `finished` is the newest checkpoint
+    /// that its writer had finished.
+    pub fn apply(&mut self, entry: u64, record: &Record, finished: Option<Tip>) {
+        let mut resolved = None;
         match record {
             Record::Opened(opened) => self.opened = Some(opened.clone()),
             Record::Call(call) => self.apply_call(entry, call),
-            Record::Outcome(outcome) => self.apply_outcome(entry, outcome),
+            Record::Outcome(outcome) => resolved = self.apply_outcome(entry, outcome),
             Record::Written(Written { note, time, for_walrus }) => {
                 self.writer.spend(*time);
                 self.learn(note, *time);
@@ -204,17 +212,24 @@ impl Naturalist {
                 if let Some(round) =
                     self.place(&forecast.round_id).and_then(|place| self.resolver.get_mut(place.call()))
                 {
-                    round.bots.push(forecast.bot.clone());
+                    round.bots.push(forecast.entrant.clone());
+                }
+                if entrant::check_looks(&forecast.entrant.bot).is_err() {
+                    self.misleading_names.insert(forecast.entrant.bot.clone());
                 }
             }
             Record::Gap(_) | Record::Refused(_) | Record::Mark => {}
         }
+        let learners = &mut (&self.rules.question, &mut self.learner);
+        self.teacher.apply((entry, record, finished), resolved.as_deref(), learners, |call, grades| {
+            self.places.entry(call.round_id.fingerprint()).and_modify(|place| place.grades = grades);
+        });
     }
 
     /// The one order in which a checkpoint becomes records: its outcomes, then the notes that are
     /// due, then its calls one at a time. So a call knows every outcome up to its own checkpoint.
     pub fn step(&self, checkpoint: &impl Happenings) -> Step {
-        let outcomes = checkpoint.outcomes(&self.resolver);
+        let outcomes = checkpoint.outcomes(&self.resolver, &self.rules.coins);
         if !outcomes.is_empty() {
             return Step::Write(outcomes.into_iter().map(Record::Outcome).collect());
         }
@@ -264,9 +279,19 @@ impl Naturalist {
             rule,
             neighbours: self.notebook().map(|notebook| notebook.neighbours(&species, &rule)).unwrap_or_default(),
         };
-        let (history, baselines) = (&self.history, &self.rules.baselines);
-        let clues = Clues { sighting: &sighting, species, recent, history, vote: &vote, baselines };
-        let (forecasts, blend) = self.learner.forecast(&clues, model);
+        let (history, baselines) = (&self.teacher.history, &self.rules.baselines);
+        let clues = Clues {
+            sighting: &sighting,
+            species,
+            horizon: self.rules.question.horizon,
+            recent,
+            history,
+            vote: &vote,
+            baselines,
+        };
+        let starter = self.opened.as_ref().and_then(|opened| opened.starter.as_deref());
+        let models = Answering::new(model, starter, &self.rules.question, &sighting);
+        let (forecasts, outlook, blend) = self.learner.forecast(&clues, models);
         let (cited, freshness) = match self.notebook() {
             None => (Memory::None, Freshness::Unavailable),
             Some(_) if !self.rules.walrus => (Memory::Local, Freshness::Fresh),
@@ -279,7 +304,9 @@ impl Naturalist {
             question: self.rules.question.clone(),
             species,
             seen_before,
+            routine: history.routine.is_routine(&sighting.transfer.sender, sighting.time),
             forecasts,
+            outlook,
             blend,
             baselines: self.rules.baselines,
             vote,
@@ -295,55 +322,54 @@ impl Naturalist {
     }
 
     /// Whether a bot may still put its forecast on a round, at the time `now`.
-    pub fn admit_forecast(&self, round_id: &RoundId, bot: &str, now: Millis) -> Result<(), Refusal> {
+    pub fn admit_forecast(&self, round_id: &RoundId, entrant: &Entrant, now: Millis) -> Result<(), Refusal> {
         let place = self.place(round_id).ok_or(Refusal::UnknownRound)?;
         let round = self.resolver.get(place.call()).ok_or(Refusal::Late)?;
         if round.call.origin != Origin::Sighting {
             Err(Refusal::NotASighting)
-        } else if round.bots.iter().any(|earlier| earlier == bot) {
+        } else if round.bots.contains(entrant) {
             Err(Refusal::Repeated)
         } else if now - round.call.sighting.time > FORECAST_WINDOW {
             Err(Refusal::Late)
-        } else if round.bots.len() >= MAX_BOTS_PER_ROUND {
+        } else if round.bots.len() >= MAX_BOTS_PER_ROUND
+            || round.bots.iter().filter(|earlier| earlier.bot == entrant.bot).count() >= MAX_MODELS_PER_BOT
+        {
             Err(Refusal::TooManyBots)
         } else {
             Ok(())
         }
     }
 
+    /// Refuses a bot's name that is misleading, unless the ledger has forecasts under it already.
+    pub fn check_new_name(&self, bot: &str) -> Result<(), &'static str> {
+        if self.misleading_names.contains(bot) { Ok(()) } else { entrant::check_looks(bot) }
+    }
+
     fn past(&self, sighting: &Sighting, recent: RecentView<'_>) -> Past {
         let transfer = &sighting.transfer;
-        let has_paid = |recipient: &Address| self.history.has_paid(&transfer.sender, recipient);
+        let has_paid = |recipient: &Address| self.teacher.history.has_paid(&transfer.sender, recipient);
         Past {
-            sightings: self.history.sightings(&transfer.sender),
+            sightings: self.teacher.history.sightings(&transfer.sender),
             repeat_counterparty: transfer.recipients.first().is_some_and(has_paid),
             since_last_move: recent.sent(transfer.sender.fingerprint()).next().map(|sent| sighting.time - sent.time),
         }
     }
 
-    fn teaches(&self, call: &Call) -> bool {
-        call.origin == Origin::Sighting && call.question == self.rules.question
-    }
-
     fn apply_call(&mut self, entry: u64, call: &Arc<Call>) {
-        self.places.insert(call.round_id.fingerprint(), Place { call: entry as u32, outcome: 0 });
+        self.places
+            .insert(call.round_id.fingerprint(), Place { call: entry as u32, outcome: 0, grades: Grades::default() });
         self.resolver.open(entry, call.clone());
-        if call.origin == Origin::Sighting {
-            self.history.called(call);
-        }
-        if self.teaches(call) {
-            self.learner.called(call);
-        }
     }
 
-    fn apply_outcome(&mut self, entry: u64, outcome: &Outcome) {
-        let Some(call) = self.resolver.close(outcome.call_entry) else { return };
-        self.places
-            .insert(call.round_id.fingerprint(), Place { call: outcome.call_entry as u32, outcome: entry as u32 });
-        if let Some(moved) = outcome.answer.moved().filter(|_| self.teaches(&call)) {
-            self.learner.resolved(&call, moved, outcome.time, &self.history);
+    /// Returns the call that it resolved.
+    fn apply_outcome(&mut self, entry: u64, outcome: &Outcome) -> Option<Arc<Call>> {
+        let call = self.resolver.close(outcome.call_entry)?;
+        self.places.entry(call.round_id.fingerprint()).and_modify(|place| place.outcome = entry as u32);
+        let is_noted = call.origin == Origin::Sighting && call.question == self.rules.question;
+        if let Some(moved) = outcome.answer.moved().filter(|_| is_noted) {
             self.writer.observe(call.species, outcome.checkpoint, moved);
         }
+        Some(call)
     }
 
     fn apply_recall(&mut self, recalled: &Recalled) {
@@ -363,6 +389,13 @@ impl Naturalist {
         if note.topic == self.topic() && self.known.insert(note.clone()) {
             self.writer.noted(note, time);
         }
+    }
+}
+
+/// The naturalist learns only the question that it asks.
+impl Learners for (&Question, &mut Learner) {
+    fn of(&mut self, question: &Question) -> Option<&mut Learner> {
+        (question == self.0).then_some(self.1)
     }
 }
 

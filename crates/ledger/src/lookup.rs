@@ -33,9 +33,9 @@ pub async fn rounds(store: &Store, places: &[(u64, Option<u64>)]) -> Result<Vec<
     let mut records = records(store, &indexes).await?.into_iter();
     let round = |&(entry, resolved): &(u64, Option<u64>)| match (records.next(), resolved.and_then(|_| records.next()))
     {
-        (Some(Record::Call(call)), None) => Ok(Round { call, outcome: None }),
+        (Some(Record::Call(call)), None) => Ok(Round::new(call, None)),
         (Some(Record::Call(call)), Some(Record::Outcome(outcome))) if outcome.call_entry == entry => {
-            Ok(Round { call, outcome: Some(outcome) })
+            Ok(Round::new(call, Some(outcome)))
         }
         _ => Err(lost(entry)),
     };

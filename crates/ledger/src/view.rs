@@ -3,10 +3,10 @@
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
     Millis,
-    chain::{Sighting, amount},
-    forecast::{Forecast, Forecaster, Reason},
+    chain::{Coin, Sighting, Transfer, amount},
+    forecast::{Forecast, Forecaster},
     memory::{Citation, Tally, VoteRule},
-    rounds::{Answer, Call, Freshness, Labels, Origin, Question, Round, Verdict},
+    rounds::{Answer, Call, Chance, Event, Freshness, Labels, Origin, Question, Round, Verdict},
 };
 
 pub fn timestamp(time: Millis) -> Timestamp {
@@ -32,6 +32,7 @@ pub fn call(call: &Call) -> pb::Call {
             _ => "it has too little evidence".into(),
         },
     };
+    let Sighting { transfer: sighted, coin, checkpoint, time } = &call.sighting;
     let cite = |citations: &[Citation]| citations.iter().map(|cited| citation(cited, &call.vote.rule)).collect();
     pb::Call {
         round_id: call.round_id.as_str().into(),
@@ -42,16 +43,29 @@ pub fn call(call: &Call) -> pb::Call {
         forecasts: call.forecasts.iter().map(forecast).collect(),
         abstain_reason,
         citations: cite(&call.vote.neighbours.citations),
-        reasons: call.blend.reasons.iter().map(Reason::text).collect(),
-        transfer: Some(transfer(&call.sighting)),
+        reasons: call.blend.reasons.iter().filter_map(|reason| reason.text(&call.blend.features)).collect(),
+        transfer: Some(transfer(sighted, Some(coin), *checkpoint, *time)),
         deadline: Some(timestamp(call.deadline())),
         question: Some(question(&call.question)),
         labels: Some(labels(call.labels)),
-        model_version: format!("blend-{}.{}", call.blend.version, call.blend.model),
+        model_version: format!(
+            "blend-{}.{}{}",
+            call.blend.version,
+            call.blend.model,
+            if call.blend.starter { "+starter" } else { "" }
+        ),
         sender_seen_before: call.seen_before,
         history_complete: call.history_complete,
         late: call.late,
         from_history: call.from_history,
+        routine: call.routine,
+        outlook: chances(call)
+            .map(|(chance, probability)| pb::Chance {
+                event: event(chance.event()).into(),
+                within_minutes: chance.minutes(call.question.horizon),
+                probability,
+            })
+            .collect(),
         created_at: Some(timestamp(call.written_at)),
         memory_state: memory_state(call.freshness).into(),
         below_threshold: call.sighting.transfer.amount < call.sighting.coin.threshold,
@@ -59,8 +73,30 @@ pub fn call(call: &Call) -> pb::Call {
     }
 }
 
+/// A call's outlook in the API's order, in which the main question is the last of the moves.
+fn chances(call: &Call) -> impl Iterator<Item = (Chance, f64)> {
+    use Chance::*;
+    let listed =
+        [Move1, Move2, Move5, Main, Large15, Large60, Forward15].into_iter().filter(|_| !call.outlook.is_empty());
+    listed.filter_map(|chance| Some((chance, call.chance(chance, Forecaster::Blend)?)))
+}
+
+pub fn event(event: Event) -> pb::Event {
+    match event {
+        Event::Move => pb::Event::Move,
+        Event::LargeMove => pb::Event::LargeMove,
+        Event::Forward => pb::Event::Forward,
+    }
+}
+
 pub fn round(round: &Round) -> pb::Round {
+    let graded = |(chance, _): (Chance, f64)| pb::ChanceOutcome {
+        event: event(chance.event()).into(),
+        within_minutes: chance.minutes(round.call.question.horizon),
+        state: state(round.grades.get(chance)).into(),
+    };
     pb::Round {
+        outlook: chances(&round.call).map(graded).collect(),
         call: Some(call(&round.call)),
         state: state(round.outcome.as_ref().map(|outcome| outcome.answer)).into(),
         resolution: round.outcome.as_ref().map(|outcome| pb::Resolution {
@@ -68,6 +104,10 @@ pub fn round(round: &Round) -> pb::Round {
             checkpoint_time: Some(timestamp(outcome.time)),
             transaction_digest: outcome.digest.clone(),
             stream: outcome.source.as_str().into(),
+            transfer: outcome
+                .moved_by
+                .as_ref()
+                .map(|moved| transfer(&moved.transfer, moved.coin.as_ref(), outcome.checkpoint, outcome.time)),
         }),
     }
 }
@@ -109,18 +149,18 @@ pub fn tally(tally: Tally) -> pb::Tally {
     pb::Tally { yes: tally.yes, total: tally.n }
 }
 
-fn transfer(Sighting { transfer, coin, checkpoint, time }: &Sighting) -> pb::Transfer {
+fn transfer(transfer: &Transfer, coin: Option<&Coin>, checkpoint: u64, time: Millis) -> pb::Transfer {
     pb::Transfer {
         transaction_digest: transfer.digest.clone(),
         sender: transfer.sender.to_hex(),
         coin_type: transfer.coin_type.as_str().into(),
         amount_raw: transfer.amount.to_string(),
         recipients: transfer.recipients.iter().map(|recipient| recipient.to_hex()).collect(),
-        checkpoint: *checkpoint,
-        checkpoint_time: Some(timestamp(*time)),
-        symbol: coin.symbol.as_str().into(),
-        decimals: coin.decimals.into(),
-        amount: amount::format_whole(transfer.amount, coin.decimals),
+        checkpoint,
+        checkpoint_time: Some(timestamp(time)),
+        symbol: coin.map(|coin| coin.symbol.as_str().into()).unwrap_or_default(),
+        decimals: coin.map_or(0, |coin| coin.decimals.into()),
+        amount: coin.map(|coin| amount::format_whole(transfer.amount, coin.decimals)).unwrap_or_default(),
     }
 }
 

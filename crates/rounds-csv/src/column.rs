@@ -1,10 +1,19 @@
 //! The columns that are read, and where a header puts them.
 
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, LazyLock},
+};
+
 use csv::StringRecord;
+use rimba_core::{
+    forecast::Forecaster,
+    rounds::{Chance, Outlook, entrant},
+};
 
 use crate::{Error, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
     RoundId,
     CreatedAt,
@@ -30,58 +39,102 @@ pub enum Column {
     Late,
     ResolvingStream,
     Origin,
+    ResolvedAt,
+    WrittenAt,
+    Routine,
+    GapWithin,
+    /// One of a chance's columns.
+    Chance(Chance, Of),
 }
 
-/// In the order of [`Column`].
-const NAMES: [&str; Column::Origin as usize + 1] = [
-    "round_id",
-    "created_at",
-    "network_source",
-    "memory_source",
-    "checkpoint_seq",
-    "sender",
-    "recipient",
-    "coin_type",
-    "amount_raw",
-    "species_sentence",
-    "sender_seen_before",
-    "horizon_min",
-    "move_rule",
-    "p_memory",
-    "call",
-    "p_base",
-    "p_freq",
-    "resolving_checkpoint_seq",
-    "outcome",
-    "tx_digest",
-    "p_blend",
-    "late",
-    "resolving_source",
-    "origin",
+/// What a column gives of a chance of the outlook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Of {
+    Forecast(Forecaster),
+    Outcome,
+}
+
+const PLAIN: [(Column, &str); 28] = [
+    (Column::RoundId, "round_id"),
+    (Column::CreatedAt, "created_at"),
+    (Column::Stream, "network_source"),
+    (Column::Memory, "memory_source"),
+    (Column::Checkpoint, "checkpoint_seq"),
+    (Column::Sender, "sender"),
+    (Column::Recipient, "recipient"),
+    (Column::CoinType, "coin_type"),
+    (Column::Amount, "amount_raw"),
+    (Column::Species, "species_sentence"),
+    (Column::SeenBefore, "sender_seen_before"),
+    (Column::Horizon, "horizon_min"),
+    (Column::MoveRule, "move_rule"),
+    (Column::PMemory, "p_memory"),
+    (Column::Call, "call"),
+    (Column::PBase, "p_base"),
+    (Column::PFrequency, "p_freq"),
+    (Column::ResolvingCheckpoint, "resolving_checkpoint_seq"),
+    (Column::Outcome, "outcome"),
+    (Column::Digest, "tx_digest"),
+    (Column::PBlend, "p_blend"),
+    (Column::Late, "late"),
+    (Column::ResolvingStream, "resolving_source"),
+    (Column::Origin, "origin"),
+    (Column::ResolvedAt, "resolved_at"),
+    (Column::WrittenAt, "written_at"),
+    (Column::Routine, "routine"),
+    (Column::GapWithin, "gap_within_min"),
 ];
 
-/// Every file has the columns before this one.
-const FIRST_OPTIONAL: usize = Column::Digest as usize;
+/// Every file has this many of the first columns.
+const REQUIRED: usize = 19;
+/// The most columns of a user's own forecasts, and the most characters in the name of one.
+const MOST_OWN: usize = 64;
+
+/// The outlook's columns, in the order in which they are written.
+pub fn of_outlook() -> impl Iterator<Item = (Chance, Of)> {
+    let kinds = Outlook::FORECASTERS.map(Of::Forecast).into_iter().chain([Of::Outcome]);
+    kinds.flat_map(|of| Chance::OUTLOOK.map(|chance| (chance, of)))
+}
+
+/// Every column, with the letters of its name.
+static ALL: LazyLock<Vec<(Column, String)>> = LazyLock::new(|| {
+    let columns =
+        PLAIN.map(|(column, _)| column).into_iter().chain(of_outlook().map(|(chance, of)| Column::Chance(chance, of)));
+    columns.map(|column| (column, letters(&column.name()))).collect()
+});
 
 impl Column {
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize]
+    pub fn name(self) -> String {
+        let Self::Chance(chance, of) = self else {
+            return PLAIN.iter().find(|(known, _)| *known == self).map_or("", |(_, name)| name).into();
+        };
+        let prefix = match of {
+            Of::Forecast(Forecaster::BaseRate) => "base",
+            Of::Forecast(Forecaster::Frequency) => "freq",
+            Of::Forecast(_) => "p",
+            Of::Outcome => "outcome",
+        };
+        format!("{prefix}_{}", chance.column())
     }
 }
 
-fn find(heading: &str) -> Option<usize> {
-    let letters = |name: &str| name.replace(['_', '-', ' ', '\u{a0}'], "").to_ascii_lowercase();
+fn letters(name: &str) -> String {
+    name.replace(['_', '-', ' ', '\u{a0}'], "").to_ascii_lowercase()
+}
+
+fn find(heading: &str) -> Option<Column> {
     let heading = letters(text::trim(heading));
-    NAMES.iter().position(|name| letters(name) == heading)
+    ALL.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column)
 }
 
 /// How many different columns a row names.
 pub fn named(record: &StringRecord) -> usize {
-    record.iter().filter_map(find).fold(0u32, |seen, column| seen | 1 << column).count_ones() as usize
+    record.iter().filter_map(find).collect::<HashSet<_>>().len()
 }
 
 pub struct Header {
-    positions: [Option<usize>; NAMES.len()],
+    positions: HashMap<Column, usize>,
+    row: u64,
     /// Cells up to the last one with a heading.
     headed: usize,
     record: StringRecord,
@@ -89,28 +142,65 @@ pub struct Header {
 
 impl Header {
     pub fn new(row: u64, record: StringRecord) -> Result<Self, Error> {
-        let mut positions = [None; NAMES.len()];
+        let mut positions = HashMap::new();
         let mut headed = 0;
         for (position, heading) in record.iter().enumerate().filter(|(_, heading)| !text::trim(heading).is_empty()) {
             headed = position + 1;
             let Some(column) = find(heading) else { continue };
-            if let Some(earlier) = positions[column].replace(position) {
-                let (name, first) = (NAMES[column], earlier + 1);
+            if let Some(earlier) = positions.insert(column, position) {
+                let (name, first) = (column.name(), earlier + 1);
                 let problem = format!("columns {first} and {headed} are both named {name}: remove or rename one");
                 return Err(Error::Row { row, problem });
             }
         }
-        let missing: Vec<&str> =
-            (0..FIRST_OPTIONAL).filter(|column| positions[*column].is_none()).map(|column| NAMES[column]).collect();
+        let missing: Vec<&str> = PLAIN[..REQUIRED]
+            .iter()
+            .filter(|(column, _)| !positions.contains_key(column))
+            .map(|(_, name)| *name)
+            .collect();
         if !missing.is_empty() {
             let problem = format!("the header lacks {}: restore it from the original file", missing.join(", "));
             return Err(Error::Row { row, problem });
         }
-        Ok(Self { positions, headed, record })
+        Ok(Self { positions, row, headed, record })
     }
 
     pub fn position(&self, column: Column) -> Option<usize> {
-        self.positions[column as usize]
+        self.positions.get(&column).copied()
+    }
+
+    /// The other `p_*` columns: each one's position, and the name of its forecaster.
+    pub fn own_forecasters(&self) -> Result<Vec<(usize, Arc<str>)>, Error> {
+        let mut own: Vec<(usize, Arc<str>)> = Vec::new();
+        for (position, heading) in
+            self.record.iter().map(text::trim).enumerate().filter(|(_, heading)| find(heading).is_none())
+        {
+            let Some(name) = heading.strip_prefix(['p', 'P']).and_then(|rest| rest.strip_prefix(['_', '-', ' ']))
+            else {
+                continue;
+            };
+            // `p_base_rate` keeps its prefix, so as not to pass for RIMBA's forecaster.
+            let name = if entrant::check_name(name).and_then(|()| entrant::check_looks(name)).is_ok() {
+                name
+            } else {
+                heading
+            };
+            let name: Arc<str> = name.chars().take(MOST_OWN).flat_map(char::escape_debug).collect::<String>().into();
+            let problem = match own.iter().find(|(_, earlier)| *earlier == name) {
+                Some((earlier, _)) => format!(
+                    "columns {} and {} are both named p_{name}: remove or rename one",
+                    earlier + 1,
+                    position + 1
+                ),
+                None if own.len() == MOST_OWN => format!("it has more than the limit of {MOST_OWN} other p_ columns"),
+                None => {
+                    own.push((position, name));
+                    continue;
+                }
+            };
+            return Err(Error::Row { row: self.row, problem });
+        }
+        Ok(own)
     }
 
     /// Joining two files leaves the second one's header among the rows.

@@ -58,6 +58,18 @@ impl Times {
         Ok(())
     }
 
+    /// Whether the day first, and the month first, are known to be wrong.
+    pub fn ruled_out(&self) -> [bool; 2] {
+        self.ruled_out
+    }
+
+    /// Takes another column's word for the order, unless this one has its own.
+    pub fn order_as(&mut self, ruled_out: [bool; 2]) {
+        if self.ruled_out == [false, false] {
+            self.ruled_out = ruled_out;
+        }
+    }
+
     /// One time for each push, or the row that stays ambiguous.
     pub fn settle(self) -> Result<impl Iterator<Item = Millis>, (u64, Invalid)> {
         if let (Some((row, text)), [false, false]) = (self.ambiguous, self.ruled_out) {

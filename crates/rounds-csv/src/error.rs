@@ -26,5 +26,5 @@ pub enum Error {
     #[error("row {row}: {problem}")]
     Row { row: u64, problem: String },
     #[error("row {row}, column {column}: {cause}")]
-    Cell { row: u64, column: &'static str, cause: Invalid },
+    Cell { row: u64, column: String, cause: Invalid },
 }

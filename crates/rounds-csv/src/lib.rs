@@ -15,7 +15,7 @@ mod text;
 mod write;
 
 pub use error::Error;
-pub use read::{read, read_file};
+pub use read::{read, read_file, read_file_to_score};
 pub use write::{Writer, write_backtest};
 
 /// The largest file that is read: 1 GiB, which is about a million exported rounds.

@@ -1,19 +1,19 @@
 //! A sheet's rows as rounds.
 
-use std::{collections::HashMap, fs::File, io::Read, path::Path};
+use std::{collections::HashMap, fs::File, io::Read, path::Path, sync::Arc};
 
 use csv::StringRecord;
 use rimba_core::{
     Invalid,
     chain::{Address, CoinType, Transfer},
-    forecast::{Forecast, Forecaster, Forecasts},
-    offline::CsvRound,
-    rounds::{Answer, Horizon, Labels, Memory, Question, RoundId, Source},
+    forecast::{Forecast, Forecaster, Forecasts, Probability},
+    offline::{CsvRound, Exact},
+    rounds::{Answer, Chance, Grades, Horizon, Labels, Memory, Question, RoundId, Source},
 };
 
 use crate::{
     Error, MAX_BYTES, cell,
-    column::{Column, Header},
+    column::{self, Column, Header, Of},
     date::Times,
     sheet::Sheet,
     text,
@@ -24,6 +24,15 @@ const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
 /// Reads a file of at most [`MAX_BYTES`]. A larger one is refused unread.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<CsvRound>, Error> {
+    read(&load(path)?)
+}
+
+/// Like [`read_file`], but also reads every other `p_*` column as a forecaster of the user's own.
+pub fn read_file_to_score(path: impl AsRef<Path>) -> Result<Vec<CsvRound>, Error> {
+    read_rows(&load(path)?, true)
+}
+
+fn load(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
     let unreadable = |cause| Error::Unreadable { path: path.as_ref().into(), cause };
     let file = File::open(&path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
@@ -33,12 +42,16 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<CsvRound>, Error> {
     // A pipe has no size, so the limit holds while reading too.
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    read(&bytes)
+    Ok(bytes)
 }
 
 /// The file's sightings, in its order. Tracked rounds are checked and left out, since they are no
 /// sightings and must teach no forecaster.
 pub fn read(bytes: &[u8]) -> Result<Vec<CsvRound>, Error> {
+    read_rows(bytes, false)
+}
+
+fn read_rows(bytes: &[u8], with_own: bool) -> Result<Vec<CsvRound>, Error> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::TooLarge);
     }
@@ -48,7 +61,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<CsvRound>, Error> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let (header, mut sheet) = Sheet::open(&text)?;
     let (mut rows, mut numbers) = (Vec::new(), Vec::new());
-    let mut times = Times::default();
+    let (mut times, mut resolved_times) = (Times::default(), Times::default());
+    let own = if with_own { header.own_forecasters()? } else { Vec::new() };
     let mut first_rows = HashMap::new();
     let mut coin_types = HashMap::new();
     let mut record = StringRecord::new();
@@ -58,21 +72,36 @@ pub fn read(bytes: &[u8]) -> Result<Vec<CsvRound>, Error> {
         }
         header.check_width(number, &record)?;
         let cells = Cells { header: &header, record: &record, number };
-        let row = cells.row(&mut coin_types)?;
+        let mut row = cells.row(&mut coin_types)?;
+        row.own_forecasts = cells.own_forecasts(&own)?;
         if let Some(first) = first_rows.insert(row.round_id.clone(), number) {
             let problem = format_args!("is in row {first} too, and a round counts once: delete one of the two rows");
             return Err(cells.error(Column::RoundId, Invalid::new(row.round_id.as_str(), problem)));
         }
         if cells.is_sighting()? {
             cells.required(Column::CreatedAt, |text| times.push(number, text))?;
+            if let Some(exact) = &mut row.exact {
+                exact.resolved_at =
+                    cells.optional(Column::ResolvedAt, |text| resolved_times.push(number, text))?.map(|()| 0);
+            }
             rows.push(row);
             numbers.push(number);
         }
     }
+    let order = times.ruled_out();
     let times = times.settle().map_err(|(row, cause)| Error::Cell { row, column: Column::CreatedAt.name(), cause })?;
     for (row, time) in rows.iter_mut().zip(times) {
         row.created_at = time;
     }
+    // A spreadsheet gives both columns the same order of day and month.
+    resolved_times.order_as(order);
+    let resolved_times = resolved_times.settle().map_err(|(row, cause)| Error::Cell {
+        row,
+        column: Column::ResolvedAt.name(),
+        cause,
+    })?;
+    let resolved = rows.iter_mut().filter_map(|row| row.exact.as_mut()?.resolved_at.as_mut());
+    resolved.zip(resolved_times).for_each(|(resolved_at, time)| *resolved_at = time);
     check_times(&rows, &numbers)?;
     Ok(rows)
 }
@@ -130,6 +159,8 @@ impl Cells<'_> {
         Ok(CsvRound {
             round_id,
             created_at: 0,
+            exact: self.exact()?,
+            own_forecasts: Vec::new(),
             labels,
             checkpoint,
             transfer,
@@ -143,6 +174,43 @@ impl Cells<'_> {
             excluded: late || resolving_stream.is_some_and(|stream| stream != labels.stream),
             resolution: self.resolution(checkpoint)?,
         })
+    }
+
+    /// All but `resolved_at`. Only RIMBA's exports say when a call was written, since in the original's
+    /// files `created_at` is that time.
+    fn exact(&self) -> Result<Option<Exact>, Error> {
+        if self.header.position(Column::WrittenAt).is_none() {
+            return Ok(None);
+        }
+        let (mut exact, mut grades) = (Exact::default(), Grades::default());
+        for (chance, of) in column::of_outlook() {
+            match of {
+                Of::Forecast(forecaster) => {
+                    let given = self.optional(Column::Chance(chance, of), cell::probability)?;
+                    given.into_iter().for_each(|given| exact.outlook.set(chance, forecaster, given.get()));
+                }
+                Of::Outcome => self
+                    .parse(Column::Chance(chance, of), cell::outcome)?
+                    .into_iter()
+                    .for_each(|answer| _ = grades.set(chance, answer)),
+            }
+        }
+        self.parse(Column::Outcome, cell::outcome)?.into_iter().for_each(|answer| _ = grades.set(Chance::Main, answer));
+        grades.gap_within = self.optional(Column::GapWithin, cell::whole)?.unwrap_or(0);
+        let mut outcomes = Chance::OUTLOOK.into_iter().map(|chance| Column::Chance(chance, Of::Outcome));
+        exact.grades = outcomes.all(|column| self.header.position(column).is_some()).then_some(grades);
+        exact.routine = self.optional(Column::Routine, cell::flag)?;
+        Ok(Some(exact))
+    }
+
+    /// An empty cell is a round that the forecaster did not forecast.
+    fn own_forecasts(&self, columns: &[(usize, Arc<str>)]) -> Result<Vec<(Arc<str>, Probability)>, Error> {
+        let read = |(position, name): &(usize, Arc<str>)| {
+            let cell = text::restore(text::trim(self.record.get(*position)?));
+            let error = |cause| Error::Cell { row: self.number, column: format!("p_{name}"), cause };
+            (!cell.is_empty()).then(|| Ok((name.clone(), cell::probability(&cell).map_err(error)?)))
+        };
+        columns.iter().filter_map(read).collect()
     }
 
     fn forecasts(&self) -> Result<Forecasts, Error> {

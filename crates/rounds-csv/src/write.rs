@@ -7,14 +7,17 @@ use rimba_core::{
     Millis,
     forecast::Forecaster,
     offline::CsvRound,
-    rounds::{Answer, Call, Origin, Outcome, Round, Verdict},
+    rounds::{Answer, Call, Chance, Origin, Outcome, Round, Verdict},
 };
 
-use crate::text;
+use crate::{
+    column::{self, Column, Of},
+    text,
+};
 
 type Cell = fn(&Call, Option<&Outcome>) -> String;
 
-/// The original's columns, then ours.
+/// The original's columns, then ours. The outlook's follow them.
 const COLUMNS: [(&str, Cell); 33] = [
     ("round_id", |call, _| call.round_id.as_str().into()),
     ("created_at", |call, _| time(call.sighting.time)),
@@ -60,7 +63,13 @@ impl<W: io::Write> Writer<W> {
     /// Starts a file with its header.
     pub fn new(out: W) -> io::Result<Self> {
         let mut writer = Self::resume(out);
-        writer.0.write_record(COLUMNS.map(|(name, _)| name)).map_err(io_error)?;
+        let later = column::of_outlook()
+            .map(|(chance, of)| Column::Chance(chance, of))
+            .chain([Column::Routine, Column::GapWithin]);
+        writer
+            .0
+            .write_record(COLUMNS.map(|(name, _)| name.to_owned()).into_iter().chain(later.map(Column::name)))
+            .map_err(io_error)?;
         Ok(writer)
     }
 
@@ -74,7 +83,19 @@ impl<W: io::Write> Writer<W> {
             let cell = cell(&round.call, round.outcome.as_ref());
             self.0.write_field(text::defuse(&cell).as_bytes()).map_err(io_error)?;
         }
-        self.0.write_record(None::<&[u8]>).map_err(io_error)
+        let outlook = column::of_outlook().map(|(chance, of)| match of {
+            Of::Forecast(forecaster) => probability(&round.call, chance, forecaster),
+            Of::Outcome => round
+                .grades
+                .get(chance)
+                .filter(|_| chance.is_asked(round.call.question.horizon))
+                .map(answer)
+                .unwrap_or_default(),
+        });
+        // A call with no outlook is from before senders were marked.
+        let routine = if round.call.outlook.is_empty() { String::new() } else { round.call.routine.to_string() };
+        let gap = Some(round.grades.gap_within).filter(|minutes| *minutes > 0).map(|minutes| minutes.to_string());
+        self.0.write_record(outlook.chain([routine, gap.unwrap_or_default()])).map_err(io_error)
     }
 
     /// Flushes, and hands the output back.
@@ -86,13 +107,23 @@ impl<W: io::Write> Writer<W> {
 /// Writes a backtest's forecasts beside each row's outcome.
 pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>]) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(["round_id", "p_memory", "p_base", "p_freq", "p_blend", "outcome"]).map_err(io_error)?;
+    let first = ["round_id", "p_memory", "p_base", "p_freq", "p_blend", "outcome"].map(String::from);
+    let outlook = Chance::OUTLOOK.map(|chance| Column::Chance(chance, Of::Forecast(Forecaster::Blend)).name());
+    writer.write_record(first.into_iter().chain(outlook)).map_err(io_error)?;
     for (row, call) in rows.iter().zip(calls) {
         let forecasts = [Forecaster::Memory, Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Blend]
             .map(|forecaster| forecast(call, forecaster));
         let outcome = row.resolution.map(|(outcome, _)| answer(outcome)).unwrap_or_default();
         let round_id = text::defuse(row.round_id.as_str()).into_owned();
-        writer.write_record([round_id].into_iter().chain(forecasts).chain([outcome])).map_err(io_error)?;
+        writer
+            .write_record(
+                [round_id]
+                    .into_iter()
+                    .chain(forecasts)
+                    .chain([outcome])
+                    .chain(Chance::OUTLOOK.map(|chance| probability(call, chance, Forecaster::Blend))),
+            )
+            .map_err(io_error)?;
     }
     writer.flush()
 }
@@ -131,7 +162,11 @@ fn answer(answer: Answer) -> String {
 }
 
 fn forecast(call: &Call, forecaster: Forecaster) -> String {
-    call.forecasts.probability(forecaster).map(|probability| probability.get().to_string()).unwrap_or_default()
+    probability(call, Chance::Main, forecaster)
+}
+
+fn probability(call: &Call, chance: Chance, forecaster: Forecaster) -> String {
+    call.chance(chance, forecaster).map(|probability| probability.to_string()).unwrap_or_default()
 }
 
 fn brier(call: &Call, forecaster: Forecaster, outcome: Option<&Outcome>) -> String {

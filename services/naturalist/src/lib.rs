@@ -19,7 +19,8 @@ use crate::{state::Replica, walrus::WalrusWorker};
 /// Fails on Walrus credentials that cannot be right.
 pub fn service(context: &Context) -> anyhow::Result<Service> {
     let client = walrus::client(&context.config, &context.secrets)?;
-    let (replica, recall_queue) = Replica::new(context, context.config.rules_for(client.is_some())?);
+    let (replica, recall_queue) =
+        Replica::new(context, context.config.rules_for(client.is_some())?, context.config.model.starter()?);
     let replica = Arc::new(replica);
     let worker = client.map(|client| WalrusWorker::new(&replica, client, recall_queue));
     let (leading, compete) = lease::compete(context, "naturalist");

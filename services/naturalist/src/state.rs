@@ -1,12 +1,12 @@
 //! What a replica knows. Only the fold changes it, and requests read it.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicI64};
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 use rimba_core::{
     chain::Tip,
-    forecast::{Model, Models, Recipe},
+    forecast::{Model, Models, Recipe, Starter},
     memory::Species,
     naturalist::{CallInput, Naturalist},
     rounds::{Call, Record},
@@ -57,6 +57,10 @@ impl State {
 pub(crate) struct Replica {
     pub context: Context,
     pub rules: Rules,
+    /// For a ledger that this replica opens.
+    pub starter: Option<Arc<Starter>>,
+    /// The time of the newest checkpoint whose records are all in `state`.
+    pub finished_time: AtomicI64,
     pub state: RwLock<State>,
     pub chain: ChainWatch,
     pub gate: Gate,
@@ -71,12 +75,14 @@ pub(crate) struct Replica {
 
 impl Replica {
     /// Also returns the species that Predict asks to have recalled.
-    pub fn new(context: &Context, rules: Rules) -> (Self, mpsc::Receiver<Species>) {
+    pub fn new(context: &Context, rules: Rules, starter: Option<Arc<Starter>>) -> (Self, mpsc::Receiver<Species>) {
         let (chain, gate) = (ChainWatch::new(&context.config), context.readiness.gate("naturalist"));
         let (recall_queue, queued) = RecallQueue::new();
         let replica = Self {
             context: context.clone(),
             state: RwLock::new(State::new(Naturalist::new(rules.clone()))),
+            starter: starter.filter(|starter| starter.question == rules.question),
+            finished_time: AtomicI64::new(0),
             rules,
             feed: Feed::new(context, chain.clone(), gate.clone()),
             chain,

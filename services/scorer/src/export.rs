@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, io::Write};
 
 use anyhow::Context;
-use rimba_core::rounds::{Origin, Record, Round};
+use rimba_core::rounds::{Grader, Origin, Record, Round, Watched};
 use rimba_ledger::LedgerEntry;
 use rimba_rounds_csv::Writer;
 use rimba_streams::{Position, Store, Stream};
 
 /// Writes the rounds that the ledger has now, oldest call first, and returns their count.
 ///
-/// It holds only the rounds since the oldest one still open. `progress` hears how many entries
+/// It holds only the rounds since the oldest one with a window still open. `progress` hears how many entries
 /// are read, and of how many.
 pub async fn export_csv(
     store: &Store,
@@ -23,16 +23,17 @@ pub async fn export_csv(
     let mut reader = store.reader(Stream::Rounds, Some(Position::START));
     let mut writer = Writer::new(out).context(UNWRITABLE)?;
     let mut waiting: BTreeMap<u64, Round> = BTreeMap::new();
-    let mut rounds = 0;
+    let (mut rounds, mut grader) = (0, Grader::default());
     while reader.position().index < head.index {
         let entries = reader.next_stored().await?;
         if entries.is_empty() {
             return Err(rimba_streams::Error::Diverged { stream: Stream::Rounds, position: head }.into());
         }
         for entry in entries.iter().take_while(|entry| entry.position.index <= head.index) {
-            match LedgerEntry::decode(entry)?.record {
+            let LedgerEntry { record, progress, .. } = LedgerEntry::decode(entry)?;
+            match record.clone() {
                 Record::Call(call) if include_tracked || call.origin == Origin::Sighting => {
-                    waiting.insert(entry.position.index, Round { call, outcome: None });
+                    waiting.insert(entry.position.index, Round::new(call, None));
                     rounds += 1;
                 }
                 Record::Outcome(outcome) => {
@@ -42,8 +43,15 @@ pub async fn export_csv(
                 }
                 _ => {}
             }
+            let changed = &mut |watched: &Watched<()>, _| {
+                _ = waiting.entry(watched.entry).and_modify(|round| round.grades = watched.grades)
+            };
+            grader.apply(entry.position.index, &record, progress.tip, |_| (), changed);
+            progress.tip.into_iter().for_each(|finished| grader.advance(finished.time, changed));
         }
-        while let Some(oldest) = waiting.first_entry().filter(|oldest| oldest.get().outcome.is_some()) {
+        while let Some(oldest) =
+            waiting.first_entry().filter(|oldest| oldest.get().outcome.is_some() && grader.get(*oldest.key()).is_none())
+        {
             writer.write(&oldest.remove()).context(UNWRITABLE)?;
         }
         progress(reader.position().index.min(head.index), head.index);

@@ -1,13 +1,15 @@
 //! Which rounds a request is about.
 
+use std::collections::BTreeSet;
+
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
     Millis,
     chain::{CoinType, Coins},
-    rounds::{Horizon, Memory, Question, Source},
+    rounds::{Chance, Event, Horizon, Memory, Question, Source},
     score::ScoredRound,
 };
-use rimba_ledger::field;
+use rimba_ledger::{field, view};
 use tonic::Status;
 
 use crate::state::Names;
@@ -22,6 +24,8 @@ pub struct Filter {
     pub include_tracked: bool,
     /// [`Self::test`] leaves this one to its caller, who counts the rounds of other questions.
     pub question: Option<Question>,
+    /// The event to score, and its minutes unless they are the usual ones.
+    pub event: Option<(Event, Option<u32>)>,
 }
 
 impl Filter {
@@ -40,6 +44,7 @@ impl Filter {
             stream: field::optional("stream", &request.stream, str::parse)?,
             memory: field::optional("memory", &request.memory, str::parse)?,
             include_tracked: request.include_tracked,
+            event: event(request)?,
             question: request.question.as_ref().map(question).transpose()?,
             ..Self::new(coins, &request.coin_type, request.start_time, request.end_time)?
         })
@@ -48,6 +53,17 @@ impl Filter {
     /// The question to score: the one asked for, or the newest round's.
     pub fn question<'a>(&'a self, names: &'a Names) -> Option<&'a Question> {
         self.question.as_ref().or(names.newest_question.as_ref())
+    }
+
+    /// The chance to score under a question with this horizon.
+    pub fn chance(&self, horizon: Horizon) -> Result<Chance, Status> {
+        let Some((event, minutes)) = self.event else { return Ok(Chance::Main) };
+        let asked = || Chance::ALL.into_iter().filter(|chance| chance.event() == event && chance.is_asked(horizon));
+        asked().find(|chance| minutes.is_none_or(|minutes| chance.minutes(horizon) == minutes)).ok_or_else(|| {
+            let times: BTreeSet<u32> = asked().map(|chance| chance.minutes(horizon)).collect();
+            let times: Vec<String> = times.iter().map(u32::to_string).collect();
+            field::invalid("within_minutes", format_args!("must be one of {} for this event", times.join(", ")))
+        })
     }
 
     pub fn test(&self, names: &Names) -> impl Fn(&ScoredRound) -> bool + Copy + use<> {
@@ -69,4 +85,18 @@ fn question(asked: &pb::Question) -> Result<Question, Status> {
         horizon: field::check("question.horizon_minutes", Horizon::from_minutes(asked.horizon_minutes))?,
         rule: field::optional("question.move_rule", &asked.move_rule, str::parse)?.unwrap_or_default(),
     })
+}
+
+fn event(request: &pb::GetScorecardRequest) -> Result<Option<(Event, Option<u32>)>, Status> {
+    let minutes = Some(request.within_minutes).filter(|minutes| *minutes > 0);
+    if request.event == i32::from(pb::Event::Unspecified) {
+        return Ok(minutes.map(|_| (Event::Move, minutes)));
+    }
+    let event = [Event::Move, Event::LargeMove, Event::Forward]
+        .into_iter()
+        .find(|event| i32::from(view::event(*event)) == request.event);
+    Ok(Some((
+        event.ok_or_else(|| field::invalid("event", format_args!("{} is not an Event", request.event)))?,
+        minutes,
+    )))
 }

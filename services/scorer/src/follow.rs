@@ -86,7 +86,8 @@ impl Follower {
         let calls = patiently(|| lookup::calls(store, &pending)).await?;
         let mut open: OpenCalls = pending.into_iter().zip(calls).collect();
         self.read_tip().await;
-        self.report(&fold);
+        self.gauges.set(&fold);
+        fold.tables.tip.into_iter().for_each(|tip| self.replica.chain.advance(tip, None));
         let position = fold.tables.position;
         *self.replica.fold.write() = Some(fold);
         feed.reset(position);
@@ -133,28 +134,21 @@ impl Follower {
             match entry.record {
                 Record::Call(call) => {
                     open.insert(position.index, call.clone());
-                    feed.push(position, Round { call, outcome: None });
+                    feed.push(position, Round::new(call, None));
                 }
                 Record::Outcome(outcome) => {
                     if let Some(call) = open.remove(&outcome.call_entry) {
-                        feed.push(position, Round { call, outcome: Some(outcome) });
+                        feed.push(position, Round::new(call, Some(outcome)));
                     }
                 }
                 _ => {}
             }
         }
-        if let Some(fold) = fold.read().as_ref() {
-            self.report(fold);
+        if let Some(tip) = fold.read().as_ref().and_then(|fold| fold.tables.tip) {
+            self.replica.chain.advance(tip, None);
         }
         feed.advance(last.position);
         Ok(())
-    }
-
-    fn report(&self, fold: &Fold) {
-        self.gauges.set(fold);
-        if let Some(tip) = fold.tables.tip {
-            self.replica.chain.advance(tip, None);
-        }
     }
 
     /// The ledger mentions a checkpoint only now and then, so the newest comes from the sightings.
@@ -166,10 +160,12 @@ impl Follower {
         }
     }
 
+    /// Also keeps the metrics up, which are too many to set for every entry.
     async fn watch_chain(&self) {
-        let Replica { store, gate, feed, .. } = &*self.replica;
+        let Replica { store, gate, feed, fold, .. } = &*self.replica;
         loop {
             sleep(CHAIN_POLL).await;
+            fold.read().iter().for_each(|fold| self.gauges.set(fold));
             self.read_tip().await;
             if let Some(head) = store.head(Stream::Rounds).await.ok().filter(|_| gate.is_open()) {
                 self.lag.set(head.index.saturating_sub(feed.head().index).cast_signed());

@@ -3,22 +3,41 @@
 use std::sync::atomic::AtomicU64;
 
 use prometheus_client::metrics::{family::Family, gauge::Gauge};
-use rimba_core::{SECOND, forecast::Forecaster, score::Subset};
-use rimba_runtime::observe::metrics::{Fixed, Metrics};
+use rimba_core::{SECOND, forecast::Forecaster, rounds::Chance, score::Subset};
+use rimba_runtime::observe::metrics::Metrics;
 
 use crate::state::{Data, Fold};
 
+type Labelled<T> = Family<Vec<(&'static str, &'static str)>, T>;
+
+struct Scores {
+    brier: Labelled<Gauge<f64, AtomicU64>>,
+    rounds: Labelled<Gauge>,
+}
+
 pub struct Gauges {
-    brier: Family<Fixed<3>, Gauge<f64, AtomicU64>>,
-    rounds: Family<Fixed<2>, Gauge>,
+    main: Scores,
+    outlook: Scores,
     last_headline_round: Gauge,
 }
 
 impl Gauges {
     pub fn new(metrics: &Metrics) -> Self {
+        let scores = |prefix: &str, of: &str| Scores {
+            brier: metrics.register(
+                &format!("{prefix}brier"),
+                &format!("The Brier score{of}; absent while no round is scored"),
+                Family::default(),
+            ),
+            rounds: metrics.register(
+                &format!("{prefix}scored_rounds"),
+                &format!("The rounds behind the Brier score{of}"),
+                Family::default(),
+            ),
+        };
         Self {
-            brier: metrics.register("brier", "The Brier score; absent while no round is scored", Family::default()),
-            rounds: metrics.register("scored_rounds", "The rounds behind the Brier score", Family::default()),
+            main: scores("", ""),
+            outlook: scores("outlook_", " of a chance in the outlook"),
             last_headline_round: metrics.register(
                 "headline_last_round_timestamp_seconds",
                 "The sighting time of the headline's newest scored round; 0 before the first",
@@ -30,16 +49,24 @@ impl Gauges {
     pub fn set(&self, fold: &Fold) {
         let names = &fold.tables.names;
         let question = names.newest_question.as_ref().and_then(|question| names.question(question));
-        for (data, name) in [(Data::Headline, "headline"), (Data::Development, "development")] {
-            for subset in Subset::ALL {
-                let total = question.map(|question| fold.totals.get(question, data, subset)).unwrap_or_default();
-                let (subset, data) = (("subset", subset.as_str()), ("data", name));
-                self.rounds.get_or_create(&[subset, data]).set(total.rounds.cast_signed());
-                for forecaster in Forecaster::ALL {
-                    let labels = [("forecaster", forecaster.as_str()), subset, data];
-                    match total.brier(*forecaster) {
-                        Some(brier) => _ = self.brier.get_or_create(&labels).set(brier),
-                        None => _ = self.brier.remove(&labels),
+        for chance in Chance::ALL {
+            let minutes = ["", "1", "2", "5", "15", "60", "15"][chance as usize];
+            let (scores, which) = match chance {
+                Chance::Main => (&self.main, &[][..]),
+                _ => (&self.outlook, &[("event", chance.event().as_str()), ("within_minutes", minutes)][..]),
+            };
+            for (data, name) in [(Data::Headline, "headline"), (Data::Development, "development")] {
+                for subset in Subset::ALL {
+                    let total =
+                        question.map(|question| fold.totals.get(question, chance, data, subset)).unwrap_or_default();
+                    let rounds = [("subset", subset.as_str()), ("data", name)];
+                    scores.rounds.get_or_create(&[which, &rounds].concat()).set(total.rounds);
+                    for forecaster in Forecaster::ALL {
+                        let labels = [which, &[("forecaster", forecaster.as_str())], &rounds].concat();
+                        match total.brier(*forecaster) {
+                            Some(brier) => _ = scores.brier.get_or_create(&labels).set(brier),
+                            None => _ = scores.brier.remove(&labels),
+                        }
                     }
                 }
             }

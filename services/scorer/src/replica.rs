@@ -46,7 +46,8 @@ impl Replica {
         let rounds = lookup::rounds(&self.store, &places).await.map_err(store_status)?;
         // A store that lost its tail and was refilled has other rounds under the same numbers.
         let same = rounds.iter().zip(slots).all(|(round, slot)| round.call.round_id.fingerprint() == slot.id);
-        same.then_some(rounds).ok_or_else(rebuilding)
+        let graded = rounds.into_iter().zip(slots).map(|(round, slot)| Round { grades: slot.round.grades, ..round });
+        same.then(|| graded.collect()).ok_or_else(rebuilding)
     }
 }
 

@@ -1,15 +1,15 @@
 //! Scorecards as the API shows them, from the ledger or from a file alike.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use chrono::NaiveDate;
 use foldhash::HashMap;
 use rimba_api::v1 as pb;
 use rimba_core::{
     chain::Coins,
-    offline::CsvRound,
-    rounds::{Call, Labels, Source},
-    score::{Estimate, Score, Scorecard, ScoredRound, Slice},
+    offline::{CsvRound, grading},
+    rounds::{Call, Chance, Labels, Source},
+    score::{Counts, Estimate, OwnForecaster, Score, Scorecard, ScoredRound, Slice},
 };
 use rimba_ledger::view;
 use tonic::Status;
@@ -31,21 +31,36 @@ pub fn score_rows(
     }
     let mut names = Names::default();
     names.newest_question = rows.iter().max_by_key(|row| row.checkpoint).map(|row| row.question.clone());
-    let mut wallets = HashMap::default();
+    let (mut wallets, grades) = (HashMap::default(), grading::grade(rows));
     let compact = |(position, row): (usize, &CsvRound)| {
         let (next, coin_type) = (wallets.len() as u32, &row.transfer.coin_type);
         let wallet = *wallets.entry(row.transfer.sender).or_insert(next);
         let symbol = coins.get(coin_type).map_or(coin_type.as_str(), |coin| coin.symbol.as_str());
-        let round =
-            ScoredRound::of_row(row, wallet, names.add_coin(coin_type, symbol), names.add_question(&row.question));
+        let round = ScoredRound::of_row(
+            row,
+            grades[position],
+            wallet,
+            names.add_coin(coin_type, symbol),
+            names.add_question(&row.question),
+        );
         calls.map_or(round, |calls| round.with_forecasts_of(&calls[position]))
     };
     let rounds: Vec<ScoredRound> = rows.iter().enumerate().map(compact).collect();
-    let mut response = scorecard(rounds.iter(), &names, &filter, headline);
+    let mut response = scorecard(rounds.iter(), &names, &filter, headline, &own_forecasters(rows))?;
     if calls.is_some() {
         response.rows_label += " The forecasts are a backtest's, made afterwards with no look-ahead.";
     }
     Ok(response)
+}
+
+fn own_forecasters(rows: &[CsvRound]) -> Vec<OwnForecaster> {
+    let mut by_name: BTreeMap<&str, Vec<Option<f64>>> = BTreeMap::new();
+    for (position, row) in rows.iter().enumerate() {
+        for (name, probability) in &row.own_forecasts {
+            by_name.entry(name).or_insert_with(|| vec![None; rows.len()])[position] = Some(probability.get());
+        }
+    }
+    by_name.into_iter().map(|(name, probabilities)| OwnForecaster { name: name.into(), probabilities }).collect()
 }
 
 /// All of the response but the ledger's head and the chain's status.
@@ -54,16 +69,22 @@ pub fn scorecard<'a>(
     names: &Names,
     filter: &Filter,
     pair: Labels,
-) -> pb::GetScorecardResponse {
+    own: &[OwnForecaster],
+) -> Result<pb::GetScorecardResponse, Status> {
     let question = filter.question(names);
     let asked = question.and_then(|question| names.question(question));
-    let is_asked = |round: &ScoredRound| Some(round.question) == asked;
-    let test = filter.test(names);
-    let development = Section::of(rounds.clone().filter(|round| test(round)), is_asked, names);
-    let paired = rounds.filter(|round| round.labels == pair && !round.tracked);
-    let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), names);
+    let horizon = question.map(|question| question.horizon).unwrap_or_default();
+    let chance = filter.chance(horizon)?;
+    let is_asked =
+        |round: &ScoredRound| Some(round.question) == asked && (chance == Chance::Main || round.outlook.has(chance));
+    let (test, rounds) = (filter.test(names), (0..).zip(rounds));
+    let development = Section::of(rounds.clone().filter(|(_, round)| test(round)), is_asked, chance, own, names);
+    let paired = rounds.filter(|(_, round)| round.labels == pair && !round.tracked);
+    let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), chance, own, names);
     let tracked = if filter.include_tracked { ", tracked rounds" } else { "" };
-    pb::GetScorecardResponse {
+    Ok(pb::GetScorecardResponse {
+        event: view::event(chance.event()).into(),
+        within_minutes: chance.minutes(horizon),
         headline: Some(pb::Headline {
             labels: Some(view::labels(pair)),
             empty_reason: empty_reason(pair, &headline.counts),
@@ -80,7 +101,7 @@ pub fn scorecard<'a>(
         question: question.map(view::question),
         coin_rows: development.coin_rows,
         ..Default::default()
-    }
+    })
 }
 
 /// The streams that some rounds came from.
@@ -113,24 +134,36 @@ struct Section {
 impl Section {
     /// Scores the rounds that count, and counts the others as excluded.
     fn of<'a>(
-        rounds: impl Iterator<Item = &'a ScoredRound>,
+        rounds: impl Iterator<Item = (u32, &'a ScoredRound)>,
         counts: impl Fn(&ScoredRound) -> bool,
+        chance: Chance,
+        own: &[OwnForecaster],
         names: &Names,
     ) -> Self {
         let (mut excluded, mut late, mut streams) = (0, 0, Streams::default());
-        let scorecard = Scorecard::of(rounds.filter(|round| {
-            let counted = counts(round);
-            late += u32::from(round.late);
-            excluded += u32::from(!counted);
-            if counted {
-                streams.add(round);
-            }
-            counted
-        }));
+        let scorecard = Scorecard::of(
+            rounds.filter(|(_, round)| {
+                let counted = counts(round);
+                late += u32::from(round.late);
+                excluded += u32::from(!counted);
+                if counted {
+                    streams.add(round);
+                }
+                counted
+            }),
+            chance,
+            own,
+        );
         let (coin_rows, rows) = scorecard.scores.iter().map(|score| row(score, names)).partition(is_of_coin);
-        let [scored, void, pending] =
-            [scorecard.counts.scored, scorecard.counts.void, scorecard.counts.pending].map(|count| count as u32);
-        Self { rows, coin_rows, counts: pb::RoundCounts { scored, void, pending, excluded, late }, streams }
+        let Counts { scored, void, pending, near_gap, unsettled } = scorecard.counts;
+        let [scored, void, pending, near_gap, unsettled] =
+            [scored, void, pending, near_gap, unsettled].map(|count| count as u32);
+        Self {
+            rows,
+            coin_rows,
+            counts: pb::RoundCounts { scored, void, pending, excluded, late, near_gap, unsettled },
+            streams,
+        }
     }
 }
 
@@ -142,11 +175,11 @@ fn empty_reason(Labels { stream, memory }: Labels, counts: &pb::RoundCounts) -> 
     let pair = format!("the {} stream with {} memory", stream.as_str(), memory.as_str());
     match *counts {
         pb::RoundCounts { scored: 1.., .. } => String::new(),
-        pb::RoundCounts { pending: 0, void: 0, excluded: 0, .. } => {
+        pb::RoundCounts { pending: 0, void: 0, excluded: 0, near_gap: 0, .. } => {
             format!("the headline counts only rounds called on {pair}, and there is none")
         }
-        pb::RoundCounts { pending, void, excluded, .. } => format!(
-            "no round called on {pair} is scored yet: {pending} pending, {void} void, and {excluded} late, resolved \
+        pb::RoundCounts { pending, void, excluded, near_gap, .. } => format!(
+            "no round called on {pair} is scored yet: {pending} pending, {void} void, {near_gap} next to a gap, and {excluded} late, resolved \
              on another stream or of another question"
         ),
     }
@@ -172,7 +205,7 @@ fn row(score: &Score, names: &Names) -> pb::ScoreRow {
     pb::ScoreRow {
         subset: score.subset.as_str().into(),
         day: day.map(date).unwrap_or_default(),
-        forecaster: score.forecaster.as_str().into(),
+        forecaster: score.forecaster.clone(),
         rounds: score.rounds as u32,
         brier: score.brier.value,
         brier_interval: interval(score.brier),

@@ -76,7 +76,7 @@ pub async fn next_event(stream: &mut Streaming<SubscribeCallsResponse>) -> Subsc
 /// An event's round, which is pending if the event is a call.
 pub fn round_of(message: &SubscribeCallsResponse) -> Round {
     match message.event.clone().unwrap() {
-        Event::Call(call) => Round { call: Some(call), state: RoundState::Pending.into(), resolution: None },
+        Event::Call(call) => Round { call: Some(call), state: RoundState::Pending.into(), ..Default::default() },
         Event::Resolution(round) => round,
         Event::Heartbeat(_) => panic!("a heartbeat has no round"),
     }

@@ -43,6 +43,13 @@ enum Line {
     },
 }
 
+/// Refuses an `--out` that would replace the file being read.
+pub fn check_apart(out: &Path, read: &Path) -> anyhow::Result<()> {
+    let is_same = out.canonicalize().is_ok_and(|out| read.canonicalize().is_ok_and(|read| read == out));
+    anyhow::ensure!(!is_same, "--out is the file being read; choose another name");
+    Ok(())
+}
+
 /// Writes to standard output, or to a file that replaces an older one only once it is complete.
 pub async fn write_whole<T>(
     path: Option<&Path>,

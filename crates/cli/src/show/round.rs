@@ -8,6 +8,8 @@ use rimba_api::{
     },
 };
 
+use rimba_api::v1 as pb;
+
 use super::table;
 
 const CITATIONS_SHOWN: usize = 5;
@@ -30,6 +32,7 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
             "call",
             format!("{}: moves again within {minutes} min with probability {:.3}", verdict(call), call.probability),
         ),
+        ("outlook", outlook(call, round)),
         ("abstains", call.abstain_reason.clone()),
         ("reasons", call.reasons.join("\n")),
         (
@@ -56,6 +59,7 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
     let warnings = [
         (call.late && !call.from_history, "the call was written late"),
         (call.from_history, "the call was made afterwards, from the chain's past"),
+        (call.routine, "the sender is routine: it made 10 or more large transfers in the last 24 h"),
         (call.below_threshold, "the amount is under the coin's threshold"),
         (!call.history_complete, "less than 2 h of unbroken history, so the pace may be wrong"),
         (chain.is_some_and(|chain| chain.stale), "the chain is stale: no recent checkpoint"),
@@ -96,6 +100,48 @@ pub fn is_from_history(message: &SubscribeCallsResponse) -> bool {
     }
 }
 
+pub(super) fn event_words(event: pb::Event) -> &'static str {
+    match event {
+        pb::Event::LargeMove => "another large transfer",
+        pb::Event::Forward => "a large transfer by the recipient",
+        pb::Event::Move | pb::Event::Unspecified => "a move",
+    }
+}
+
+/// One line for each event, with each chance's outcome once it has one.
+fn outlook(call: &Call, round: Option<&Round>) -> String {
+    let chance = |chance: &pb::Chance| {
+        let graded = round.into_iter().flat_map(|round| &round.outlook);
+        let graded =
+            graded.filter(|graded| (graded.event, graded.within_minutes) == (chance.event, chance.within_minutes));
+        let outcome: String = graded.map(|graded| format!(" ({})", state_word(graded.state()))).collect();
+        format!("{} min {:.3}{outcome}", chance.within_minutes, chance.probability)
+    };
+    let line = |chances: &[pb::Chance]| {
+        format!(
+            "{} within {}",
+            event_words(chances[0].event()),
+            chances.iter().map(chance).collect::<Vec<_>>().join(", ")
+        )
+    };
+    call.outlook.chunk_by(|a, b| a.event == b.event).map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn amount(transfer: &pb::Transfer) -> String {
+    match transfer.symbol.as_str() {
+        "" => format!("{} base units of {}", transfer.amount_raw, transfer.coin_type),
+        symbol => format!("{} {symbol}", transfer.amount),
+    }
+}
+
+fn payees(transfer: &pb::Transfer) -> String {
+    match &transfer.recipients[..] {
+        [] => "nobody named".into(),
+        [one] => one.clone(),
+        [first, others @ ..] => format!("{first} and {} more", others.len()),
+    }
+}
+
 fn verdict(call: &Call) -> &'static str {
     match call.verdict() {
         Verdict::Yes => "YES",
@@ -105,13 +151,20 @@ fn verdict(call: &Call) -> &'static str {
 }
 
 fn state(round: &Round) -> &'static str {
-    round.state().as_str_name().trim_start_matches("ROUND_STATE_")
+    state_word(round.state())
+}
+
+fn state_word(state: RoundState) -> &'static str {
+    state.as_str_name().trim_start_matches("ROUND_STATE_")
 }
 
 fn outcome(round: &Round) -> String {
     let Some(resolution) = &round.resolution else { return state(round).into() };
     let why = match round.state() {
-        RoundState::Yes => format!("moved in {}", resolution.transaction_digest),
+        RoundState::Yes => {
+            let what = resolution.transfer.as_ref().map(|moved| format!(" {} to {}", amount(moved), payees(moved)));
+            format!("moved{} in {}", what.unwrap_or_default(), resolution.transaction_digest)
+        }
         RoundState::Void => "checkpoints were lost".into(),
         _ => "no move by the deadline".into(),
     };

@@ -10,7 +10,10 @@ const DAYS_SHOWN: usize = 14;
 pub fn scorecard(card: &GetScorecardResponse) -> String {
     let headline = card.headline.clone().unwrap_or_default();
     let labels = headline.labels.unwrap_or_default();
-    let mut parts = vec![format!("HEADLINE: stream {} with memory {}, on time", labels.stream, labels.memory)];
+    let mut parts = vec![
+        format!("QUESTION: {} within {} min?\n", super::round::event_words(card.event()), card.within_minutes),
+        format!("HEADLINE: stream {} with memory {}, on time", labels.stream, labels.memory),
+    ];
     if headline.rows.is_empty() {
         parts.push(format!(" {}", headline.empty_reason));
     } else {
@@ -35,21 +38,40 @@ pub fn scorecard(card: &GetScorecardResponse) -> String {
 pub fn leaderboard(board: &GetLeaderboardResponse) -> String {
     let rows = board.standings.iter().map(|standing| {
         let rank = if standing.rank == 0 { "-".into() } else { standing.rank.to_string() };
-        let name = format!("{}{}", standing.forecaster, if standing.bot { " (bot)" } else { "" });
+        let model = if standing.model.is_empty() { String::new() } else { format!(" / {}", standing.model) };
+        let name = format!("{}{model}{}", standing.forecaster, if standing.bot { " (bot)" } else { "" });
+        // The gain is the difference with its sign turned. Subtracting from zero avoids a negative zero.
+        let difference = standing.differences.first().cloned().unwrap_or_default();
+        let range = difference.interval.map(|Interval { low, high }| Interval { low: 0.0 - high, high: 0.0 - low });
         vec![
             rank,
             name,
             standing.rounds.to_string(),
             format!("{:.4}", standing.brier),
+            format!("{:.4}", standing.reference_brier),
+            format!("{:+.4} {}", 0.0 - difference.brier_difference, interval(range, 4)),
             format!("{:+.3} {}", standing.skill, interval(standing.skill_interval, 3)),
         ]
     });
-    format!("{}\n\n{}", table(&["rank", "forecaster", "N", "Brier", "skill"], rows), board.method)
+    format!(
+        "{}\n\n{}",
+        table(&["rank", "forecaster", "N", "Brier", "blend's on the same", "gain", "skill"], rows),
+        board.method
+    )
 }
 
 fn counts(counts: Option<RoundCounts>) -> String {
-    let RoundCounts { scored, void, pending, excluded, late } = counts.unwrap_or_default();
-    format!(" {scored} scored, {pending} pending, {void} void, {excluded} excluded; {late} late")
+    let RoundCounts { scored, void, pending, excluded, late, near_gap, unsettled } = counts.unwrap_or_default();
+    let mut text = format!(" {scored} scored, {pending} pending, {void} void, {excluded} excluded; {late} late");
+    if near_gap > 0 {
+        text += &format!("\n {near_gap} more are left out, since their window reaches a gap.");
+    }
+    if unsettled > 0 {
+        text += &format!(
+            "\n The newest {unsettled} lean toward YES, since a NO takes its whole window. --before leaves them out."
+        );
+    }
+    text
 }
 
 fn whole_period(rows: &[ScoreRow]) -> String {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rimba_core::{
-    chain::Input,
+    chain::{Coins, Input},
     rounds::{Outcome, Resolver, RoundId},
 };
 use rimba_ledger::InputEntry;
@@ -37,7 +37,7 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                 Input::Checkpoint(checkpoint) => (
                     checkpoint.number,
                     checkpoint.number,
-                    resolver.settle(&checkpoint),
+                    resolver.settle(&checkpoint, &Coins::default()),
                     checkpoint.sightings,
                     Some(checkpoint.source),
                 ),
@@ -58,6 +58,13 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                 let same_stream = |recorded: &&Outcome| {
                     source.is_none() || (recorded.source, recorded.time) == (derived.source, derived.time)
                 };
+                let moved = |outcome: &Outcome| outcome.moved_by.as_ref().map(|moved| moved.transfer.clone());
+                if recorded.and_then(moved).is_some_and(|named| Some(named) != moved(&derived)) {
+                    report.mismatch(
+                        format_args!("round {}", derived.round_id),
+                        "the move that it names is not the stored checkpoint's",
+                    );
+                }
                 if recorded.filter(same_stream).map(describe) != Some(describe(&derived)) {
                     let recorded = recorded.map_or_else(|| "no outcome".into(), describe);
                     report.mismatch(

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use futures::{StreamExt, stream};
 use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, PageEnd, Transaction};
 use rimba_core::{
-    chain::{Address, Transfer},
+    chain::{Address, Coins, Transfer},
     rounds::{Answer, Call, ChainId, Outcome, Resolver},
 };
 use rimba_runtime::{Config, backoff::Backoff};
@@ -99,7 +99,11 @@ impl Node {
 
     async fn against_yes(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
         let moved = self.ask(|| self.client.get_transaction(&outcome.digest)).await.context("its move")?;
-        if !has_move(&moved.transfers, call) || (moved.checkpoint, moved.time) != (outcome.checkpoint, outcome.time) {
+        let is_named = outcome.moved_by.as_ref().is_none_or(|named| moved.transfers.contains(&named.transfer));
+        if !is_named
+            || !has_move(&moved.transfers, call)
+            || (moved.checkpoint, moved.time) != (outcome.checkpoint, outcome.time)
+        {
             return Ok(Some("on the chain that is no move by the sender then".into()));
         }
         if self.lists { self.missed_move(call, outcome).await } else { Ok(None) }
@@ -172,7 +176,7 @@ impl Node {
         let mut window =
             stream::iter(call.sighting.checkpoint + 1..=outcome.checkpoint).map(fetch).buffered(self.concurrency);
         while let Some(checkpoint) = window.next().await {
-            if let Some(derived) = resolver.settle(&checkpoint?).first().map(describe) {
+            if let Some(derived) = resolver.settle(&checkpoint?, &Coins::default()).first().map(describe) {
                 return Ok((derived != describe(outcome)).then(|| format!("the chain gives {derived}")));
             }
         }

@@ -6,7 +6,7 @@ use crate::{
     Millis,
     chain::{Coin, Coins, Sighting, Transfer, transfer},
     forecast::Probability,
-    rounds::{ChainId, RoundId, Source},
+    rounds::{ChainId, Entrant, RoundId, Source},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,5 +96,5 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq)]
 pub enum BotAction {
     Track { transfer: Transfer, coin: Coin },
-    Forecast { bot: String, probability: Probability },
+    Forecast { entrant: Entrant, probability: Probability },
 }

@@ -1,16 +1,20 @@
 //! A fitted tree laid out as a complete binary tree, so that a walk has no branch to mispredict.
 
 use forust_ml::tree::Tree;
+use serde::{Deserialize, Serialize};
 
-use super::features::{COUNT, Feature};
+use super::{chances::OWN_RATES, features};
 
 pub const DEPTH: usize = 4;
 const LEAVES: usize = 1 << DEPTH;
 const BATCH: usize = 16;
+/// The most inputs that a tree can read: a chance's own rates, and the features.
+pub const WIDTH: usize = OWN_RATES + features::COUNT;
 
 /// The root is node 1, and the children of node n are 2n and 2n + 1.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FlatTree {
+    /// Twice the position of the input that a node reads, and one more if a missing value goes right.
     inputs: [u16; LEAVES],
     cuts: [f32; LEAVES],
     /// Log-odds: a leaf's own, or the mean of the leaves below, by their weight in the fit.
@@ -22,6 +26,19 @@ impl FlatTree {
         let mut flat = Self::default();
         flat.place(tree, 0, 1);
         flat
+    }
+
+    /// The tree's inputs, cuts and values, as a starter model stores them.
+    pub fn parts(&self) -> (&[u16], &[f32], &[f32]) {
+        (&self.inputs, &self.cuts, &self.values)
+    }
+
+    /// `None` unless they are what [`Self::parts`] could give.
+    pub fn from_parts(inputs: &[u16], cuts: &[f32], values: &[f32]) -> Option<Self> {
+        let is_sound =
+            inputs.iter().all(|input| usize::from(*input) < 2 * WIDTH) && values.iter().all(|value| value.is_finite());
+        Some(Self { inputs: inputs.try_into().ok()?, cuts: cuts.try_into().ok()?, values: values.try_into().ok()? })
+            .filter(|_| is_sound)
     }
 
     fn place(&mut self, tree: &Tree, from: usize, to: usize) {
@@ -46,9 +63,9 @@ impl FlatTree {
 
 /// Returns the sum of the leaves reached, and credits each step's change of value to the feature
 /// split on. A batch of trees descends together, so that no step waits on the one before it.
-pub fn walk(trees: &[FlatTree], features: &[f32]) -> (f32, [f32; COUNT]) {
+pub fn walk(trees: &[FlatTree], features: &[f32]) -> (f32, [f32; WIDTH]) {
     let inputs = inputs(features);
-    let (mut sum, mut effects) = (0.0, [0.0; COUNT]);
+    let (mut sum, mut effects) = (0.0, [0.0; WIDTH]);
     for batch in trees.chunks(BATCH) {
         let mut nodes = [1; BATCH];
         for _ in 0..DEPTH {
@@ -67,10 +84,10 @@ pub fn walk(trees: &[FlatTree], features: &[f32]) -> (f32, [f32; COUNT]) {
 }
 
 /// Each feature twice: with a missing value below every cut, then with it above.
-fn inputs(features: &[f32]) -> [f32; 2 * COUNT] {
-    let mut inputs = [0.0; 2 * COUNT];
-    for (pair, feature) in inputs.as_chunks_mut().0.iter_mut().zip(Feature::ALL) {
-        *pair = feature.read(features).map_or([f32::NEG_INFINITY, f32::INFINITY], |value| [value; 2]);
+fn inputs(features: &[f32]) -> [f32; 2 * WIDTH] {
+    let mut inputs = [0.0; 2 * WIDTH];
+    for (position, pair) in inputs.as_chunks_mut().0.iter_mut().enumerate() {
+        *pair = features::read(features, position).map_or([f32::NEG_INFINITY, f32::INFINITY], |value| [value; 2]);
     }
     inputs
 }

@@ -5,18 +5,23 @@ use std::{collections::VecDeque, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    features::{COUNT, Feature},
+    booster::{Example, logit, sigmoid},
+    chances::{self, ChanceRates, OWN, OWN_RATES},
+    features::{self, Feature, MISSING},
+    flat_tree::WIDTH,
     measure,
-    model::{Example, logit, sigmoid},
     rates::Rates,
     reasons, schedule,
 };
 use crate::{
     Millis,
     chain::Sighting,
-    forecast::{Baselines, Forecast, Forecaster, Forecasts, Model, Probability, Reason, Recipe, TrainingSet},
+    forecast::{
+        Baselines, Booster, ChanceGroups, Forecast, Forecaster, Forecasts, Model, Probability, Reason, Recipe, Starter,
+        TrainingSet,
+    },
     memory::{Species, Tally, Vote},
-    rounds::Call,
+    rounds::{Answer, Call, Chance, Grades, Horizon, Outlook, Question},
     wallets::{RecentView, WalletHistory},
 };
 
@@ -29,6 +34,7 @@ const VOTE_WEIGHT: f64 = 2.0;
 pub struct Clues<'a> {
     pub sighting: &'a Sighting,
     pub species: Species,
+    pub horizon: Horizon,
     pub recent: RecentView<'a>,
     pub history: &'a WalletHistory,
     pub vote: &'a Vote,
@@ -44,17 +50,68 @@ pub struct Blended {
     pub model: u64,
     /// In the order of `docs/blend.md`. An unknown value is [`super::MISSING`], never NaN.
     pub features: Arc<[f32]>,
+    /// The own rates of each chance of the outlook, one chance after another. Empty in version 1.
+    pub chance_rates: Arc<[f32]>,
+    /// Whether the ledger's starter model had a say.
+    pub starter: bool,
     pub reasons: Vec<Reason>,
 }
 
+impl Blended {
+    /// What the trees of one chance read: its own rates, if it is not the main one, and the features.
+    pub(super) fn inputs(&self, chance: Chance) -> Arc<[f32]> {
+        let Some(position) = chance.position() else { return self.features.clone() };
+        let own = self.chance_rates.as_chunks::<OWN_RATES>().0.get(position).unwrap_or(&[MISSING; OWN_RATES]);
+        own.iter().chain(&*self.features).copied().collect()
+    }
+}
+
+/// The models that answer for one call.
+#[derive(Clone, Copy, Default)]
+pub struct Answering<'a> {
+    /// The one that [`Learner::model_due`] names.
+    own: Option<&'a Model>,
+    starter: Option<&'a Starter>,
+}
+
+impl<'a> Answering<'a> {
+    pub fn new(own: Option<&'a Model>, starter: Option<&'a Starter>, question: &Question, sighting: &Sighting) -> Self {
+        let has_say =
+            |starter: &&Starter| starter.serves(question, sighting) && Starter::share(own.map(Model::version)) > 0.0;
+        Self { own, starter: starter.filter(has_say) }
+    }
+
+    pub fn has_starter(&self) -> bool {
+        self.starter.is_some()
+    }
+
+    /// The log-odds of a chance on its condition, and how far each input moved them. `None` with no model.
+    fn explain(&self, chance: Chance, inputs: &[f32]) -> Option<(f32, [f32; WIDTH])> {
+        let explain = |boosters: &[Booster]| boosters.get(chance as usize).map(|booster| booster.explain(inputs));
+        match (
+            self.own.and_then(|own| explain(&own.boosters)),
+            self.starter.and_then(|starter| explain(&starter.boosters)),
+        ) {
+            (Some(own), Some(starter)) => {
+                let share = Starter::share(self.own.map(Model::version));
+                let mix = |own: f32, starter: f32| own + share * (starter - own);
+                Some((mix(own.0, starter.0), std::array::from_fn(|input| mix(own.1[input], starter.1[input]))))
+            }
+            (own, starter) => own.or(starter),
+        }
+    }
+}
+
 /// A fold of the calls and outcomes of one question. Its memory is bounded: it holds the tables of
-/// rates, and the features of the last 18,944 graded rounds.
+/// rates, and the examples from the time of the last 18,944 outcomes.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Learner {
     rates: Rates,
+    chance_rates: ChanceRates,
+    /// How many rounds have ended YES or NO.
     outcomes: u64,
-    /// The newest graded rounds, in the order of their outcomes.
-    examples: VecDeque<Example>,
+    /// For each chance, oldest first. Each has the count of outcomes from before it became known.
+    examples: [VecDeque<(u64, Example)>; Chance::ALL.len()],
 }
 
 impl Learner {
@@ -65,11 +122,29 @@ impl Learner {
     /// `time` is that of the deciding checkpoint. Void rounds never come here.
     pub fn resolved(&mut self, call: &Call, moved: bool, time: Millis, history: &WalletHistory) {
         self.rates.resolved(call, moved, time, history);
+        self.learn(call, Chance::Main, moved);
         self.outcomes += 1;
-        if self.examples.len() as u64 >= schedule::KEPT {
-            self.examples.pop_front();
+        for examples in &mut self.examples {
+            while examples.pop_front_if(|(known_at, _)| *known_at + schedule::KEPT < self.outcomes).is_some() {}
         }
-        self.examples.push_back(Example { features: call.blend.features.clone(), moved });
+    }
+
+    /// Takes in the answer to one of a round's chances. `grades` are all of its answers so far.
+    pub fn graded(&mut self, call: &Call, groups: &ChanceGroups, grades: Grades, answered: Chance) {
+        let horizon = call.question.horizon;
+        if let Some((position, happened)) = answered.position().zip(grades.get(answered).and_then(Answer::moved)) {
+            self.chance_rates.answered(&call.sighting.transfer.sender, position, happened);
+        }
+        for chance in chances::taught_by(answered, horizon) {
+            if let Some((position, label)) = chance.position().zip(chances::label(chance, horizon, grades)) {
+                self.chance_rates.teach(groups, position, label);
+                self.learn(call, chance, label);
+            }
+        }
+    }
+
+    fn learn(&mut self, call: &Call, chance: Chance, label: bool) {
+        self.examples[chance as usize].push_back((self.outcomes, Example { inputs: call.blend.inputs(chance), label }));
     }
 
     /// The version of the model that must answer now.
@@ -84,43 +159,52 @@ impl Learner {
 
     /// A copy of the window of the model that is due or next, so that another thread can fit it.
     pub fn training_set(&self, version: u64) -> TrainingSet {
-        let forgotten = self.outcomes - self.examples.len() as u64;
-        let position = |outcomes: u64| (outcomes.clamp(forgotten, self.outcomes) - forgotten) as usize;
-        let window = position(version.saturating_sub(schedule::WINDOW))..position(version);
-        TrainingSet { version, examples: self.examples.range(window).cloned().collect() }
+        let window = version.saturating_sub(schedule::WINDOW)..version;
+        let within = |examples: &VecDeque<(u64, Example)>| {
+            examples
+                .iter()
+                .filter(|(known_at, _)| window.contains(known_at))
+                .map(|(_, example)| example.clone())
+                .collect()
+        };
+        TrainingSet { version, examples: self.examples.each_ref().map(within) }
     }
 
-    /// Every forecaster's forecast for a new call. `model` is the one that [`Self::model_due`] names.
-    pub fn forecast(&self, clues: &Clues<'_>, model: Option<&Model>) -> (Forecasts, Blended) {
-        let tally = self.rates.wallet(&clues.sighting.transfer.sender);
+    /// Every forecaster's forecasts for a new call.
+    pub fn forecast(&self, clues: &Clues<'_>, models: Answering<'_>) -> (Forecasts, Outlook, Blended) {
+        let sender = &clues.sighting.transfer.sender;
+        let tally = self.rates.wallet(sender);
         let mut forecasts = self.without_trees(tally, clues.vote, clues.baselines);
         let features = measure::features(clues, &self.rates, &forecasts);
-        let mut effects = blend(&mut forecasts, tally, &features, model);
+        let mut effects = blend(&mut forecasts, tally, &features, models);
         if tally.n == 0 {
-            // This wallet's rates are all borrowed from its peers, so no reason may speak of its own rounds.
+            // This wallet's rates are all borrowed from its peers, so their credit goes to the peers.
             for borrowed in Feature::WALLET_RATES {
                 effects[Feature::PeerRate as usize] += std::mem::take(&mut effects[borrowed as usize]);
             }
         }
-        if clues.species.familiarity() == 0 {
-            // With no earlier sighting, this share only restates the pace of this one.
-            effects[Feature::Pace as usize] += std::mem::take(&mut effects[Feature::Busy as usize]);
-        }
         let blended = Blended {
             version: Recipe::CURRENT.version,
-            model: model.map_or(0, Model::version),
+            model: models.own.map_or(0, Model::version),
             reasons: reasons::main_reasons(&features, &effects),
             features: features.into(),
+            chance_rates: self.chance_rates.features(&ChanceGroups::new(clues.sighting, clues.species, clues.history)),
+            starter: models.has_starter(),
         };
-        (forecasts, blended)
+        let baselines = self.chance_rates.baselines(sender, clues.horizon, clues.baselines);
+        let outlook = outlook(baselines, &forecasts, &blended, clues.horizon, models);
+        (forecasts, outlook, blended)
     }
 
     /// The forecasts that a stored call's citations and features give, as of the ledger just before it.
-    pub fn recompute(&self, call: &Call, model: Option<&Model>) -> Forecasts {
-        let tally = self.rates.wallet(&call.sighting.transfer.sender);
+    pub fn recompute(&self, call: &Call, recipe: &Recipe, models: Answering<'_>) -> (Forecasts, Outlook) {
+        let (sender, horizon) = (&call.sighting.transfer.sender, call.question.horizon);
+        let tally = self.rates.wallet(sender);
         let mut forecasts = self.without_trees(tally, &call.vote, &call.baselines);
-        blend(&mut forecasts, tally, &call.blend.features, model);
-        forecasts
+        blend(&mut forecasts, tally, &call.blend.features, models);
+        let baselines = recipe.outlook.map(|_| self.chance_rates.baselines(sender, horizon, &call.baselines));
+        let outlook = baselines.map(|baselines| outlook(baselines, &forecasts, &call.blend, horizon, models));
+        (forecasts, outlook.unwrap_or_default())
     }
 
     /// The forecasters that need no model. `tally` is that of the sender's own rounds.
@@ -136,24 +220,42 @@ impl Learner {
 }
 
 /// Adds the blend's forecast to the list, and returns how far each feature moved its log-odds.
-fn blend(forecasts: &mut Forecasts, tally: Tally, features: &[f32], model: Option<&Model>) -> [f32; COUNT] {
-    let (log_odds, effects) = model.map_or_else(|| without_model(forecasts, tally), |model| model.explain(features));
+fn blend(forecasts: &mut Forecasts, tally: Tally, features: &[f32], models: Answering<'_>) -> [f32; WIDTH] {
+    let explained = models.explain(Chance::Main, features);
+    let (log_odds, effects) = explained.unwrap_or_else(|| without_model(forecasts, tally));
     let memory_abstains = forecasts.get(Forecaster::Memory).is_none_or(|memory| memory.abstains);
     forecasts.set(Forecast {
         forecaster: Forecaster::Blend,
         probability: Probability::clamped(sigmoid(log_odds).into(), MARGIN),
-        abstains: model.is_none() && memory_abstains && tally.n == 0,
+        abstains: explained.is_none() && memory_abstains && tally.n == 0,
     });
     effects
 }
 
+/// Adds the blend's chances to an outlook that has the baselines'.
+fn outlook(
+    mut outlook: Outlook,
+    forecasts: &Forecasts,
+    blended: &Blended,
+    horizon: Horizon,
+    models: Answering<'_>,
+) -> Outlook {
+    let main = forecasts.probability(Forecaster::Blend).map_or(0.5, Probability::get);
+    chances::combine(&mut outlook, main, horizon, |chance| {
+        let inputs = blended.inputs(chance);
+        let by_trees = models.explain(chance, &inputs).map(|(log_odds, _)| sigmoid(log_odds));
+        Probability::clamped(by_trees.or(features::read(&inputs, OWN)).unwrap_or(0.5).into(), MARGIN).get()
+    });
+    outlook
+}
+
 /// The frequency table, with the memory's vote in place of the base rate. Starting from even odds,
 /// the base rate, the vote and the wallet's rounds each take the credit for their own step.
-fn without_model(forecasts: &Forecasts, tally: Tally) -> (f32, [f32; COUNT]) {
+fn without_model(forecasts: &Forecasts, tally: Tally) -> (f32, [f32; WIDTH]) {
     let [base_rate, memory] = [Forecaster::BaseRate, Forecaster::Memory]
         .map(|forecaster| forecasts.probability(forecaster).map_or(0.5, Probability::get));
     let (base, vote, own) = (logit(base_rate), logit(memory), logit(tally.shrunk(memory, VOTE_WEIGHT)));
-    let mut effects = [0.0; COUNT];
+    let mut effects = [0.0; WIDTH];
     effects[Feature::BaseRate as usize] = base;
     effects[Feature::Memory as usize] = vote - base;
     effects[Feature::Frequency as usize] = own - vote;

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     Millis, SECOND,
+    chain::Address,
     forecast::{Forecaster, Forecasts},
     wallets::{
         habit::{self, Habit},
@@ -30,7 +31,7 @@ pub fn features(clues: &Clues<'_>, rates: &Rates, forecasts: &Forecasts) -> Vec<
     vector.pace(clues, sender, &habit);
     vector.funding(clues, sender, &habit);
     if let Some(recipient) = transfer.recipients.first() {
-        vector.recipient(clues, recipient.fingerprint(), &clues.history.habit(recipient));
+        vector.recipient(clues, recipient);
     }
     vector.amount(clues, &habit);
     vector.0
@@ -74,6 +75,11 @@ impl Vector {
         let prior = if clues.species.familiarity() == 2 && tally.n > 0 { class } else { peers };
         let own = tally.shrunk(prior.into(), 2.0) as f32;
         self.set(Feature::WalletRate, own);
+        self.set(Feature::WalletYes, tally.yes as f32);
+        self.set(Feature::WalletRounds, tally.n as f32);
+        let horizon = (clues.horizon.millis() / SECOND) as f32;
+        self.set(Feature::TypicalWait, lately.typical_wait().map(|share| share * horizon));
+        self.set(Feature::LastWait, lately.last_wait.map(|share| share * horizon));
         self.set(Feature::LatestRate, lately.outcomes.shrunk(own, 2.0));
         self.set(Feature::SpeedRate, lately.chance_by_speed(prior).unwrap_or(own));
         self.set(Feature::PairRate, rate(groups.pair).shrunk(own, 3.0));
@@ -109,10 +115,23 @@ impl Vector {
         self.set(Feature::SinceReceipt, receipts.next().map(|moment| age(moment, sighting.time)));
     }
 
-    fn recipient(&mut self, clues: &Clues<'_>, recipient: u64, habit: &Habit) {
+    fn recipient(&mut self, clues: &Clues<'_>, recipient: &Address) {
+        let (habit, time) = (clues.history.habit(recipient), clues.sighting.time);
+        let sightings = clues.history.sightings(recipient) as f32;
+let funder = clues.history.habit(&clues.sighting.transfer.sender).funder;
+self.set(Feature::RecipientSightings, sightings);
+self.set(Feature::RecipientPassesOn, sightings / (habit.newcomers.weight + 1.0));
+self.set(Feature::RecipientUnspent, habit.funding);
+
+self.set(Feature::PaysBack, f32::from(funder == recipient.fingerprint()));
+        self.set(Feature::RecipientSinceSighting, habit.since_sent(time));
+        self.set(Feature::RecipientTypicalGap, habit.gaps(time).typical());
+        self.set(Feature::RecipientSentLately, habit.sent_lately(time));
+        self.set(Feature::RecipientReceived, habit.received_lately(time));
+        self.set(Feature::RecipientCover, habit.cover(clues.sighting));
         self.set(Feature::RecipientNewcomers, habit.newcomers.mean().map(|_| habit.newcomers.shrunk(0.5, 1.0)));
         self.set(Feature::RecipientIdle, habit.since_received(clues.sighting.time));
-        self.set(Feature::RecipientMoves, clues.recent.sent(recipient).len() as f32);
+        self.set(Feature::RecipientMoves, clues.recent.sent(recipient.fingerprint()).len() as f32);
         self.set(Feature::Recipients, f32::from(clues.species.recipients()));
     }
 

@@ -4,6 +4,8 @@
 //! `docs/blend.md` describes the features, the trees, the schedule of fits and the memory bounds.
 
 mod baselines;
+mod booster;
+mod chances;
 mod features;
 mod flat_tree;
 mod forecaster;
@@ -15,14 +17,21 @@ mod rates;
 mod reasons;
 mod recipe;
 mod schedule;
+mod starter;
+mod teacher;
 #[cfg(test)]
 mod tests;
 
 pub use baselines::Baselines;
+pub use booster::Booster;
+pub use chances::ChanceGroups;
 pub use features::MISSING;
+pub use flat_tree::FlatTree;
 pub use forecaster::{Forecast, Forecaster, Forecasts};
-pub use learner::{Blended, Clues, Learner};
+pub use learner::{Answering, Blended, Clues, Learner};
 pub use model::{Model, Models, TrainingSet};
 pub use probability::Probability;
 pub use reasons::Reason;
 pub use recipe::Recipe;
+pub use starter::Starter;
+pub use teacher::{Learners, Teacher};

@@ -21,14 +21,27 @@ pub struct Lately {
     pub outcomes: Fading,
     /// Its moves, divided by the time that its rounds waited for them, in horizons.
     hazard: Fading,
+    /// The logarithms of the shares of the horizon that its YES rounds waited.
+    log_waits: Fading,
+    /// The newest such share.
+    pub last_wait: Option<f32>,
 }
 
 impl Lately {
     /// `waited` is the share of the horizon that passed before the outcome.
     fn add(&mut self, moved: bool, waited: f32) {
         self.outcomes.add(moved.into(), 0.8);
+        if moved {
+            self.log_waits.add(libm::logf(waited.max(1e-4)), 0.8);
+            self.last_wait = Some(waited);
+        }
         self.hazard =
             Fading { sum: self.hazard.sum * 0.95 + f32::from(moved), weight: self.hazard.weight * 0.95 + waited };
+    }
+
+    /// The share of the horizon that its YES rounds typically waited.
+    pub fn typical_wait(&self) -> Option<f32> {
+        self.log_waits.mean().map(libm::expf)
     }
 
     /// The chance of a move within a horizon, if moves come at random at the wallet's own rate.
@@ -41,7 +54,7 @@ impl Lately {
 
 /// Exact for at least the 917,504 senders sighted last. It also holds the newest outcomes of at
 /// least the last 57,344 senders, and the rates of at least the last 229,376 groups. The tables
-/// never take more than 50 MB.
+/// never take more than 52 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Rates {
     /// Every graded round.
@@ -154,6 +167,6 @@ mod tests {
     fn full_tables_stay_within_the_stated_memory() {
         let Rates { mut wallets, mut lately, mut groups, .. } = Rates::default();
         let bytes = wallets.fill().bytes() + lately.fill().bytes() + groups.fill().bytes();
-        assert!((40_000_000..=50_000_000).contains(&bytes), "{bytes}");
+        assert!((40_000_000..=52_000_000).contains(&bytes), "{bytes}");
     }
 }

@@ -1,30 +1,59 @@
 //! The versions of the blend. Each call names the version that made it, and `verify` recomputes the
 //! call by that version's recipe, so a released recipe is never changed or removed.
 
-/// How the trees are fitted.
+use super::chances::OWN_RATES;
+use crate::rounds::Chance;
+
+/// How the trees of one chance are grown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Growth {
+    /// How many inputs the trees may read, from the start of the list.
+    pub inputs: usize,
+    
+    pub trees: u32,
+    
+    pub learning_rate: f32,
+    pub l2: f32,
+
+    /// Coarse bins, and few inputs for each tree, keep the trees from fitting noise.
+    pub bins: u16,
+    pub inputs_per_tree: usize,
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Recipe {
     pub version: u32,
-    /// How many features the trees may read, from the start of the list.
-    pub(super) features: usize,
-    pub(super) trees: u32,
-    pub(super) learning_rate: f32,
-    pub(super) l2: f32,
-    /// Coarse bins, and few features for each tree, keep the trees from fitting noise.
-    pub(super) bins: u16,
-    pub(super) features_per_tree: usize,
+    pub(super) main: Growth,
+    /// `None` for a version with no outlook and no starter model.
+    pub(super) outlook: Option<Growth>,
 }
 
 impl Recipe {
-    const ALL: &[Self] = &[Self {
-        version: 1,
-        features: 45,
+    const FIRST: Growth = Growth {
+        inputs: 45,
+        
         trees: 128,
+        
         learning_rate: 0.06,
-        l2: 20.0,
+        l2: 20.0, 
         bins: 16,
-        features_per_tree: 15,
-    }];
+        inputs_per_tree: 15,
+    };
+
+    const ALL: &[Self] = &[
+        Self { version: 1, main: Self::FIRST, outlook: None },
+        Self {
+            version: 2,
+            main: Growth { trees: 96, inputs_per_tree: 10, ..Self::FIRST }, outlook: Some(Growth {
+                inputs: OWN_RATES + 58,
+                
+                trees: 64,
+                learning_rate: 0.1,
+                inputs_per_tree: 20,
+                ..Self::FIRST
+            }),
+        },
+    ];
 
     /// The recipe of new calls.
     pub const CURRENT: &Self = &Self::ALL[Self::ALL.len() - 1];
@@ -33,4 +62,13 @@ impl Recipe {
     pub fn of(version: u32) -> Option<&'static Self> {
         Self::ALL.iter().find(|recipe| recipe.version == version)
     }
+
+    pub fn has_outlook(&self) -> bool {
+        self.outlook.is_some()
+    }
+
+    pub(super) fn growth(&self, chance: Chance) -> Option<Growth> {
+        if chance == Chance::Main { Some(self.main) } else { self.outlook }
+    }
 }
+

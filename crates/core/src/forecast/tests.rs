@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{features::Feature, model::sigmoid, *};
+use super::{booster::sigmoid, features::Feature, *};
 use crate::{
     Millis, SECOND,
     chain::{Address, Transfer},
@@ -48,6 +48,8 @@ fn row(number: u64) -> CsvRound {
             recipients: vec![address(recipient)],
         },
         species: None,
+        own_forecasts: Vec::new(),
+        exact: Some(Default::default()),
         seen_before: regular && number >= 40,
         question: Question::default(),
         forecasts: Forecasts::default(),
@@ -61,7 +63,7 @@ fn row(number: u64) -> CsvRound {
 }
 
 fn run(rows: &[CsvRound]) -> Vec<Arc<Call>> {
-    backtest::run(rows, &Rules::default(), || {}).unwrap()
+    backtest::run(rows, &Rules::default(), None, || {}).unwrap()
 }
 
 #[test]
@@ -91,7 +93,7 @@ fn changing_every_outcome_not_yet_known_changes_no_forecast_up_to_there() {
 
 #[test]
 fn a_blend_restored_from_a_snapshot_fits_the_same_model_and_forecasts_alike() {
-    let mut backtest = Backtest::new(Rules::default(), CsvClock::new(ROWS.iter()));
+    let mut backtest = Backtest::new(Rules::default(), None, CsvClock::new(ROWS.iter()));
     for row in &ROWS[..700] {
         let input = backtest.advance(row).unwrap();
         backtest.call(row, input);
@@ -101,7 +103,7 @@ fn a_blend_restored_from_a_snapshot_fits_the_same_model_and_forecasts_alike() {
     let mut models = Models::default();
     let model = models.fit_due(Recipe::CURRENT, restored.learner());
     for call in &CALLS[680..720] {
-        assert_eq!(sigmoid(model.unwrap().explain(&call.blend.features).0), call.probability() as f32);
+        assert_eq!(sigmoid(model.unwrap().boosters[0].explain(&call.blend.features).0), call.probability() as f32);
         let input = crate::naturalist::CallInput::sighted(call.sighting.clone(), Source::Simulated);
         assert_eq!(restored.call(input.clone(), recent, model), live.call(input, recent, model));
     }
@@ -129,17 +131,15 @@ fn an_empty_ledger_abstains_with_the_base_rate() {
     let first = &CALLS[0].blend;
     assert!(CALLS[0].verdict() == crate::rounds::Verdict::Abstain && first.model == 0);
     assert!((CALLS[0].probability() - 0.46).abs() < 1e-6);
-    assert_eq!(first.reasons.iter().map(Reason::text).collect::<Vec<_>>(), ["the base rate is 46% (lowers the odds)"]);
+    assert_eq!(first.reasons, []);
 }
 
 #[test]
-fn every_fitted_forecast_gives_three_reasons_that_quote_its_own_features() {
-    for blend in CALLS.iter().map(|call| &call.blend).filter(|blend| blend.model > 0) {
-        assert_eq!(blend.reasons.len(), 3);
-        for reason in &blend.reasons {
-            assert_eq!(reason.value, blend.features[reason.feature as usize]);
-            assert!(!reason.text().contains("{}") && !reason.text().contains("a clue is missing"), "{reason:?}");
-        }
+fn nearly_every_fitted_forecast_gives_a_reason_and_each_stored_one_can_be_told() {
+    let fitted: Vec<_> = CALLS.iter().map(|call| &call.blend).filter(|blend| blend.model > 0).collect();
+    assert!(fitted.iter().filter(|blend| blend.reasons.is_empty()).count() < fitted.len() / 10);
+    for blend in fitted {
+        assert!(blend.reasons.iter().all(|reason| reason.text(&blend.features).is_some()));
     }
 }
 
@@ -152,7 +152,6 @@ fn a_new_wallet_borrows_its_peers_rate_and_no_reason_speaks_of_its_own_rounds() 
             assert!((blend.features[borrowed as usize] - blend.features[Feature::PeerRate as usize]).abs() < 1e-5);
             assert!(blend.reasons.iter().all(|reason| reason.feature != borrowed as u32));
         }
-        assert!(blend.reasons.iter().all(|reason| reason.feature != Feature::Busy as u32));
     }
 }
 
@@ -174,11 +173,11 @@ fn a_window_is_bounded_and_stays_the_same_for_as_long_as_its_model_can_answer() 
         call.blend.features = [outcome as f32].into();
         blend.resolved(&call, false, 0, &WalletHistory::default());
     }
-    assert_eq!(blend.training_set(18_432).examples.len(), 18_432 - (23_039 - schedule::KEPT as usize));
+    assert_eq!(blend.training_set(18_432).examples[0].len(), 18_432 - (23_039 - schedule::KEPT as usize));
     assert_eq!((blend.model_due(), blend.model_next()), (Some(20_480), Some(22_528)));
     for version in [20_480, 22_528] {
-        let window = blend.training_set(version).examples;
-        assert!(window.iter().map(|example| example.features[0] as u64).eq(version - 16_383..=version));
+        let window = &blend.training_set(version).examples[0];
+        assert!(window.iter().map(|example| example.inputs[0] as u64).eq(version - 16_383..=version));
     }
 }
 
@@ -188,7 +187,33 @@ fn stored_features_keep_their_positions() {
         CoinRate PaceRate SizeRate FlowRate Pace Busy SinceSighting TypicalGap GapSpread SentLately SinceMove Moves \
         Flow SinceFunding SharePassedOn Cover HoldsAnotherCoin ReceivedLately FunderRate SinceReceipt Receipts \
         RecipientRate RecipientRounds RecipientNewcomers RecipientIdle RecipientMoves Recipients Sui Size \
-        SizeOverUsual Digits Round NearlyRound AmountLift EndingLift";
+        SizeOverUsual Digits Round NearlyRound AmountLift EndingLift WalletYes WalletRounds TypicalWait LastWait \
+        RecipientSightings RecipientSinceSighting RecipientTypicalGap RecipientSentLately RecipientReceived RecipientCover";
     let names: Vec<String> = Feature::ALL.iter().map(|feature| format!("{feature:?}")).collect();
     assert!(names.join(" ").starts_with(stored));
+}
+
+#[test]
+fn a_starter_helps_from_the_first_call_but_only_after_all_that_it_learned_and_on_its_own_question() {
+    let starter = Arc::new(crate::offline::fit::starter(&ROWS[..600], &Rules::default(), |_, _| {}).unwrap());
+    let with_starter = |rows: &[CsvRound]| backtest::run(rows, &Rules::default(), Some(&starter), || {}).unwrap();
+    let last_outcome = ROWS[..600].iter().map(|row| row.resolution.unwrap().1).max().unwrap();
+    for (call, without) in with_starter(&ROWS[..700]).iter().zip(CALLS.iter()) {
+        assert_eq!(
+            (call.blend.starter, call != without),
+            (call.sighting.checkpoint > last_outcome, call.blend.starter)
+        );
+    }
+
+    let fresh = &ROWS[700..850];
+    let errors = |calls: Vec<Arc<Call>>| -> f64 {
+        calls
+            .iter()
+            .zip(fresh)
+            .map(|(call, row)| crate::score::brier(call.probability(), row.resolution.unwrap().0 == Answer::Yes))
+            .sum()
+    };
+    assert!(errors(with_starter(fresh)) < errors(run(fresh)));
+    let question = Question { horizon: crate::rounds::Horizon::from_minutes(30).unwrap(), ..Question::default() };
+    assert!(!with_starter(&[CsvRound { question, ..ROWS[800].clone() }])[0].blend.starter);
 }

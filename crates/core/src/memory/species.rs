@@ -83,6 +83,11 @@ impl Species {
         }
     }
 
+    /// The same species, but for the pace of another.
+    pub fn with_pace_of(self, other: Self) -> Self {
+        Self { pace: other.pace, ..self }
+    }
+
     pub fn coin(&self) -> Symbol {
         self.coin
     }

@@ -10,11 +10,10 @@ use foldhash::{HashMap, HashSet};
 
 use crate::{
     chain::Tip,
-    forecast::{Forecast, Forecaster, Learner, Models, Recipe},
+    forecast::{Answering, Forecast, Forecaster, Learner, Learners, Models, Recipe, Starter, Teacher},
     memory::{Note, NoteId, Topic},
     naturalist::FORECAST_WINDOW,
-    rounds::{Answer, BotForecast, Call, ChainId, Origin, Outcome, Question, Record, Round, RoundId, Source},
-    wallets::WalletHistory,
+    rounds::{Answer, BotForecast, Call, ChainId, Entrant, Outcome, Question, Record, Round, RoundId, Source},
 };
 
 /// Far below any change that could matter to a score, and above any rounding.
@@ -30,30 +29,45 @@ pub struct Breach {
 pub struct Audit {
     chain_id: Option<ChainId>,
     /// The bots with a forecast on each open round.
-    bots: HashMap<RoundId, Vec<String>>,
+    bots: HashMap<RoundId, Vec<Entrant>>,
     called: HashSet<[u8; 16]>,
     open: BTreeMap<u64, Arc<Call>>,
     /// The original's numbers are not unique, so an id may name several.
     notes: HashMap<NoteId, Vec<Note>>,
-    history: WalletHistory,
+    starter: Option<Arc<Starter>>,
+    teacher: Teacher,
     learners: HashMap<Question, (Learner, Models)>,
     /// The first checkpoint of the gap whose rounds are being voided.
     gap: Option<u64>,
+}
+
+/// The audit learns every question that the ledger has asked.
+impl Learners for HashMap<Question, (Learner, Models)> {
+    fn of(&mut self, question: &Question) -> Option<&mut Learner> {
+        self.get_mut(question).map(|(learner, _)| learner)
+    }
 }
 
 impl Audit {
     /// Takes the ledger's next entry, with the newest checkpoint that its writer had finished.
     /// Returns the round that it opened or resolved, and what is wrong up to here.
     pub fn take(&mut self, entry: u64, record: &Record, finished: Option<Tip>) -> (Option<Round>, Vec<Breach>) {
+        let (round, breaches) = self.check(entry, record, finished);
+        let resolved = round.as_ref().filter(|round| round.outcome.is_some()).map(|round| &*round.call);
+        self.teacher.apply((entry, record, finished), resolved, &mut self.learners, |_, _| {});
+        (round, breaches)
+    }
+
+    fn check(&mut self, entry: u64, record: &Record, finished: Option<Tip>) -> (Option<Round>, Vec<Breach>) {
         let mut breaches = self.unresolved(record, finished);
         let (round_id, round, problems) = match record {
             Record::Call(call) => {
-                (&call.round_id, Some(Round { call: call.clone(), outcome: None }), self.call(entry, call, finished))
+                (&call.round_id, Some(Round::new(call.clone(), None)), self.call(entry, call, finished))
             }
             Record::Outcome(outcome) => match self.open.remove(&outcome.call_entry) {
                 Some(call) if call.round_id == outcome.round_id => {
                     let problems = self.outcome(&call, outcome).into_iter().collect();
-                    (&outcome.round_id, Some(Round { call, outcome: Some(outcome.clone()) }), problems)
+                    (&outcome.round_id, Some(Round::new(call, Some(outcome.clone()))), problems)
                 }
                 other => {
                     self.open.extend(other.map(|call| (outcome.call_entry, call)));
@@ -80,7 +94,9 @@ impl Audit {
         match record {
             Record::Written(written) => keep(&written.note),
             Record::Recalled(recalled) => recalled.notes.iter().for_each(|found| keep(&found.note)),
-            Record::Opened(opened) => self.chain_id = Some(opened.chain_id.clone()),
+            Record::Opened(opened) => {
+                (self.chain_id, self.starter) = (Some(opened.chain_id.clone()), opened.starter.clone())
+            }
             Record::Gap(gap) => self.gap = Some(gap.first),
             _ => {}
         }
@@ -114,10 +130,11 @@ impl Audit {
             problems.push(format!("it is labelled {}, which this ledger's chain cannot be", stream.as_str()));
         }
         let (learner, models) = self.learners.entry(call.question.clone()).or_default();
-        problems.extend(forecasts(call, learner, models));
-        if call.origin == Origin::Sighting {
-            self.history.called(call);
-            learner.called(call);
+        problems.extend(forecasts(call, learner, models, self.starter.as_deref()));
+        let is_routine = self.teacher.history.routine.is_routine(&call.sighting.transfer.sender, call.sighting.time);
+        if call.routine != is_routine && !call.outlook.is_empty() {
+            problems
+                .push(format!("it says that routine is {}, and the sender's earlier sightings do not", call.routine));
         }
         self.open.insert(entry, call.clone());
         problems
@@ -154,23 +171,27 @@ impl Audit {
         let in_time =
             call.is_some_and(|call| finished.is_some_and(|tip| tip.time - call.sighting.time <= FORECAST_WINDOW));
         let bots = self.bots.entry(forecast.round_id.clone()).or_default();
-        let first = !bots.contains(&forecast.bot);
-        bots.push(forecast.bot.clone());
-        (!(in_time && first)).then(|| format!("the forecast of the bot {:?} is late, or its second", forecast.bot))
+        let first = !bots.contains(&forecast.entrant);
+        bots.push(forecast.entrant.clone());
+        (!(in_time && first))
+            .then(|| format!("the forecast of the bot {:?} is late, or its second", forecast.entrant.bot))
     }
 
     fn outcome(&mut self, call: &Call, outcome: &Outcome) -> Option<String> {
         self.bots.remove(&call.round_id);
-        if let Some(moved) = outcome.answer.moved().filter(|_| call.origin == Origin::Sighting) {
-            let (learner, _) = self.learners.entry(call.question.clone()).or_default();
-            learner.resolved(call, moved, outcome.time, &self.history);
-        }
+
         let in_time = outcome.time <= call.deadline();
         let problem = match outcome.answer {
             _ if outcome.checkpoint <= call.sighting.checkpoint => "it is not decided by a later checkpoint",
             Answer::Yes if !in_time || outcome.digest.is_empty() => "it is YES with no move by the deadline",
             Answer::No if in_time || !outcome.digest.is_empty() => {
                 "it is NO, but was decided before the deadline or by a move"
+            }
+            _ if outcome.moved_by.as_ref().is_some_and(|moved| {
+                moved.transfer.sender != call.sighting.transfer.sender || !call.question.rule.counts(&moved.transfer)
+            }) =>
+            {
+                "the transfer that it names is no move by the sender"
             }
             Answer::Void if self.gap != Some(outcome.checkpoint) => "it is void with no gap",
             _ => return None,
@@ -180,14 +201,16 @@ impl Audit {
 }
 
 /// Recomputes the call's forecasts by the version of the blend that made it.
-fn forecasts(call: &Call, learner: &Learner, models: &mut Models) -> Vec<String> {
+fn forecasts(call: &Call, learner: &Learner, models: &mut Models, starter: Option<&Starter>) -> Vec<String> {
     let (version, window) = (call.blend.version, call.blend.model);
     let Some(recipe) = Recipe::of(version) else {
         return vec![format!(
             "this release knows no version {version} of the blend. If a later one made it, upgrade RIMBA"
         )];
     };
-    let derived = learner.recompute(call, models.fit_due(recipe, learner));
+    let starter = starter.filter(|_| recipe.has_outlook());
+    let models = Answering::new(models.fit_due(recipe, learner), starter, &call.question, &call.sighting);
+    let (derived, outlook) = learner.recompute(call, recipe, models);
     let differs = |forecast: Forecast| {
         let (recorded, derived) = (forecast.probability.get(), derived.probability(forecast.forecaster)?.get());
         let from = match forecast.forecaster {
@@ -199,7 +222,9 @@ fn forecasts(call: &Call, learner: &Learner, models: &mut Models) -> Vec<String>
         ((recorded - derived).abs() > TOLERANCE)
             .then(|| format!("its {name} probability is {recorded}, and {from} give {derived}"))
     };
-    let wrong_model = (window != learner.model_due().unwrap_or(0))
+    let wrong_model = ((window, call.blend.starter) != (learner.model_due().unwrap_or(0), models.has_starter()))
         .then(|| format!("it names the model {version}.{window}, which was not the one in effect"));
-    call.forecasts.iter().filter_map(differs).chain(wrong_model).collect()
+    let wrong_outlook =
+        (call.outlook != outlook).then(|| "its outlook is not what its features and the earlier rounds give".into());
+    call.forecasts.iter().filter_map(differs).chain(wrong_model).chain(wrong_outlook).collect()
 }

@@ -5,15 +5,21 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     Invalid, Millis,
-    chain::{Sighting, Transfer},
+    chain::{Coins, Sighting, Transfer},
+    forecast::Starter,
     naturalist::{CallInput, Happenings},
     offline::{CsvClock, CsvRound, Runner},
-    rounds::{Answer, Call, Outcome, Resolver},
+    rounds::{Answer, Call, ChainId, Opened, Outcome, Record, Resolver},
     rules::Rules,
 };
 
 /// One call for each row, in the rows' order. Each question is learned on its own.
-pub fn run(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut()) -> Result<Vec<Arc<Call>>, Invalid> {
+pub fn run(
+    rows: &[CsvRound],
+    rules: &Rules,
+    starter: Option<&Arc<Starter>>,
+    mut progress: impl FnMut(),
+) -> Result<Vec<Arc<Call>>, Invalid> {
     let mut by_question: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (position, row) in rows.iter().enumerate() {
         by_question.entry(&row.question).or_default().push(position);
@@ -22,7 +28,8 @@ pub fn run(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut()) -> Resu
     for (question, mut positions) in by_question {
         positions.sort_by_key(|position| rows[*position].checkpoint);
         let clock = CsvClock::new(positions.iter().map(|position| &rows[*position]));
-        let mut backtest = Backtest::new(Rules { question: question.clone(), ..rules.clone() }, clock);
+        let mut backtest =
+            Backtest::new(Rules { question: question.clone(), ..rules.clone() }, starter.cloned(), clock);
         for position in positions {
             let input = backtest.advance(&rows[position])?;
             calls.insert(position, backtest.call(&rows[position], input));
@@ -46,7 +53,7 @@ impl Happenings for Recorded {
         self.time
     }
 
-    fn outcomes(&self, open: &Resolver) -> Vec<Outcome> {
+    fn outcomes(&self, open: &Resolver, _: &Coins) -> Vec<Outcome> {
         self.outcomes.iter().filter(|outcome| open.get(outcome.call_entry).is_some()).cloned().collect()
     }
 
@@ -67,8 +74,10 @@ pub struct Backtest {
 }
 
 impl Backtest {
-    pub fn new(rules: Rules, clock: CsvClock) -> Self {
-        Self { runner: Runner::new(rules), clock, future: BTreeMap::new(), current: (0, Vec::new()) }
+    pub fn new(rules: Rules, starter: Option<Arc<Starter>>, clock: CsvClock) -> Self {
+        let mut runner = Runner::new(rules);
+        runner.write(Record::Opened(Opened { chain_id: ChainId(String::new()), nonce: 0, starter }));
+        Self { runner, clock, future: BTreeMap::new(), current: (0, Vec::new()) }
     }
 
     /// Goes through the checkpoints up to the row's, and returns the input of the row's call.
@@ -87,7 +96,10 @@ impl Backtest {
             round_id: row.round_id.clone(),
             just_recalled: true,
             recorded: Some((row.species, row.seen_before)),
-            ..CallInput::sighted(Sighting { time: checkpoint.time, ..sighting }, row.labels.stream)
+            ..CallInput::sighted(
+                Sighting { time: self.clock.steady_time(row.checkpoint), ..sighting },
+                row.labels.stream,
+            )
         });
         self.runner.until_call(&checkpoint).ok_or_else(|| refused(&"an earlier row has the same round_id"))
     }
@@ -96,18 +108,10 @@ impl Backtest {
         let call = self.runner.call(input);
         self.current.1.retain(|known| known.sender != row.transfer.sender || !known.recipients.is_empty());
         self.current.1.push(row.transfer.clone());
-        if let Some(((answer, checkpoint), place)) = row.resolution.zip(self.runner.naturalist.place(&row.round_id)) {
-            let outcome = Outcome {
-                round_id: row.round_id.clone(),
-                call_entry: place.call(),
-                answer,
-                checkpoint,
-                time: self.clock.time(checkpoint),
-                digest: String::new(),
-                source: row.labels.stream,
-            };
-            let due = checkpoint.max(row.checkpoint.saturating_add(1));
-            self.future.insert((due, place.call()), (outcome, row.transfer.clone()));
+        if let Some(outcome) =
+            self.runner.naturalist.place(&row.round_id).and_then(|place| row.outcome(place.call(), &self.clock))
+        {
+            self.future.insert((outcome.checkpoint, outcome.call_entry), (outcome, row.transfer.clone()));
         }
         call
     }
@@ -117,8 +121,8 @@ impl Backtest {
         let time = self.clock.time(number);
         if self.current.0 < number {
             let (ended, transfers) = std::mem::replace(&mut self.current, (number, Vec::new()));
-            self.runner.recent.observe(ended, self.clock.time(ended), &transfers);
-            self.runner.recent.advance_to(time);
+            self.runner.recent.observe(ended, self.clock.steady_time(ended), &transfers);
+            self.runner.recent.advance_to(self.clock.steady_time(number));
         }
         let mut outcomes = Vec::new();
         for (_, (outcome, transfer)) in self.future.extract_if(..=(number, u64::MAX), |_, _| true) {

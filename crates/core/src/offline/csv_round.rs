@@ -1,18 +1,24 @@
 //! A round as a rounds CSV records it, which is less than the ledger knows.
 
+use std::sync::Arc;
+
 use crate::{
     Invalid, Millis,
     chain::{Coins, Sighting, Transfer},
-    forecast::Forecasts,
+    forecast::{Forecasts, Probability},
     memory::Species,
-    rounds::{Answer, Labels, Question, RoundId},
+    rounds::{Answer, Grades, Labels, Outcome, Outlook, Question, RoundId},
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CsvRound {
     pub round_id: RoundId,
-    /// The nearest thing to the checkpoint's time that the file has.
+    /// The checkpoint's time if `exact`, and otherwise the time at which the call was written.
     pub created_at: Millis,
+    /// What only the files that RIMBA exports have.
+    pub exact: Option<Exact>,
+    /// The forecasts of the file's own `p_*` columns, by name, when those are asked for.
+    pub own_forecasts: Vec<(Arc<str>, Probability)>,
     pub labels: Labels,
     pub checkpoint: u64,
     /// Its digest is the round's id when the file has none.
@@ -28,7 +34,37 @@ pub struct CsvRound {
     pub resolution: Option<(Answer, u64)>,
 }
 
+/// What an export knows of a round, and the original's files do not.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exact {
+    /// The time of the checkpoint that decided it.
+    pub resolved_at: Option<Millis>,
+    pub outlook: Outlook,
+    /// The next two are `None` in an export of release 0.1.0.
+    pub grades: Option<Grades>,
+    pub routine: Option<bool>,
+}
+
 impl CsvRound {
+    /// Its outcome, if it has one, as a ledger would hold it.
+    pub fn outcome(&self, call_entry: u64, clock: &CsvClock) -> Option<Outcome> {
+        let (answer, checkpoint) = self.resolution?;
+        Some(Outcome {
+            round_id: self.round_id.clone(),
+            call_entry,
+            answer,
+            checkpoint: checkpoint.max(self.checkpoint.saturating_add(1)),
+            time: self
+                .exact
+                .as_ref()
+                .and_then(|exact| exact.resolved_at)
+                .unwrap_or_else(|| clock.steady_time(checkpoint)),
+            digest: String::new(),
+            moved_by: None,
+            source: self.labels.stream,
+        })
+    }
+
     pub fn sighting(&self, coins: &Coins) -> Result<Sighting, Invalid> {
         let coin = coins.find(self.transfer.coin_type.as_str())?.clone();
         Ok(Sighting { transfer: self.transfer.clone(), coin, checkpoint: self.checkpoint, time: self.created_at })
@@ -37,14 +73,20 @@ impl CsvRound {
 
 /// Estimates checkpoint times from the rows' own, which are all that a file has.
 #[derive(Clone, Debug)]
-pub struct CsvClock(Vec<(u64, Millis)>);
+pub struct CsvClock {
+    known: Vec<(u64, Millis)>,
+    is_exact: bool,
+}
 
 impl CsvClock {
+    const CHECKPOINTS_PER_SECOND: f64 = 4.24;
     /// About mainnet's pace, for checkpoints after the last row.
     const MILLIS_PER_CHECKPOINT: Millis = 240;
 
     pub fn new<'a>(rows: impl IntoIterator<Item = &'a CsvRound>) -> Self {
-        let mut known: Vec<(u64, Millis)> = rows.into_iter().map(|row| (row.checkpoint, row.created_at)).collect();
+        let mut rows = rows.into_iter().peekable();
+        let is_exact = rows.peek().is_some_and(|row| row.exact.is_some());
+        let mut known: Vec<(u64, Millis)> = rows.map(|row| (row.checkpoint, row.created_at)).collect();
         known.sort_unstable();
         known.dedup_by_key(|(checkpoint, _)| *checkpoint);
         let mut latest = Millis::MIN;
@@ -52,13 +94,26 @@ impl CsvClock {
             latest = latest.max(*time);
             *time = latest;
         }
-        Self(known)
+        Self { known, is_exact }
+    }
+
+    /// The time by which spans between checkpoints are measured. The original wrote each call some
+    /// seconds after its checkpoint, so in its files checkpoints are counted instead, at mainnet's pace.
+    pub fn steady_time(&self, checkpoint: u64) -> Millis {
+        match self.known.first() {
+            Some((first, start)) if !self.is_exact => {
+                start
+                    + (checkpoint.saturating_sub(*first).min(1 << 40) as f64 * 1e3 / Self::CHECKPOINTS_PER_SECOND)
+                        .ceil() as Millis
+            }
+            _ => self.time(checkpoint),
+        }
     }
 
     /// Never earlier than any earlier checkpoint's time.
     pub fn time(&self, checkpoint: u64) -> Millis {
-        let after = self.0.partition_point(|(known, _)| *known <= checkpoint);
-        match (after.checked_sub(1).map(|before| self.0[before]), self.0.get(after)) {
+        let after = self.known.partition_point(|(known, _)| *known <= checkpoint);
+        match (after.checked_sub(1).map(|before| self.known[before]), self.known.get(after)) {
             (Some((from, start)), Some(&(to, end))) => {
                 start + ((end - start) as f64 * (checkpoint - from) as f64 / (to - from) as f64) as Millis
             }

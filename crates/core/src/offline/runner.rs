@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::{
+    chain::{Gap, Tip},
     forecast::{Models, Recipe},
     naturalist::{CallInput, Happenings, Naturalist, Step},
     rounds::{Call, Record},
@@ -20,6 +21,8 @@ pub struct Runner {
     /// The records that were applied and that the caller has not taken out yet.
     pub written: Vec<Record>,
     entries: u64,
+    /// The last checkpoint before a gap, while the gap's records are written.
+    finished: Option<Tip>,
 }
 
 impl Runner {
@@ -30,14 +33,23 @@ impl Runner {
             models: Some(Models::default()),
             written: Vec::new(),
             entries: 0,
+            finished: None,
         }
     }
 
     /// Applies the record as the ledger's next entry.
     pub fn write(&mut self, record: Record) {
         self.entries += 1;
-        self.naturalist.apply(self.entries, &record);
+        self.naturalist.apply(self.entries, &record, self.finished);
         self.written.push(record);
+    }
+
+    /// Writes a gap that came after the checkpoint `last_seen`.
+    pub fn gap(&mut self, gap: &Gap, last_seen: Option<Tip>) {
+        self.finished = last_seen;
+        self.naturalist.gap(gap, last_seen).into_iter().for_each(|record| self.write(record));
+        self.finished = None;
+        self.write(Record::Mark);
     }
 
     /// Writes all that the checkpoint causes.

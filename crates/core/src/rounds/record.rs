@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Millis,
     chain::Gap,
-    forecast::Probability,
+    forecast::{Probability, Starter},
     memory::{Note, NoteId, Species},
-    rounds::{Call, ChainId, Outcome, RoundId},
+    rounds::{Call, ChainId, Entrant, Outcome, RoundId},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,11 +30,13 @@ pub enum Record {
     Mark,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Opened {
     pub chain_id: ChainId,
     /// Random. It makes this ledger's cursors and note ids its own.
     pub nonce: u64,
+    /// The ledger keeps its starter, so that a release which ships another can still verify it.
+    pub starter: Option<Arc<Starter>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,7 +96,7 @@ pub enum JobState {
 #[derive(Clone, Debug, PartialEq)]
 pub struct BotForecast {
     pub round_id: RoundId,
-    pub bot: String,
+    pub entrant: Entrant,
     pub probability: Probability,
 }
 

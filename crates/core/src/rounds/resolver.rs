@@ -10,15 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
-    chain::{Address, Checkpoint, Gap, Tip},
-    rounds::{Answer, Call, Origin, Outcome},
+    chain::{Address, Checkpoint, Coins, Gap, Tip},
+    rounds::{Answer, Call, Entrant, Move, Origin, Outcome},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OpenRound {
     pub call: Arc<Call>,
     /// The bots that have a forecast on it.
-    pub bots: Vec<String>,
+    pub bots: Vec<Entrant>,
 }
 
 /// Rounds are keyed by the number of their call's ledger entry.
@@ -65,22 +65,24 @@ impl Resolver {
         self.entries_of(sender).rev().map(|(_, call)| call).filter(|call| call.origin == Origin::Sighting)
     }
 
-    /// The outcomes that a checkpoint decides: moves first, then expiries.
-    pub fn settle(&self, checkpoint: &Checkpoint) -> Vec<Outcome> {
+    /// The outcomes that a checkpoint decides: moves first, then expiries. `coins` name the moves' coins.
+    pub fn settle(&self, checkpoint: &Checkpoint, coins: &Coins) -> Vec<Outcome> {
         let mut moved: BTreeMap<u64, Outcome> = BTreeMap::new();
         for transfer in checkpoint.transfers() {
             for (entry, call) in self.entries_of(&transfer.sender) {
                 let in_window = checkpoint.number > call.sighting.checkpoint && checkpoint.time <= call.deadline();
                 if in_window && call.question.rule.counts(transfer) {
-                    moved
-                        .entry(entry)
-                        .or_insert_with(|| outcome(entry, call, Answer::Yes, checkpoint.tip(), &transfer.digest));
+                    moved.entry(entry).or_insert_with(|| {
+                        let moved_by =
+                            Move { transfer: transfer.clone(), coin: coins.get(&transfer.coin_type).cloned() };
+                        outcome(entry, call, Answer::Yes, checkpoint.tip(), Some(moved_by))
+                    });
                 }
             }
         }
         let expired = self.by_deadline.range(..(checkpoint.time, 0));
         let expired =
-            expired.map(|(_, entry)| outcome(*entry, &self.open[entry].call, Answer::No, checkpoint.tip(), ""));
+            expired.map(|(_, entry)| outcome(*entry, &self.open[entry].call, Answer::No, checkpoint.tip(), None));
         moved.into_values().chain(expired).collect()
     }
 
@@ -92,7 +94,7 @@ impl Resolver {
                 time: time.max(round.call.sighting.time),
                 source: round.call.labels.stream,
             };
-            outcome(*entry, &round.call, Answer::Void, at, "")
+            outcome(*entry, &round.call, Answer::Void, at, None)
         };
         self.open.iter().map(void).collect()
     }
@@ -102,14 +104,15 @@ impl Resolver {
     }
 }
 
-fn outcome(call_entry: u64, call: &Call, answer: Answer, at: Tip, digest: &str) -> Outcome {
+fn outcome(call_entry: u64, call: &Call, answer: Answer, at: Tip, moved_by: Option<Move>) -> Outcome {
     Outcome {
         round_id: call.round_id.clone(),
         call_entry,
         answer,
         checkpoint: at.checkpoint,
         time: at.time,
-        digest: digest.to_owned(),
+        digest: moved_by.as_ref().map(|moved| moved.transfer.digest.clone()).unwrap_or_default(),
+        moved_by: moved_by.map(Arc::new),
         source: at.source,
     }
 }

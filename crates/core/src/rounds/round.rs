@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
-    chain::Sighting,
+    chain::{Coin, Sighting, Transfer},
     forecast::{Baselines, Blended, Forecaster, Forecasts, Probability},
     memory::{Species, Vote},
-    rounds::{Freshness, Labels, Question, Source},
+    rounds::{Chance, Freshness, Grades, Labels, Outlook, Question, Source},
 };
 
 /// A sighting's is its transaction digest. A hypothetical call's is empty.
@@ -66,8 +66,11 @@ pub struct Call {
     pub question: Question,
     pub species: Species,
     pub seen_before: bool,
+    /// See [`crate::wallets::Routine`].
+    pub routine: bool,
     /// The blend's is always among them.
     pub forecasts: Forecasts,
+    pub outlook: Outlook,
     pub blend: Blended,
     pub baselines: Baselines,
     pub vote: Vote,
@@ -89,6 +92,14 @@ impl Call {
     /// The call's own probability, which is the blend's.
     pub fn probability(&self) -> f64 {
         self.forecasts.probability(Forecaster::Blend).map_or(0.5, Probability::get)
+    }
+
+    /// One forecaster's probability of one chance, if it gave one.
+    pub fn chance(&self, chance: Chance, forecaster: Forecaster) -> Option<f64> {
+        match chance {
+            Chance::Main => self.forecasts.probability(forecaster).map(Probability::get),
+            _ => self.outlook.get(chance, forecaster),
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -131,11 +142,31 @@ pub struct Outcome {
     pub time: Millis,
     /// The move's transaction. Empty unless the answer is yes.
     pub digest: String,
+    /// The move itself. Outcomes that release 0.1.0 wrote have only its digest.
+    pub moved_by: Option<Arc<Move>>,
     pub source: Source,
+}
+
+/// The transfer that made a round a YES.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub transfer: Transfer,
+    /// `None` for a coin that is not watched, whose symbol and decimals are not known.
+    pub coin: Option<Coin>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Round {
     pub call: Arc<Call>,
     pub outcome: Option<Outcome>,
+    pub grades: Grades,
+}
+
+impl Round {
+    /// With the grades that the outcome alone gives. The others take a [`super::Grader`].
+    pub fn new(call: Arc<Call>, outcome: Option<Outcome>) -> Self {
+        let grades =
+            outcome.as_ref().map(|outcome| Grades::of_outcome(call.sighting.time, call.question.horizon, outcome));
+        Self { call, outcome, grades: grades.unwrap_or_default() }
+    }
 }

@@ -7,7 +7,11 @@ use super::{
     Estimate, ScoredRound, brier,
     clustered::{Clustered, Sum},
 };
-use crate::forecast::Forecaster;
+use crate::{
+    forecast::Forecaster,
+    rounds::{Chance, Entrant},
+    score::Grading,
+};
 
 /// Every bot can read its forecast, so repeating it gains nothing.
 pub const REFERENCE: Forecaster = Forecaster::Blend;
@@ -18,6 +22,8 @@ pub const LEAST_WALLETS: u64 = 10;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
     pub name: String,
+    /// Which of a bot's models it is, if the bot names them.
+    pub model: String,
     pub is_bot: bool,
     /// From 1. Equal forecasters share a rank.
     pub rank: Option<u32>,
@@ -40,32 +46,40 @@ pub struct Leaderboard {
     pub rounds: u64,
     /// The rounds that are left out for everyone, since a faster node could have seen the move.
     pub decided_early: u64,
+    /// The rounds that are left out since their window reaches a gap.
+    pub near_gap: u64,
 }
 
 impl Leaderboard {
     /// Each bot comes with its forecasts, which must be on these rounds.
     pub fn of<'a, Forecasts: IntoIterator<Item = (&'a ScoredRound, f64)>>(
         rounds: impl IntoIterator<Item = &'a ScoredRound>,
-        bots: impl IntoIterator<Item = (&'a str, Forecasts)>,
+        bots: impl IntoIterator<Item = (&'a Entrant, Forecasts)>,
     ) -> Self {
-        let mut rounds: Vec<&ScoredRound> = rounds.into_iter().filter(|round| round.moved().is_some()).collect();
+        let mut rounds: Vec<&ScoredRound> = rounds.into_iter().collect();
+        let near_gap = rounds.iter().filter(|round| round.progress(Chance::Main) == Grading::NearGap).count() as u64;
+        rounds.retain(|round| round.happened(Chance::Main).is_some());
         let resolved = rounds.len();
         rounds.retain(|round| !round.decided_early);
         let ours = Forecaster::ALL.iter().filter_map(|forecaster| {
             let forecasts = rounds.iter().filter_map(|round| Some((*round, round.forecasts.probability(*forecaster)?)));
             standing(forecaster.as_str(), false, forecasts)
         });
-        let theirs = bots.into_iter().filter_map(|(name, forecasts)| standing(name, true, forecasts));
+        let theirs = bots.into_iter().filter_map(|(Entrant { bot, model }, forecasts)| {
+            Some(Standing { model: model.clone(), ..standing(bot, true, forecasts)? })
+        });
         let mut standings: Vec<Standing> = ours.chain(theirs).collect();
         standings.sort_by(|a, b| {
             let key = |standing: &Standing| standing.proven_gain().unwrap_or(f64::MIN);
-            key(b).total_cmp(&key(a)).then_with(|| (b.rounds, a.is_bot, &a.name).cmp(&(a.rounds, b.is_bot, &b.name)))
+            key(b)
+                .total_cmp(&key(a))
+                .then_with(|| (b.rounds, a.is_bot, &a.name, &a.model).cmp(&(a.rounds, b.is_bot, &b.name, &b.model)))
         });
         let gains: Vec<f64> = standings.iter().filter_map(Standing::proven_gain).collect();
         for (standing, gain) in standings.iter_mut().zip(&gains) {
             standing.rank = Some(gains.partition_point(|better| better > gain) as u32 + 1);
         }
-        Self { standings, rounds: rounds.len() as u64, decided_early: (resolved - rounds.len()) as u64 }
+        Self { standings, near_gap, rounds: rounds.len() as u64, decided_early: (resolved - rounds.len()) as u64 }
     }
 }
 
@@ -89,7 +103,9 @@ fn standing<'a>(
     let mut counted: Vec<(u32, bool, f64, f64)> = forecasts
         .into_iter()
         .filter(|(round, _)| !round.decided_early)
-        .filter_map(|(round, own)| Some((round.wallet, round.moved()?, own, round.forecasts.probability(REFERENCE)?)))
+        .filter_map(|(round, own)| {
+            Some((round.wallet, round.happened(Chance::Main)?, own, round.forecasts.probability(REFERENCE)?))
+        })
         .collect();
     counted.sort_unstable_by_key(|(wallet, ..)| *wallet);
     let mut sums = Clustered::<4>::default();
@@ -103,6 +119,7 @@ fn standing<'a>(
     }
     (!counted.is_empty()).then(|| Standing {
         name: name.into(),
+        model: String::new(),
         is_bot,
         rank: None,
         rounds: counted.len() as u64,

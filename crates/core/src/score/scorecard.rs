@@ -7,25 +7,31 @@ use super::{
     clustered::{Clustered, Sum},
     log_loss,
 };
-use crate::{DAY, forecast::Forecaster};
+use crate::{DAY, Millis, forecast::Forecaster, rounds::Chance, score::Grading};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subset {
     All,
     NeverSeen,
     SeenBefore,
+    Routine,
+    NotRoutine,
 }
 
 impl Subset {
-    pub const ALL: [Self; 3] = [Self::All, Self::NeverSeen, Self::SeenBefore];
+    pub const ALL: [Self; 5] = [Self::All, Self::NeverSeen, Self::SeenBefore, Self::Routine, Self::NotRoutine];
 
     pub fn as_str(self) -> &'static str {
-        ["all", "never_seen", "seen_before"][self as usize]
+        ["all", "never_seen", "seen_before", "routine", "not_routine"][self as usize]
     }
 
-    /// The two subsets that a round is in.
-    pub fn of(round: &ScoredRound) -> [Self; 2] {
-        [Self::All, if round.seen_before { Self::SeenBefore } else { Self::NeverSeen }]
+    /// The subsets that a round is in.
+    pub fn of(round: &ScoredRound) -> [Self; 3] {
+        [
+            Self::All,
+            if round.routine { Self::Routine } else { Self::NotRoutine },
+            if round.seen_before { Self::SeenBefore } else { Self::NeverSeen },
+        ]
     }
 }
 
@@ -41,7 +47,7 @@ pub enum Slice {
 pub struct Score {
     pub slice: Slice,
     pub subset: Subset,
-    pub forecaster: Forecaster,
+    pub forecaster: String,
     /// Never zero.
     pub rounds: u64,
     pub wallets: u64,
@@ -62,6 +68,11 @@ pub struct Counts {
     pub scored: u64,
     pub pending: u64,
     pub void: u64,
+    /// Answered, and left out since their window reaches a gap.
+    pub near_gap: u64,
+    /// Scored, though a round of their age or older is pending. A YES comes sooner than a NO, so
+    /// these lean toward YES until the others are answered.
+    pub unsettled: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,50 +82,99 @@ pub struct Scorecard {
     pub counts: Counts,
 }
 
+/// A forecaster of the main question that is not RIMBA's, with its probabilities by round number.
+pub struct OwnForecaster {
+    pub name: String,
+    pub probabilities: Vec<Option<f64>>,
+}
+
 impl Scorecard {
-    /// The rounds must be of one question.
-    pub fn of<'a>(rounds: impl IntoIterator<Item = &'a ScoredRound>) -> Self {
-        let mut counts = Counts::default();
-        let mut scored = Vec::new();
-        for round in rounds {
-            match round.answer.map(|answer| answer.moved()) {
-                None => counts.pending += 1,
-                Some(None) => counts.void += 1,
-                Some(Some(moved)) => {
-                    counts.scored += 1;
-                    scored.push((round.wallet, moved, round));
+    /// Scores one chance. The rounds come with their numbers, and must be of one question.
+    pub fn of<'a>(
+        rounds: impl IntoIterator<Item = (u32, &'a ScoredRound)>,
+        chance: Chance,
+        own: &[OwnForecaster],
+    ) -> Self {
+        let (mut counts, mut scored, mut oldest_pending) = (Counts::default(), Vec::new(), Millis::MAX);
+        for (number, round) in rounds {
+            match round.progress(chance) {
+                Grading::Pending => {
+                    (counts.pending, oldest_pending) = (counts.pending + 1, oldest_pending.min(round.time))
                 }
+                Grading::Void => counts.void += 1,
+                Grading::NearGap => counts.near_gap += 1,
+                Grading::Scored(_) => scored.push((round.wallet, number, round)),
             }
         }
-        scored.sort_by_key(|(wallet, ..)| *wallet);
+        counts.scored = scored.len() as u64;
+        counts.unsettled = scored.iter().filter(|(.., round)| round.time >= oldest_pending).count() as u64;
+        scored.sort_unstable_by_key(|(wallet, number, _)| (*wallet, *number));
+
         let mut scores = Vec::new();
         for forecaster in Forecaster::ALL.iter().copied() {
-            let mut slices: HashMap<Slice, Box<[Sums; Subset::ALL.len()]>> = HashMap::default();
-            for (_, moved, round) in &scored {
-                let Some(probability) = round.forecasts.probability(forecaster) else { continue };
-                let baselines = BASELINES.map(|baseline| round.forecasts.probability(baseline));
-                let line = Line::new(probability, round.forecasts.abstains(forecaster), baselines, *moved);
-                for slice in [Slice::Whole, Slice::Day(round.time.div_euclid(DAY)), Slice::Coin(round.coin)] {
-                    let subsets = slices.entry(slice).or_default();
-                    Subset::of(round).into_iter().for_each(|subset| subsets[subset as usize].add(round.wallet, &line));
-                }
-            }
-            for (slice, subsets) in slices {
-                let score = |(subset, sums): (Subset, &Sums)| sums.score(slice, subset, forecaster);
-                scores.extend(Subset::ALL.into_iter().zip(subsets.iter()).filter_map(score));
-            }
+            // The plain baselines are compared only with each other, and nobody else with the blend.
+            let compared: &[Forecaster] = match forecaster {
+                Forecaster::BaseRate | Forecaster::Frequency => &BASELINES[..2],
+                _ => &BASELINES[..3],
+            };
+            scores.extend(score(&scored, chance, forecaster.as_str(), compared, |_, round| {
+                Some((
+                    round.probability(chance, forecaster)?,
+                    chance == Chance::Main && round.forecasts.abstains(forecaster),
+                ))
+            }));
         }
-        scores.sort_by_key(|score| (score.slice, score.subset, score.forecaster));
+        for OwnForecaster { name, probabilities } in own.iter().filter(|_| chance == Chance::Main) {
+            scores.extend(score(&scored, chance, name, &BASELINES, |number, _| {
+                Some(((*probabilities.get(number as usize)?)?, false))
+            }));
+        }
+        scores.sort_by_key(|score| (score.slice, score.subset));
         Self { scores, counts }
     }
 
     pub fn get(&self, slice: Slice, subset: Subset, forecaster: Forecaster) -> Option<&Score> {
-        self.scores.iter().find(|score| (score.slice, score.subset, score.forecaster) == (slice, subset, forecaster))
+        self.scores
+            .iter()
+            .find(|score| (score.slice, score.subset, &*score.forecaster) == (slice, subset, forecaster.as_str()))
     }
 }
 
+/// One forecaster's scores in every slice and subset. `forecast` gives its probability for a round,
+/// and whether it abstained.
+fn score(
+    scored: &[(u32, u32, &ScoredRound)],
+    chance: Chance,
+    name: &str,
+    compared: &[Forecaster],
+    forecast: impl Fn(u32, &ScoredRound) -> Option<(f64, bool)>,
+) -> Vec<Score> {
+    let mut slices: HashMap<Slice, Box<[Sums; Subset::ALL.len()]>> = HashMap::default();
+    for (wallet, number, round) in scored {
+        let Some(((probability, abstains), happened)) = forecast(*number, round).zip(round.happened(chance)) else {
+            continue;
+        };
+        let line =
+            Line::new(probability, abstains, BASELINES.map(|baseline| round.probability(chance, baseline)), happened);
+        for slice in [Slice::Whole, Slice::Day(round.time.div_euclid(DAY)), Slice::Coin(round.coin)] {
+            let subsets = slices.entry(slice).or_default();
+            Subset::of(round).into_iter().for_each(|subset| subsets[subset as usize].add(*wallet, &line));
+        }
+    }
+    let mut scores = Vec::new();
+    for (slice, subsets) in slices {
+        scores.extend(
+            Subset::ALL
+                .into_iter()
+                .zip(subsets.iter())
+                .filter_map(|(subset, sums)| sums.score(slice, subset, name, compared)),
+        );
+    }
+    scores
+}
+
 /// The forecasters that others are compared with.
-const BASELINES: [Forecaster; 3] = [Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory];
+const BASELINES: [Forecaster; 4] = [Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory, Forecaster::Blend];
 
 /// The columns of [`Sums::losses`]: a one for each round, the forecaster's own two losses, and then
 /// the Brier score of each of [`BASELINES`].
@@ -162,19 +222,17 @@ impl Sums {
         self.lacks_baseline.iter_mut().zip(line.has_baseline).for_each(|(lacks, has)| *lacks |= !has);
     }
 
-    fn score(&self, slice: Slice, subset: Subset, forecaster: Forecaster) -> Option<Score> {
+    fn score(&self, slice: Slice, subset: Subset, name: &str, compared: &[Forecaster]) -> Option<Score> {
         let rounds = Some(self.losses.total(ROUNDS)).filter(|rounds| *rounds > 0.0)?;
         let difference = |(position, baseline): (usize, Forecaster)| {
-            // The two plain baselines are compared only with each other.
-            let is_plain = matches!(forecaster, Forecaster::BaseRate | Forecaster::Frequency);
-            let is_compared = baseline != forecaster && !(is_plain && baseline == Forecaster::Memory);
+            let is_compared = compared.contains(&baseline) && baseline.as_str() != name;
             let difference = self.losses.ratio(Sum::Difference(BRIER, BASE_RATE + position), ROUNDS);
             (is_compared && !self.lacks_baseline[position]).then_some((baseline, difference.within(-1.0, 1.0)))
         };
         Some(Score {
             slice,
             subset,
-            forecaster,
+            forecaster: name.into(),
             rounds: rounds as u64,
             wallets: self.losses.wallets(),
             yes_rate: f64::from(self.yes) / rounds,

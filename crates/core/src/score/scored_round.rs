@@ -6,7 +6,7 @@ use crate::{
     Millis, SECOND,
     forecast::{Forecast, Forecaster, Forecasts},
     offline::CsvRound,
-    rounds::{Answer, Call, Labels, Origin, Outcome},
+    rounds::{Answer, Call, Chance, Grades, Horizon, Labels, Origin, Outcome, Outlook},
 };
 
 /// A bot with a faster node could have seen a move this soon before it gave its forecast.
@@ -46,6 +46,9 @@ pub struct ScoredRound {
     /// The sighting's checkpoint time.
     pub time: Millis,
     pub forecasts: PackedForecasts,
+    pub outlook: Outlook,
+    pub grades: Grades,
+    pub horizon: Horizon,
     /// The caller's number for the sender.
     pub wallet: u32,
     /// The caller's number for the coin.
@@ -57,12 +60,23 @@ pub struct ScoredRound {
     pub answer: Option<Answer>,
     pub tracked: bool,
     pub seen_before: bool,
+    pub routine: bool,
 
     pub late: bool,
     /// Late, or resolved on another stream than it was called on.
     pub excluded: bool,
     /// Within [`DECIDED_EARLY`] of the sighting.
     pub decided_early: bool,
+}
+
+/// Where one chance of a round stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grading {
+    Pending,
+    Void,
+    /// It was answered, but its window reaches a gap. See [`Grades::reaches_gap`].
+    NearGap,
+    Scored(bool),
 }
 
 impl ScoredRound {
@@ -77,6 +91,10 @@ impl ScoredRound {
             answer: None,
             tracked: call.origin != Origin::Sighting,
             seen_before: call.seen_before,
+            routine: call.routine,
+            outlook: call.outlook,
+            grades: Grades::default(),
+            horizon: call.question.horizon,
 
             late: call.late,
             excluded: call.late,
@@ -84,7 +102,7 @@ impl ScoredRound {
         }
     }
 
-    pub fn of_row(row: &CsvRound, wallet: u32, coin: u32, question: u32) -> Self {
+    pub fn of_row(row: &CsvRound, (grades, routine): (Grades, bool), wallet: u32, coin: u32, question: u32) -> Self {
         Self {
             time: row.created_at,
             forecasts: (&row.forecasts).into(),
@@ -95,6 +113,10 @@ impl ScoredRound {
             answer: row.resolution.map(|(answer, _)| answer),
             tracked: false,
             seen_before: row.seen_before,
+            routine,
+            outlook: row.exact.as_ref().map(|exact| exact.outlook).unwrap_or_default(),
+            grades,
+            horizon: row.question.horizon,
 
             // A row does not say why it is excluded.
             late: row.excluded,
@@ -105,7 +127,7 @@ impl ScoredRound {
 
     /// Takes a backtest's forecasts, and keeps the recorded time, labels and outcome.
     pub fn with_forecasts_of(self, call: &Call) -> Self {
-        Self { forecasts: (&call.forecasts).into(), ..self }
+        Self { forecasts: (&call.forecasts).into(), outlook: call.outlook, ..self }
     }
 
     pub fn resolve(&mut self, outcome: &Outcome) {
@@ -114,9 +136,28 @@ impl ScoredRound {
         self.decided_early = outcome.time.saturating_sub(self.time) <= DECIDED_EARLY;
     }
 
-    /// `None` for a pending or void round, which is not scored.
-    pub fn moved(&self) -> Option<bool> {
-        self.answer?.moved()
+    pub fn progress(&self, chance: Chance) -> Grading {
+        let answer = if chance == Chance::Main { self.answer } else { self.grades.get(chance) };
+        match answer.map(Answer::moved) {
+            None => Grading::Pending,
+            Some(None) => Grading::Void,
+            Some(Some(_)) if self.grades.reaches_gap(chance.minutes(self.horizon)) => Grading::NearGap,
+            Some(Some(happened)) => Grading::Scored(happened),
+        }
+    }
+
+    /// `None` unless the chance is scored.
+    pub fn happened(&self, chance: Chance) -> Option<bool> {
+        if let Grading::Scored(happened) = self.progress(chance) { Some(happened) } else { None }
+    }
+
+    /// One forecaster's probability of one chance, if it gave one.
+    pub fn probability(&self, chance: Chance, forecaster: Forecaster) -> Option<f64> {
+        if chance == Chance::Main {
+            self.forecasts.probability(forecaster)
+        } else {
+            self.outlook.get(chance, forecaster)
+        }
     }
 
     /// The stream's label comes from the chain's id, so only a pair that names a simulated or

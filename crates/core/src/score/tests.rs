@@ -6,7 +6,7 @@ use super::{clustered::student_975, *};
 use crate::{
     DAY,
     forecast::Forecaster::{self, BaseRate, Blend, Frequency},
-    rounds::{Answer, Labels, Memory, Outcome, RoundId, Source},
+    rounds::{Answer, Chance, Entrant, Labels, Memory, Outcome, RoundId, Source},
 };
 
 const PAIR: Labels = Labels { stream: Source::Tatum, memory: Memory::Walrus };
@@ -35,6 +35,10 @@ fn round(wallet: u32, blend: f64, moved: bool) -> ScoredRound {
         labels: PAIR,
         answer: Some(if moved { Answer::Yes } else { Answer::No }),
         tracked: false,
+        routine: false,
+        outlook: Default::default(),
+        grades: Default::default(),
+        horizon: Default::default(),
         seen_before: false,
 
         late: false,
@@ -70,13 +74,21 @@ fn figures(estimate: Estimate) -> [f64; 3] {
     [estimate.value, estimate.interval.unwrap().low, estimate.interval.unwrap().high]
 }
 
+fn card(rounds: &[ScoredRound]) -> Scorecard {
+    Scorecard::of((0..).zip(rounds), Chance::Main, &[])
+}
+
+fn bot(name: &str) -> Entrant {
+    Entrant { bot: name.into(), model: String::new() }
+}
+
 fn whole(rounds: &[ScoredRound], forecaster: Forecaster) -> Score {
-    Scorecard::of(rounds).get(Slice::Whole, Subset::All, forecaster).unwrap().clone()
+    card(rounds).get(Slice::Whole, Subset::All, forecaster).unwrap().clone()
 }
 
 #[test]
 fn brier_scores_and_intervals_match_the_references_in_every_slice() {
-    let scorecard = Scorecard::of(&made_up());
+    let scorecard = card(&made_up());
     for (slice, subset, sizes, expected) in [
         (Slice::Whole, Subset::All, (400, 37), [0.1856635, 0.15853993, 0.21278707]),
         (Slice::Whole, Subset::SeenBefore, (266, 36), [0.18097011, 0.14933864, 0.21260158]),
@@ -142,9 +154,9 @@ fn pending_and_void_rounds_are_counted_and_not_scored() {
         ScoredRound { excluded: true, ..yes },
         yes,
     ];
-    assert_eq!(Scorecard::of(&rounds).counts, Counts { scored: 2, pending: 1, void: 1 });
+    assert_eq!(card(&rounds).counts, Counts { scored: 2, pending: 1, void: 1, near_gap: 0, unsettled: 2 });
     assert_eq!(whole(&rounds, Blend).rounds, 2);
-    assert_eq!(Scorecard::of(&rounds[..2]).scores, []);
+    assert_eq!(card(&rounds[..2]).scores, []);
 }
 
 #[test]
@@ -157,7 +169,7 @@ fn each_forecaster_has_its_own_share_of_abstentions() {
 
 #[test]
 fn a_round_without_some_forecaster_is_not_scored_for_it() {
-    let scorecard = Scorecard::of(&[round(0, 0.8, true), ScoredRound { coin: 1, ..round(1, -1.0, true) }]);
+    let scorecard = card(&[round(0, 0.8, true), ScoredRound { coin: 1, ..round(1, -1.0, true) }]);
     let rounds = |slice, forecaster| scorecard.get(slice, Subset::All, forecaster).map(|score| score.rounds);
     assert_eq!(
         [Slice::Whole, Slice::Coin(0), Slice::Coin(1)].map(|slice| rounds(slice, Blend)),
@@ -173,7 +185,16 @@ fn an_outcome_says_whether_the_round_was_early_and_on_its_own_stream() {
     let resolved = |time, source| {
         let mut round = ScoredRound { answer: None, ..round(0, 0.5, true) };
         let (round_id, digest) = (RoundId::default(), String::new());
-        round.resolve(&Outcome { round_id, call_entry: 1, answer: Answer::Yes, checkpoint: 2, time, digest, source });
+        round.resolve(&Outcome {
+            round_id,
+            call_entry: 1,
+            answer: Answer::Yes,
+            checkpoint: 2,
+            time,
+            digest,
+            moved_by: None,
+            source,
+        });
         (round.decided_early, round.is_headline(PAIR))
     };
     assert_eq!(resolved(15_000, Source::Tatum), (true, true));
@@ -190,12 +211,12 @@ fn place<'a>(leaderboard: &'a Leaderboard, name: &str) -> &'a Standing {
 }
 
 fn forecasts(rounds: &[ScoredRound], yes: f64, no: f64) -> Vec<(&ScoredRound, f64)> {
-    rounds.iter().map(|round| (round, if round.moved() == Some(true) { yes } else { no })).collect()
+    rounds.iter().map(|round| (round, if round.happened(Chance::Main) == Some(true) { yes } else { no })).collect()
 }
 
 #[test]
 fn a_gain_and_its_interval_match_the_reference() {
-    let leaderboard = Leaderboard::of(&made_up(), [("idle", [])]);
+    let leaderboard = Leaderboard::of(&made_up(), [(&bot("idle"), [])]);
     assert_near(figures(place(&leaderboard, "memory").gain), &[-0.1696615, -0.20997233, -0.12935067]);
     assert_eq!(leaderboard.standings.len(), 4);
 }
@@ -206,10 +227,10 @@ fn neither_easy_rounds_nor_a_lucky_handful_beat_the_blend_and_real_skill_does() 
     let leaderboard = Leaderboard::of(
         &rounds,
         [
-            ("picker", forecasts(&rounds[..200], 0.0, 0.0)),
-            ("lucky", forecasts(&rounds[200..210], 1.0, 0.0)),
-            ("copy", rounds.iter().map(|round| (round, round.forecasts.probability(Blend).unwrap())).collect()),
-            ("skilled", forecasts(&rounds[200..], 0.6, 0.4)),
+            (&bot("picker"), forecasts(&rounds[..200], 0.0, 0.0)),
+            (&bot("lucky"), forecasts(&rounds[200..210], 1.0, 0.0)),
+            (&bot("copy"), rounds.iter().map(|round| (round, round.forecasts.probability(Blend).unwrap())).collect()),
+            (&bot("skilled"), forecasts(&rounds[200..], 0.6, 0.4)),
         ],
     );
     let rank = |name| place(&leaderboard, name).rank;
@@ -221,8 +242,8 @@ fn neither_easy_rounds_nor_a_lucky_handful_beat_the_blend_and_real_skill_does() 
 #[test]
 fn rounds_decided_early_are_left_out_for_everyone() {
     let mut rounds = contest();
-    rounds.iter_mut().for_each(|round| round.decided_early = round.moved() == Some(true));
-    let leaderboard = Leaderboard::of(&rounds, [("fast", forecasts(&rounds, 1.0, 0.5))]);
+    rounds.iter_mut().for_each(|round| round.decided_early = round.happened(Chance::Main) == Some(true));
+    let leaderboard = Leaderboard::of(&rounds, [(&bot("fast"), forecasts(&rounds, 1.0, 0.5))]);
     assert_eq!((leaderboard.rounds, leaderboard.decided_early), (300, 100));
     assert!(leaderboard.standings.iter().all(|standing| standing.rounds == 300));
     assert!(place(&leaderboard, "fast").gain.value < 0.0);

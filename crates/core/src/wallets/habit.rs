@@ -113,7 +113,7 @@ pub struct Habit {
     /// What `funder` was when the wallet last sent. The outcome of that round counts toward this funder.
     pub spent_funder: u64,
     /// That last payment in thresholds, or 0 once the wallet has sent since.
-    funding: f32,
+    pub funding: f32,
     /// The two coins that it received last, newest first.
     holdings: [Holding; 2],
 }

@@ -6,16 +6,17 @@ use super::{
     habit::Habit,
     table::{BoundedTable, filling, key},
 };
-use crate::{chain::Address, rounds::Call};
+use crate::{chain::Address, rounds::Call, wallets::Routine};
 
 /// Exact for at least the 917,504 senders and the 1,835,008 sender-recipient pairs sighted last.
 /// It also holds the habits of at least the last 57,344 addresses. Whatever is older may be
-/// forgotten, and then counts as never seen. The tables never take more than 90 MB.
+/// forgotten, and then counts as never seen. The tables never take more than 100 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct WalletHistory {
     sightings: BoundedTable<u32, { filling(20) }>,
     pairs: BoundedTable<(), { filling(21) }>,
     habits: BoundedTable<Habit, { filling(16) }>,
+    pub routine: Routine,
 }
 
 impl WalletHistory {
@@ -25,6 +26,7 @@ impl WalletHistory {
         let sender = sighting.transfer.sender.fingerprint();
         let sightings = self.sightings.write(sender);
         *sightings = sightings.saturating_add(1);
+        self.routine.sighted(&sighting.transfer.sender, sighting.time);
         self.habits.write(sender).send(sighting, call.species);
         if let Some(recipient) = sighting.transfer.recipients.first().map(Address::fingerprint) {
             self.pairs.write(key([sender, recipient, 0, 0]));
@@ -53,8 +55,8 @@ mod tests {
 
     #[test]
     fn full_tables_stay_within_the_stated_memory() {
-        let WalletHistory { mut sightings, mut pairs, mut habits } = WalletHistory::default();
-        let bytes = sightings.fill().bytes() + pairs.fill().bytes() + habits.fill().bytes();
-        assert!((80_000_000..=90_000_000).contains(&bytes), "{bytes}");
+        let WalletHistory { mut sightings, mut pairs, mut habits, mut routine } = WalletHistory::default();
+        let bytes = sightings.fill().bytes() + pairs.fill().bytes() + habits.fill().bytes() + routine.0.fill().bytes();
+        assert!((90_000_000..=100_000_000).contains(&bytes), "{bytes}");
     }
 }

@@ -5,7 +5,9 @@
 pub(crate) mod habit;
 mod history;
 pub mod recent;
+mod routine;
 pub(crate) mod table;
 
 pub use history::WalletHistory;
 pub use recent::{RecentTransfers, RecentView};
+pub use routine::Routine;

@@ -7,7 +7,7 @@ use rimba_core::{
     chain::Sighting,
     forecast::{Baselines, Blended, Forecast, Forecaster, Forecasts, Probability, Reason},
     memory::{Citation, Metric, Neighbours, Species, Tally, Vote, VoteRule},
-    rounds::{Call, Freshness, Horizon, Labels, Origin, Question, RoundId, Verdict},
+    rounds::{Call, Freshness, Labels, Origin, Outlook, RoundId, Verdict},
 };
 
 use super::parts::{self, Decoded, each, need};
@@ -66,6 +66,17 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         written_at: call.written_at,
         late: call.late,
         from_history: call.from_history,
+        routine: call.routine,
+        outlook: call
+            .outlook
+            .0
+            .as_flattened()
+            .iter()
+            .filter(|_| !call.outlook.is_empty())
+            .map(|parts| u32::from(*parts))
+            .collect(),
+        chance_rates: blend.chance_rates.to_vec(),
+        starter: blend.starter,
         history_complete: call.history_complete,
         prior: call.baselines.prior,
         prior_weight: call.baselines.prior_weight,
@@ -104,20 +115,23 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         Ok(Forecast { forecaster, probability: Probability::new(probability)?, abstains })
     };
     let forecasts = fields.chain(others).map(forecast).collect::<Decoded<Forecasts>>()?;
+    let mut outlook = Outlook::default();
+    for (parts, stored) in outlook.0.as_flattened_mut().iter_mut().zip(stored.outlook) {
+        *parts = need(stored.try_into().ok().filter(|parts| *parts <= Outlook::CERTAIN), "outlook")?;
+    }
     Ok(Call {
         round_id: RoundId::new(if stored.round_id.is_empty() { &transfer.digest } else { &stored.round_id }),
         origin: need(origin, "origin")?,
         species: Species::unpack(coin.symbol, stored.species)?,
         sighting: Sighting { transfer, coin, checkpoint: stored.checkpoint, time: stored.time },
-        question: Question {
-            horizon: Horizon::from_minutes(question.horizon_minutes)?,
-            rule: question.move_rule.parse()?,
-        },
+        question: parts::decode_question(question)?,
         seen_before: stored.seen_before,
         blend: Blended {
             version: stored.blend_version,
             model: stored.model,
             features: stored.features.into(),
+            chance_rates: stored.chance_rates.into(),
+            starter: stored.starter,
             reasons: stored
                 .reasons
                 .into_iter()
@@ -136,6 +150,8 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         written_at: stored.written_at,
         late: stored.late,
         from_history: stored.from_history,
+        routine: stored.routine,
+        outlook,
         history_complete: stored.history_complete,
     })
 }

@@ -4,7 +4,7 @@ use rimba_api::v1::{self as pb, sightings_entry::Input as Stored, stored_request
 use rimba_core::{
     chain::{BotAction, Checkpoint, History, Input, Request, Sighting},
     forecast::Probability,
-    rounds::{ChainId, RoundId},
+    rounds::{ChainId, Entrant, RoundId},
 };
 
 use super::parts::{self, Decoded, each, need};
@@ -35,9 +35,10 @@ pub(super) fn encode(input: &Input) -> Stored {
                 BotAction::Track { transfer, coin } => {
                     stored_request::Wish::Track(parts::encode_sighting(transfer, coin))
                 }
-                BotAction::Forecast { bot, probability } => stored_request::Wish::Forecast(pb::StoredForecast {
+                BotAction::Forecast { entrant, probability } => stored_request::Wish::Forecast(pb::StoredForecast {
                     round_id: String::new(),
-                    bot: bot.clone(),
+                    bot: entrant.bot.clone(),
+                    model: entrant.model.clone(),
                     probability: probability.get(),
                 }),
             }),
@@ -71,9 +72,10 @@ pub(super) fn decode(stored: Stored) -> Decoded<Input> {
                     let (transfer, coin) = parts::decode_sighting(sighting)?;
                     BotAction::Track { transfer, coin }
                 }
-                stored_request::Wish::Forecast(forecast) => {
-                    BotAction::Forecast { bot: forecast.bot, probability: Probability::new(forecast.probability)? }
-                }
+                stored_request::Wish::Forecast(forecast) => BotAction::Forecast {
+                    entrant: Entrant { bot: forecast.bot, model: forecast.model },
+                    probability: Probability::new(forecast.probability)?,
+                },
             },
         }),
     })

@@ -4,6 +4,7 @@ mod call;
 mod input;
 mod parts;
 mod record;
+pub mod starter;
 
 use bytes::Bytes;
 use prost::Message;

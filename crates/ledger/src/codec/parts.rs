@@ -4,7 +4,7 @@ use rimba_api::v1 as pb;
 use rimba_core::{
     chain::{Address, Coin, CoinType, Gap, Tip, Transfer, amount},
     memory::NoteId,
-    rounds::ChainId,
+    rounds::{ChainId, Horizon, Move, Question},
 };
 
 pub(super) type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
@@ -72,6 +72,22 @@ pub(super) fn decode_sighting(stored: pb::StoredSighting) -> Decoded<(Transfer, 
         amount::parse_raw(&stored.threshold)?,
     )?;
     Ok((transfer, coin))
+}
+
+pub(super) fn decode_question(stored: pb::Question) -> Decoded<Question> {
+    Ok(Question { horizon: Horizon::from_minutes(stored.horizon_minutes)?, rule: stored.move_rule.parse()? })
+}
+
+pub(super) fn encode_move(Move { transfer, coin }: &Move) -> pb::StoredSighting {
+    let unwatched = || pb::StoredSighting { transfer: Some(encode_transfer(transfer)), ..Default::default() };
+    coin.as_ref().map_or_else(unwatched, |coin| encode_sighting(transfer, coin))
+}
+
+pub(super) fn decode_move(stored: pb::StoredSighting) -> Decoded<Move> {
+    if stored.symbol.is_empty() {
+        return Ok(Move { transfer: decode_transfer(need(stored.transfer, "transfer")?)?, coin: None });
+    }
+    decode_sighting(stored).map(|(transfer, coin)| Move { transfer, coin: Some(coin) })
 }
 
 pub(super) fn encode_note_id(id: NoteId) -> Vec<u8> {

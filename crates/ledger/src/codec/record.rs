@@ -7,14 +7,15 @@ use rimba_core::{
     chain::Tip,
     forecast::Probability,
     rounds::{
-        Answer, Batch, BotForecast, ChainId, Job, JobState, Opened, Outcome, Recalled, RecalledNote, Record, Refusal,
-        RoundId, Written,
+        Answer, Batch, BotForecast, ChainId, Entrant, Job, JobState, Opened, Outcome, Recalled, RecalledNote, Record,
+        Refusal, RoundId, Written,
     },
 };
 
 use super::{
     call,
     parts::{self, Decoded, decode_note_id, each, encode_note_id, need},
+    starter,
 };
 use crate::view;
 
@@ -29,9 +30,11 @@ const REFUSALS: [(Refusal, pb::RefusalCause); 6] = [
 
 pub(super) fn encode(record: &Record) -> Stored {
     match record {
-        Record::Opened(opened) => {
-            Stored::Opened(pb::LedgerOpened { chain_id: opened.chain_id.0.clone(), nonce: opened.nonce })
-        }
+        Record::Opened(opened) => Stored::Opened(pb::LedgerOpened {
+            chain_id: opened.chain_id.0.clone(),
+            nonce: opened.nonce,
+            starter: opened.starter.as_deref().map(starter::encode),
+        }),
         Record::Call(call) => Stored::Call(call::encode(call)),
         Record::Outcome(outcome) => Stored::Outcome(pb::StoredOutcome {
             round_id: outcome.round_id.as_str().into(),
@@ -43,6 +46,7 @@ pub(super) fn encode(record: &Record) -> Stored {
                 source: outcome.source,
             })),
             digest: outcome.digest.clone(),
+            r#move: outcome.moved_by.as_deref().map(parts::encode_move),
         }),
         Record::Gap(gap) => Stored::Gap(parts::encode_gap(gap)),
         Record::Written(Written { note, time, for_walrus }) => {
@@ -71,7 +75,8 @@ pub(super) fn encode(record: &Record) -> Stored {
         Record::Jobs(jobs) => Stored::Jobs(pb::NoteJobs { jobs: jobs.iter().map(encode_job).collect() }),
         Record::Forecast(forecast) => Stored::Forecast(pb::StoredForecast {
             round_id: forecast.round_id.as_str().into(),
-            bot: forecast.bot.clone(),
+            bot: forecast.entrant.bot.clone(),
+            model: forecast.entrant.model.clone(),
             probability: forecast.probability.get(),
         }),
         Record::Refused(refusal) => {
@@ -83,7 +88,11 @@ pub(super) fn encode(record: &Record) -> Stored {
 
 pub(super) fn decode(stored: Stored) -> Decoded<Record> {
     Ok(match stored {
-        Stored::Opened(opened) => Record::Opened(Opened { chain_id: ChainId(opened.chain_id), nonce: opened.nonce }),
+        Stored::Opened(opened) => Record::Opened(Opened {
+            chain_id: ChainId(opened.chain_id),
+            nonce: opened.nonce,
+            starter: opened.starter.map(starter::decode).transpose()?.map(Arc::new),
+        }),
         Stored::Call(stored) => Record::Call(Arc::new(call::decode(stored)?)),
         Stored::Outcome(stored) => {
             let answer = [Answer::Yes, Answer::No, Answer::Void]
@@ -98,6 +107,7 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
                 checkpoint,
                 time,
                 digest: stored.digest,
+                moved_by: stored.r#move.map(parts::decode_move).transpose()?.map(Arc::new),
                 source,
             })
         }
@@ -119,7 +129,7 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
         Stored::Jobs(stored) => Record::Jobs(each(stored.jobs, decode_job)?),
         Stored::Forecast(stored) => Record::Forecast(BotForecast {
             round_id: RoundId::new(&stored.round_id),
-            bot: stored.bot,
+            entrant: Entrant { bot: stored.bot, model: stored.model },
             probability: Probability::new(stored.probability)?,
         }),
         Stored::Refused(cause) => {

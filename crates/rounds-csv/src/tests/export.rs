@@ -11,7 +11,7 @@ use super::Table;
 use crate::{Writer, read};
 
 fn round(id: &str, answer: Option<Answer>, change: impl FnOnce(&mut Call)) -> Round {
-    let calls = backtest::run(&Table::new().rows(), &Rules::default(), || {}).unwrap();
+    let calls = backtest::run(&Table::new().rows(), &Rules::default(), None, || {}).unwrap();
     let mut call = Call { round_id: RoundId::new(id), ..(*calls[2]).clone() };
     change(&mut call);
     let outcome = answer.map(|answer| Outcome {
@@ -21,9 +21,10 @@ fn round(id: &str, answer: Option<Answer>, change: impl FnOnce(&mut Call)) -> Ro
         checkpoint: call.sighting.checkpoint + 9,
         time: call.sighting.time + 2_000,
         digest: id.into(),
+        moved_by: None,
         source: Source::Tatum,
     });
-    Round { call: Arc::new(call), outcome }
+    Round::new(Arc::new(call), outcome)
 }
 
 fn written(rounds: &[Round]) -> Vec<u8> {
@@ -32,7 +33,7 @@ fn written(rounds: &[Round]) -> Vec<u8> {
     writer.finish().unwrap()
 }
 
-fn row(Round { call, outcome }: &Round, excluded: bool) -> CsvRound {
+fn row(Round { call, outcome, grades }: &Round, excluded: bool) -> CsvRound {
     CsvRound {
         round_id: call.round_id.clone(),
         created_at: call.sighting.time,
@@ -43,6 +44,13 @@ fn row(Round { call, outcome }: &Round, excluded: bool) -> CsvRound {
         seen_before: call.seen_before,
         question: call.question.clone(),
         forecasts: call.forecasts.clone(),
+        own_forecasts: Vec::new(),
+        exact: Some(rimba_core::offline::Exact {
+            resolved_at: outcome.as_ref().map(|outcome| outcome.time),
+            outlook: call.outlook,
+            grades: Some(*grades),
+            routine: Some(call.routine),
+        }),
         excluded,
         resolution: outcome.as_ref().map(|outcome| (outcome.answer, outcome.checkpoint)),
     }
@@ -75,7 +83,7 @@ fn what_is_written_reads_back_the_same() {
 #[test]
 fn a_tracked_round_is_written_but_is_no_sighting_to_read() {
     let bytes = written(&[round("mine", None, |call| call.origin = Origin::Tracked)]);
-    assert!(bytes.ends_with(b",tracked\n"));
+    assert!(std::str::from_utf8(&bytes).unwrap().contains(",tracked,"));
     assert_eq!(read(&bytes).unwrap(), []);
 }
 

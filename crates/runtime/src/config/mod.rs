@@ -3,6 +3,7 @@
 mod access;
 mod chain;
 mod layers;
+mod model;
 mod rules;
 pub mod secrets;
 mod walrus;
@@ -39,6 +40,7 @@ pub struct Config {
     pub tatum: TatumConfig,
     round: rules::RoundConfig,
     coins: Vec<rules::CoinConfig>,
+    pub model: model::ModelConfig,
     baselines: rules::BaselinesConfig,
     vote: rules::VoteConfig,
     notes: rules::NotesConfig,

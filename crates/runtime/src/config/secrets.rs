@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use anyhow::bail;
+use rimba_core::rounds::entrant;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
@@ -49,6 +50,18 @@ impl Secrets {
         Self::read(config, |name| std::env::var(name).ok())
     }
 
+    /// Keys that work, but whose names would be refused for a new bot.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let warning = |(name, _): &(String, Secret)| {
+            Some(format!(
+                "RIMBA_API_KEYS: the name \"{}\" {}",
+                name.escape_default(),
+                entrant::check_looks(name).err()?
+            ))
+        };
+        self.api_keys.iter().filter_map(warning)
+    }
+
     pub fn read(config: &super::Config, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
         let text = |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let secret = |name: &str| text(name).map(Secret);
@@ -87,7 +100,7 @@ fn api_keys(list: &str) -> anyhow::Result<Vec<(String, Secret)>> {
         let Some((name, key)) = pair.split_once(':').map(|(name, key)| (name.trim(), key.trim())) else {
             bail!("RIMBA_API_KEYS: pair {number} is not NAME:KEY");
         };
-        if let Err(problem) = crate::server::access::check_name(name) {
+        if let Err(problem) = entrant::check_name(name) {
             bail!("RIMBA_API_KEYS: the name in pair {number} {problem}");
         }
         if key.len() < 16 || !key.bytes().all(|byte| byte.is_ascii_graphic()) {

@@ -16,7 +16,7 @@ async fn append(store: &Store, input: Input) {
 }
 
 fn request() -> Input {
-    let action = BotAction::Forecast { bot: "bot".into(), probability: Probability::new(0.5).unwrap() };
+    let action = BotAction::Forecast { entrant: Default::default(), probability: Probability::new(0.5).unwrap() };
     Input::Request(Request { ticket: 1, received_at: 0, round_id: RoundId::new("round"), action })
 }
 

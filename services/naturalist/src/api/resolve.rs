@@ -1,6 +1,6 @@
 //! Resolve, and the look-ups and waits that the other methods share with it.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use rimba_api::v1::{ResolveRequest, ResolveResponse};
 use rimba_core::{
@@ -51,16 +51,22 @@ impl Api {
         if self.place(round_id).is_none() {
             self.replica.feed.catch_up().await?;
         }
-        let place = {
+        // Read before the grades, so that they hold every record up to that time.
+        let finished = self.replica.finished_time.load(Ordering::Acquire);
+        let (place, open) = {
             let naturalist = &self.replica.state.read().naturalist;
             let Some(place) = naturalist.place(round_id) else { return Ok(None) };
-            if let Some(open) = naturalist.resolver().get(place.call()) {
-                return Ok(Some(Round { call: open.call.clone(), outcome: None }));
-            }
-            place
+            (place, naturalist.resolver().get(place.call()).map(|open| Round::new(open.call.clone(), None)))
         };
-        let rounds = lookup::rounds(&self.replica.context.store, &[(place.call(), place.outcome())]).await;
-        Ok(rounds.map_err(field::store_status)?.pop().filter(|round| round.call.round_id == *round_id))
+        let round = match open {
+            Some(open) => Some(open),
+            None => lookup::rounds(&self.replica.context.store, &[(place.call(), place.outcome())])
+                .await
+                .map_err(field::store_status)?
+                .pop(),
+        };
+        let graded = |round: Round| Round { grades: place.grades.as_of(&round.call, finished), ..round };
+        Ok(round.filter(|round| round.call.round_id == *round_id).map(graded))
     }
 
     /// Waits until the ledger makes `done` true, the time is up, or the replica stops.

@@ -1,5 +1,7 @@
 //! Takes entries of both streams into the state.
 
+use std::sync::atomic::Ordering;
+
 use rimba_core::{
     MINUTE,
     chain::Input,
@@ -38,16 +40,16 @@ impl Fold<'_> {
                     if !traceparent.is_empty() {
                         self.traces.insert(position.index, traceparent);
                     }
-                    Some(Round { call: call.clone(), outcome: None })
+                    Some(Round::new(call.clone(), None))
                 }
                 Record::Outcome(outcome) => {
                     self.traces.remove(&outcome.call_entry);
                     let open = state.naturalist.resolver().get(outcome.call_entry);
-                    open.map(|open| Round { call: open.call.clone(), outcome: Some(outcome.clone()) })
+                    open.map(|open| Round::new(open.call.clone(), Some(outcome.clone())))
                 }
                 _ => None,
             };
-            state.naturalist.apply(position.index, &record);
+            state.naturalist.apply(position.index, &record, progress.tip);
             if let Some(round) = round {
                 replica.feed.push(position, round);
             }
@@ -66,6 +68,7 @@ impl Fold<'_> {
     pub(super) fn finish(&mut self, progress: Progress) {
         if progress.input.index > self.finished.input.index {
             self.finished = progress;
+            self.replica.finished_time.fetch_max(progress.tip.map_or(0, |tip| tip.time), Ordering::Release);
             while self.pending.pop_front_if(|pending| pending.position.index <= progress.input.index).is_some() {}
         }
     }

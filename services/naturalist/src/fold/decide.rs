@@ -108,7 +108,11 @@ impl Fold<'_> {
     }
 
     fn open(&self, chain_id: &ChainId) -> Action {
-        self.write(vec![Record::Opened(Opened { chain_id: chain_id.clone(), nonce: rand::random() })])
+        self.write(vec![Record::Opened(Opened {
+            chain_id: chain_id.clone(),
+            nonce: rand::random(),
+            starter: self.replica.starter.clone(),
+        })])
     }
 
     /// Entries written for a checkpoint record the previous input as finished. If the leader dies
@@ -175,13 +179,15 @@ impl Fold<'_> {
                     CallInput { round_id, origin: Origin::Tracked, now, ..CallInput::sighted(sighting, tip.source) };
                 self.call(input, state, progress, request.ticket, &pending.entry.traceparent)
             }
-            (BotAction::Forecast { bot, probability }, tip) => {
+            (BotAction::Forecast { entrant, probability }, tip) => {
                 // If our node lags, the bot's may not: on a live chain the wall clock counts too.
                 let now = tip.map_or(request.received_at, |tip| {
                     if tip.source.is_real() { tip.time.max(request.received_at) } else { tip.time }
                 });
-                answer(match state.naturalist.admit_forecast(&round_id, bot, now) {
-                    Ok(()) => Record::Forecast(BotForecast { round_id, bot: bot.clone(), probability: *probability }),
+                answer(match state.naturalist.admit_forecast(&round_id, entrant, now) {
+                    Ok(()) => {
+                        Record::Forecast(BotForecast { round_id, entrant: entrant.clone(), probability: *probability })
+                    }
                     Err(refusal) => Record::Refused(refusal),
                 })
             }

@@ -1,6 +1,6 @@
 //! Builds the state from the store: at a start, and again whenever the store lost its tail.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use rimba_core::{naturalist::Naturalist, rules::Rules};
 use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots};
@@ -24,6 +24,7 @@ impl<'a> Fold<'a> {
     pub(super) async fn start(replica: Arc<Replica>, mut worker: Option<&'a mut WalrusWorker>) -> Result<Self, Error> {
         replica.gate.close(format!("reading {}", Stream::Rounds));
         replica.feed.reset(Position::START);
+        replica.finished_time.store(0, Ordering::Release);
         *replica.state.write() = State::new(Naturalist::new(replica.rules.clone()));
         if let Some(worker) = &mut worker {
             worker.forget();
@@ -35,6 +36,7 @@ impl<'a> Fold<'a> {
             *replica.state.write() = State::new(naturalist);
             replica.feed.reset(position);
             (ledger, progress) = (position, recorded);
+            replica.finished_time.store(progress.tip.map_or(0, |tip| tip.time), Ordering::Release);
         }
         let mut fold = Self {
             replica,

@@ -23,16 +23,8 @@ const LISTED: usize = 1_000;
 impl Scorer {
     pub async fn leaderboard(&self, request: pb::GetLeaderboardRequest) -> Result<pb::GetLeaderboardResponse, Status> {
         let pb::GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question } = request;
-        let request = pb::GetScorecardRequest {
-            max_days: 0,
-            stream,
-            memory,
-            coin_type,
-            start_time,
-            end_time,
-            question,
-            include_tracked: false,
-        };
+        let request =
+            pb::GetScorecardRequest { stream, memory, coin_type, start_time, end_time, question, ..Default::default() };
         let (ranked, _) =
             self.leaderboards.get(&self.replica, Filter::of_scorecard(&request, &self.coins)?, rank).await?;
         Ok(pb::GetLeaderboardResponse { chain: Some(self.chain()), ..(*ranked).clone() })
@@ -64,11 +56,12 @@ fn rank(tables: &Tables, filter: &Filter) -> pb::GetLeaderboardResponse {
             "Each forecaster is compared with {reference} on the rounds that both forecast, and ranked by the low end \
              of the 95% interval of its gain in Brier score, so that neither easy rounds nor luck pay. A rank takes \
              {LEAST_ROUNDS} rounds from {LEAST_WALLETS} wallets. Rounds decided in their first {early} s are left out \
-             for everyone. This is development data.{}",
+             for everyone, as are those whose window reaches a gap. This is development data.{}",
             streams.caveat()
         ),
         early_rounds: leaderboard.decided_early as u32,
         chain: None,
+        near_gap_rounds: leaderboard.near_gap as u32,
         reference: reference.into(),
         rounds: leaderboard.rounds as u32,
         question: question.map(view::question),
@@ -82,6 +75,7 @@ fn standing(standing: Standing) -> pb::Standing {
     pb::Standing {
         rank: standing.rank.unwrap_or(0),
         forecaster: standing.name,
+        model: standing.model,
         bot: standing.is_bot,
         rounds: standing.rounds as u32,
         brier: standing.brier.value,

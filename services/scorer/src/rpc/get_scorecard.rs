@@ -8,20 +8,20 @@ use tonic::Status;
 use super::Scorer;
 use crate::{filter::Filter, report};
 
-/// It keeps the answer well under the 4 MiB that gRPC clients accept by default.
+/// It keeps the answer under the 4 MiB that gRPC clients accept by default.
 const DEFAULT_DAYS: u32 = 366;
 
 impl Scorer {
     pub async fn scorecard(&self, request: pb::GetScorecardRequest) -> Result<pb::GetScorecardResponse, Status> {
         let (filter, pair) = (Filter::of_scorecard(&request, &self.coins)?, self.headline);
         let scored = self.scorecards.get(&self.replica, filter, move |tables, filter| {
-            report::scorecard(tables.rounds.iter().map(|slot| &slot.round), &tables.names, filter, pair)
+            report::scorecard(tables.rounds.iter().map(|slot| &slot.round), &tables.names, filter, pair, &[])
         });
         let (scorecard, head) = scored.await?;
         let mut scorecard = pb::GetScorecardResponse {
             ledger_head: head.to_string(),
             chain: Some(self.chain()),
-            ..(*scorecard).clone()
+            ..(*scorecard).clone()?
         };
         let days = if request.max_days == 0 { DEFAULT_DAYS } else { request.max_days };
         for rows in scorecard.headline.iter_mut().map(|headline| &mut headline.rows).chain([&mut scorecard.rows]) {

@@ -29,7 +29,7 @@ pub struct Scorer {
     replica: Arc<Replica>,
     coins: Coins,
     headline: Labels,
-    scorecards: Cache<pb::GetScorecardResponse>,
+    scorecards: Cache<Result<pb::GetScorecardResponse, Status>>,
     leaderboards: Cache<pb::GetLeaderboardResponse>,
 }
 

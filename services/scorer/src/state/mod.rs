@@ -15,8 +15,9 @@ use rimba_core::{
     Millis,
     chain::{Address, Gap, Tip},
     memory::NoteId,
-    rounds::{BotForecast, Call, ChainId, Labels, Origin, Outcome, Record, RoundId},
+    rounds::{BotForecast, Call, ChainId, Chance, Entrant, Grader, Labels, Origin, Outcome, Record, RoundId, Watched},
     score::ScoredRound,
+    wallets::Routine,
 };
 use rimba_ledger::LedgerEntry;
 use rimba_streams::Position;
@@ -31,7 +32,7 @@ pub use self::{
 };
 
 /// Raise it when [`Tables`] changes its shape or meaning, so that older snapshots are ignored.
-pub const SNAPSHOT_LAYOUT: u32 = 2;
+pub const SNAPSHOT_LAYOUT: u32 = 3;
 const GAPS_KEPT: usize = 100;
 
 /// A round, and where the rest of it is. Entry numbers take 32 bits, which outlast any store.
@@ -66,14 +67,16 @@ pub struct Submitted {
 pub struct Tables {
     /// Of the last entry applied.
     pub position: Position,
-    /// Of the last call, outcome or bot's forecast. Scores depend on nothing later.
+    /// Of the last entry that changed a round or added a bot's forecast. Scores depend on nothing later.
     pub rounds_changed: Position,
     /// In the order of their calls. A round's number is its place here.
     pub rounds: Chunked<Slot>,
     pub names: Names,
     /// The fingerprint of each wallet's address.
     wallets: Chunked<u64>,
-    pub bots: Chunked<Arc<str>>,
+    pub bots: Chunked<Arc<Entrant>>,
+    /// It keeps each round's number.
+    grader: Grader<u32>,
     pub submitted: Chunked<Submitted>,
     pub notes: Notes,
     pub chain_id: Option<ChainId>,
@@ -95,7 +98,7 @@ pub struct Fold {
     newest_rounds: Vec<u32>,
     /// The pending rounds' numbers, by their calls' entry numbers.
     open: BTreeMap<u32, u32>,
-    bot_numbers: HashMap<Arc<str>, u32>,
+    bot_numbers: HashMap<Arc<Entrant>, u32>,
     note_numbers: NoteNumbers,
 }
 
@@ -107,7 +110,7 @@ impl Fold {
         let mut newest_rounds = vec![0; tables.wallets.len() as usize];
         let mut open = BTreeMap::new();
         for (slot, number) in tables.rounds.iter().zip(0..) {
-            totals.add(&slot.round);
+            Chance::ALL.into_iter().for_each(|chance| totals.add(&slot.round, chance, 1));
             by_id.insert(slot.id, number);
             newest_rounds[slot.round.wallet as usize] = number;
             if slot.outcome == 0 {
@@ -153,6 +156,24 @@ impl Fold {
             Record::Jobs(jobs) => jobs.iter().for_each(|job| tables.notes.update(&self.note_numbers, number, job)),
             Record::Batch(_) | Record::Refused(_) | Record::Mark => {}
         }
+        self.grade(position, entry);
+    }
+
+    fn grade(&mut self, position: Position, entry: &LedgerEntry) {
+        let (Tables { grader, rounds, rounds_changed, .. }, totals) = (&mut self.tables, &mut self.totals);
+        let newest = rounds.len().saturating_sub(1);
+        let changed = &mut |watched: &Watched<u32>, answered: Option<Chance>| {
+            let Some(Slot { round, .. }) = rounds.get_mut(watched.kept) else { return };
+            let affected =
+                || Chance::ALL.into_iter().filter(|chance| answered.is_none_or(|answered| answered == *chance));
+            affected().for_each(|chance| totals.add(round, chance, -1));
+            (round.grades, *rounds_changed) = (watched.grades, position);
+            affected().for_each(|chance| totals.add(round, chance, 1));
+        };
+        grader.apply(position.index, &entry.record, entry.progress.tip, |_| newest, changed);
+        if let Some(finished) = entry.progress.tip {
+            grader.advance(finished.time, changed);
+        }
     }
 
     pub fn round(&self, round_id: &RoundId) -> Option<&Slot> {
@@ -190,7 +211,15 @@ impl Fold {
             self.newest_rounds.push(number);
         }
         let coin = tables.names.add_coin(&call.sighting.coin.coin_type, call.sighting.coin.symbol.as_str());
-        let round = ScoredRound::of_call(call, wallet, coin, tables.names.add_question(&call.question));
+        let mut round = ScoredRound::of_call(call, wallet, coin, tables.names.add_question(&call.question));
+        if call.outlook.is_empty() {
+            // Release 0.1.0 did not mark routine senders.
+            let earlier = std::iter::successors(previous.and_then(|number| tables.rounds.get(number)), |slot| {
+                tables.rounds.get(slot.previous?)
+            });
+            let oldest = earlier.filter(|slot| !slot.round.tracked).nth(Routine::SIGHTINGS - 1);
+            round.routine = oldest.is_some_and(|oldest| round.time - oldest.round.time <= Routine::SPAN);
+        }
         if call.origin == Origin::Sighting {
             tables.names.newest_question = Some(call.question.clone());
             tables.sightings += 1;
@@ -206,13 +235,13 @@ impl Fold {
         if let Some(slot) = number.and_then(|number| self.tables.rounds.get_mut(number)) {
             slot.outcome = entry;
             slot.round.resolve(outcome);
-            self.totals.add(&slot.round);
+            self.totals.add(&slot.round, Chance::Main, 1);
         }
     }
 
     fn submit(&mut self, forecast: &BotForecast) {
         let Some(&round) = self.by_id.get(&forecast.round_id.fingerprint()) else { return };
-        let name: Arc<str> = forecast.bot.as_str().into();
+        let name = Arc::new(forecast.entrant.clone());
         let bot = *self.bot_numbers.entry(name.clone()).or_insert_with(|| self.tables.bots.push(name));
         self.tables.submitted.push(Submitted { round, bot, probability: forecast.probability.get() });
     }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use rimba_core::{
     forecast::Forecaster,
-    rounds::Labels,
+    rounds::{Chance, Labels},
     score::{ScoredRound, Subset},
 };
 
@@ -15,9 +15,9 @@ pub enum Data {
 
 #[derive(Clone, Copy, Default)]
 pub struct Total {
-    pub rounds: u64,
+    pub rounds: i64,
     /// For each forecaster, the rounds that it forecast and the sum of its Brier scores on them.
-    errors: [(u64, f64); Forecaster::COUNT],
+    errors: [(i64, f64); Forecaster::COUNT],
 }
 
 impl Total {
@@ -30,7 +30,7 @@ impl Total {
 
 pub struct Totals {
     headline: Labels,
-    sums: HashMap<(u32, Data, Subset), Total>,
+    sums: HashMap<(u32, Chance, Data, Subset), Total>,
     /// The sighting time of the newest scored round in the headline.
     pub last_headline_round: Option<rimba_core::Millis>,
 }
@@ -40,24 +40,28 @@ impl Totals {
         Self { headline, sums: HashMap::default(), last_headline_round: None }
     }
 
-    pub fn add(&mut self, round: &ScoredRound) {
-        let Some(moved) = round.moved().filter(|_| !round.tracked) else { return };
+    /// Counts one chance of a round, if it is scored. A `count` of -1 takes it out again.
+    pub fn add(&mut self, round: &ScoredRound, chance: Chance, count: i64) {
+        let is_forecast = !round.tracked && round.probability(chance, Forecaster::Blend).is_some();
+        let Some(moved) = round.happened(chance).filter(|_| is_forecast) else { return };
         let headline = round.is_headline(self.headline).then_some(Data::Headline);
-        self.last_headline_round = self.last_headline_round.max(headline.map(|_| round.time));
+        self.last_headline_round =
+            self.last_headline_round.max(headline.filter(|_| chance == Chance::Main).map(|_| round.time));
         for data in headline.into_iter().chain([Data::Development]) {
             for subset in Subset::of(round) {
-                let total = self.sums.entry((round.question, data, subset)).or_default();
-                total.rounds += 1;
+                let total = self.sums.entry((round.question, chance, data, subset)).or_default();
+                total.rounds += count;
                 for (forecaster, (rounds, sum)) in Forecaster::ALL.iter().zip(&mut total.errors) {
-                    if let Some(probability) = round.forecasts.probability(*forecaster) {
-                        (*rounds, *sum) = (*rounds + 1, *sum + rimba_core::score::brier(probability, moved));
+                    if let Some(probability) = round.probability(chance, *forecaster) {
+                        (*rounds, *sum) =
+                            (*rounds + count, *sum + count as f64 * rimba_core::score::brier(probability, moved));
                     }
                 }
             }
         }
     }
 
-    pub fn get(&self, question: u32, data: Data, subset: Subset) -> Total {
-        self.sums.get(&(question, data, subset)).copied().unwrap_or_default()
+    pub fn get(&self, question: u32, chance: Chance, data: Data, subset: Subset) -> Total {
+        self.sums.get(&(question, chance, data, subset)).copied().unwrap_or_default()
     }
 }

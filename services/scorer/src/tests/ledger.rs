@@ -42,7 +42,7 @@ impl Ledger {
             unwritten: Vec::new(),
             written: Position::START,
         };
-        ledger.add(Record::Opened(Opened { chain_id: ChainId(ChainId::MAINNET.into()), nonce: 1 }));
+        ledger.add(Record::Opened(Opened { chain_id: ChainId(ChainId::MAINNET.into()), nonce: 1, starter: None }));
         ledger
     }
 
@@ -50,7 +50,7 @@ impl Ledger {
         let entry = LedgerEntry::new(record, Progress { input: Position::START, tip: Some(self.tip) });
         let entry = LedgerEntry { traceparent: self.traceparent.clone(), ..entry };
         self.add_bytes(entry.encode().into());
-        self.naturalist.apply(self.head.index, &entry.record);
+        self.naturalist.apply(self.head.index, &entry.record, Some(self.tip));
     }
 
     pub fn add_bytes(&mut self, payload: Vec<u8>) {
@@ -101,6 +101,7 @@ impl Ledger {
             checkpoint,
             time,
             digest: String::new(),
+            moved_by: None,
             source,
         }));
     }

@@ -38,10 +38,16 @@ async fn the_headline_counts_only_its_pair_on_time_and_on_one_stream() {
     let mut ledger = mixed();
     let scorecard = Running::on(&mut ledger).await.scorecard(Default::default()).await;
     let headline = scorecard.headline.unwrap();
-    assert_eq!(headline.counts, Some(pb::RoundCounts { scored: 2, void: 1, pending: 1, excluded: 3, late: 1 }));
+    assert_eq!(
+        headline.counts,
+        Some(pb::RoundCounts { scored: 2, void: 1, pending: 1, excluded: 3, late: 1, near_gap: 0, unsettled: 0 })
+    );
     assert!((row(&headline.rows, "", "all", "blend").brier - 0.05).abs() < 1e-12);
     assert_eq!(headline.empty_reason, "");
-    assert_eq!(scorecard.counts, Some(pb::RoundCounts { scored: 5, void: 1, pending: 1, excluded: 1, late: 1 }));
+    assert_eq!(
+        scorecard.counts,
+        Some(pb::RoundCounts { scored: 5, void: 1, pending: 1, excluded: 1, late: 1, near_gap: 0, unsettled: 0 })
+    );
     assert!(scorecard.rows_label.starts_with("development data") && !scorecard.rows_label.contains("simulated"));
     assert_eq!((scorecard.question.unwrap().horizon_minutes, scorecard.ledger_head), (15, ledger.head.to_string()));
     let by_coin = scorecard.coin_rows.iter().filter(|row| row.subset == "all" && row.forecaster == "blend");
@@ -125,7 +131,7 @@ async fn an_exported_ledger_scores_as_the_live_one_and_a_backtest_replaces_its_f
     let score = |calls| score_rows(&rows, calls, &Default::default(), &config.rules.coins, config.headline);
     assert_eq!(score(None).unwrap(), live);
 
-    let mut calls = backtest::run(&rows, &config.rules, || {}).unwrap();
+    let mut calls = backtest::run(&rows, &config.rules, None, || {}).unwrap();
     calls.iter_mut().for_each(|call| set(std::sync::Arc::make_mut(call), Forecaster::Memory, 0.5));
     let replaced = score(Some(&calls)).unwrap();
     assert_eq!(row(&replaced.headline.unwrap().rows, "", "all", "memory").brier, 0.25);
@@ -141,7 +147,11 @@ async fn bots_are_ranked_against_the_blend_without_the_early_rounds() {
         let bots = [("sharp", if moved { 0.8 } else { 0.2 }), ("wrong", if moved { 0.2 } else { 0.8 }), ("new", 1.0)];
         for (bot, probability) in bots.into_iter().take(if number == 0 { 3 } else { 2 }) {
             let (round_id, probability) = (call.round_id.clone(), Probability::new(probability).unwrap());
-            ledger.add(Record::Forecast(BotForecast { round_id, bot: bot.into(), probability }));
+            ledger.add(Record::Forecast(BotForecast {
+                round_id,
+                entrant: rimba_core::rounds::Entrant { bot: bot.into(), model: String::new() },
+                probability,
+            }));
         }
         ledger.resolve(
             &id,

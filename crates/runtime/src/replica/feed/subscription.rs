@@ -152,10 +152,8 @@ impl Feed {
         });
         let mut calls = lookup::calls(store, &resolved.collect::<Vec<_>>()).await?.into_iter();
         let events = records.into_iter().filter_map(|(position, record)| match record {
-            Record::Call(call) => Some(Event::new(position, Round { call, outcome: None })),
-            Record::Outcome(outcome) => {
-                Some(Event::new(position, Round { call: calls.next()?, outcome: Some(outcome) }))
-            }
+            Record::Call(call) => Some(Event::new(position, Round::new(call, None))),
+            Record::Outcome(outcome) => Some(Event::new(position, Round::new(calls.next()?, Some(outcome)))),
             _ => None,
         });
         Ok(Some(Page { events: events.collect(), end, from_store: true }))

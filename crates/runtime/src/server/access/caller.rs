@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use rimba_core::forecast::Forecaster;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 
@@ -112,20 +111,4 @@ const MAX_RATE: std::num::NonZeroU32 = std::num::NonZeroU32::new(1_000_000_000).
 
 fn exhausted(what: &str, key: &str, limit: std::num::NonZeroU32) -> Status {
     Status::resource_exhausted(format!("over the limit of {limit} {what} (access.{key})"))
-}
-
-/// Whether a key or a bot may have this name, which the leaderboard shows.
-pub fn check_name(name: &str) -> Result<(), &'static str> {
-    // Zero-width and direction marks would let one name pass for another.
-    let hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-    };
-    if !(1..=64).contains(&name.chars().take(65).count()) || name.contains(hidden) {
-        Err("must be 1 to 64 characters, none of them a control character")
-    } else if Forecaster::ALL.iter().any(|ours| ours.as_str().eq_ignore_ascii_case(name)) {
-        Err("is that of one of RIMBA's own forecasters")
-    } else {
-        Ok(())
-    }
 }

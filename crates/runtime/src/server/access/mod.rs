@@ -16,7 +16,7 @@ use axum::{
 use tonic::Status;
 use tracing::Instrument;
 
-pub use self::caller::{Caller, Slot, check_name};
+pub use self::caller::{Caller, Slot};
 use self::{keys::Keys, observe::Observer, overload::Overload};
 use crate::{
     Context,

@@ -23,6 +23,8 @@ fn row(id: &str, sender: u8, checkpoint: u64, resolution: Option<(Answer, u64)>)
             recipients: vec![BOB],
         },
         species: None,
+        exact: None,
+        own_forecasts: Vec::new(),
         seen_before: false,
         question: Question::default(),
         forecasts: Default::default(),

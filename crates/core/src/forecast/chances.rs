@@ -1,0 +1,191 @@
+//! How the outlook's chances are learned, so that they cannot contradict each other.
+//!
+//! Most are learned on a condition: whether a move comes within 5 minutes, given that one comes
+//! within the horizon. The call's chance is then the product of the two, which cannot exceed either.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::rates::Groups;
+use crate::{
+    chain::{Address, Sighting},
+    forecast::{Baselines, Forecaster},
+    memory::{Species, Tally},
+    rounds::{Answer, Chance, Event, Grades, Horizon, Outlook},
+    wallets::{
+        WalletHistory,
+        habit::Fading,
+        table::{BoundedTable, filling, key},
+    },
+};
+
+const CHANCES: usize = Chance::OUTLOOK.len();
+/// How many rates of its own each chance has, beside the features that all of them share.
+pub const OWN_RATES: usize = 6;
+/// How much of each group's past survives an outcome, in the order of [`ChanceGroups::of`].
+const KEEP: [f32; OWN_RATES] = [0.998, 0.99, 0.98, 0.75, 0.97, 0.97];
+/// The same for the recipient's groups. Who passes money on changes from hour to hour, so the broad ones fade faster.
+const KEEP_OF_RECIPIENT: [f32; OWN_RATES] = [0.98, 0.98, 0.98, 0.75, 0.97, 0.97];
+/// How many outcomes the broader rate counts for in each.
+const PRIOR_WEIGHT: [f32; OWN_RATES] = [5.0, 3.0, 2.0, 2.0, 3.0, 3.0];
+/// The rate that the three after it are shrunk toward, and that answers before there is a model.
+pub const OWN: usize = 2;
+
+/// The chance that this one is learned on the condition of, and the answer that the condition needs.
+fn condition(chance: Chance, horizon: Horizon) -> Option<(Chance, Answer)> {
+    let within = |longer: Chance| Some((if longer.is_asked(horizon) { longer } else { Chance::Main }, Answer::Yes));
+    match chance {
+        Chance::Move1 => within(Chance::Move2),
+        Chance::Move2 => within(Chance::Move5),
+        Chance::Move5 => within(Chance::Main),
+        Chance::Large15 if horizon.minutes() >= 15 => within(Chance::Main),
+        Chance::Large60 => Some((Chance::Large15, Answer::No)),
+        Chance::Main | Chance::Large15 | Chance::Forward15 => None,
+    }
+}
+
+/// What a round teaches about a chance: nothing while either answer is unknown, or if the condition failed.
+pub fn label(chance: Chance, horizon: Horizon, grades: Grades) -> Option<bool> {
+    let holds = condition(chance, horizon).is_none_or(|(given, answer)| grades.get(given) == Some(answer));
+    grades.get(chance).filter(|_| holds && chance.is_asked(horizon))?.moved()
+}
+
+/// The chances whose label may have become known with the answer to `answered`.
+pub fn taught_by(answered: Chance, horizon: Horizon) -> impl Iterator<Item = Chance> {
+    let is_taught = move |chance: &Chance| {
+        *chance == answered || condition(*chance, horizon).is_some_and(|(given, _)| given == answered)
+    };
+    Chance::OUTLOOK.into_iter().filter(is_taught)
+}
+
+/// Turns each chance's probability on its condition into its plain one. `main` is that of the main question.
+pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, conditional: impl Fn(Chance) -> f64) {
+    let mut plain = [main; Chance::ALL.len()];
+    // Each comes after its condition.
+    for chance in [Chance::Move5, Chance::Move2, Chance::Move1, Chance::Large15, Chance::Large60, Chance::Forward15] {
+        if !chance.is_asked(horizon) {
+            continue;
+        }
+        let own = conditional(chance);
+        let probability = match condition(chance, horizon) {
+            None => own,
+            Some((given, Answer::Yes)) => plain[given as usize] * own,
+            Some((given, _)) => plain[given as usize] + (1.0 - plain[given as usize]) * own,
+        };
+        let is_a_move_in_time = chance.event() != Event::Forward && chance.minutes(horizon) <= horizon.minutes();
+        plain[chance as usize] = if is_a_move_in_time { probability.min(main) } else { probability };
+        outlook.set(chance, Forecaster::Blend, plain[chance as usize]);
+    }
+}
+
+/// The keys of the groups whose rates a round's chances start from, broadest first.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ChanceGroups {
+    of_sender: [u64; OWN_RATES],
+    of_recipient: [u64; OWN_RATES],
+}
+
+impl ChanceGroups {
+    /// `history` must not hold the sighting yet.
+    pub fn new(sighting: &Sighting, species: Species, history: &WalletHistory) -> Self {
+        let transfer = &sighting.transfer;
+        let groups = Groups::of(sighting, species, history.habit(&transfer.sender).flow(sighting) as u8, 0);
+        let (sender, coin) = (transfer.sender.fingerprint(), transfer.coin_type.fingerprint());
+        let paid = transfer.recipients.first().unwrap_or(&Address::ZERO);
+        let (recipient, habit) = (paid.fingerprint(), history.habit(paid));
+        // Whether the recipient is new, has only received, has sent a few times, or sends often.
+        let kind = match history.sightings(paid) {
+            0 => u64::from(habit.funder != 0),
+            sightings => 2 + u64::from(sightings > 3),
+        };
+        let pair = groups.pair.unwrap_or(0); 
+        Self {
+            of_sender: [
+                groups.kin,
+                groups.recipient_coin.unwrap_or(0),
+                sender,
+                key([20, sender, 0, 0]),
+                pair,
+                groups.wallet_flow,
+            ],
+            of_recipient: [
+                key([21, kind, coin, species.familiarity().into()]), key([22, sender, kind.min(2), coin]),
+                recipient,
+                key([20, recipient, 0, 0]), pair, key([23, recipient, coin, 0]),
+            ],
+        }
+    }
+
+    /// Each group of a chance, with the share of its past that survives an outcome.
+fn of(&self, chance: Chance) -> impl Iterator<Item = (u64, f32)> {
+let (groups, keep) = if chance.event() == Event::Forward { (self.of_recipient, KEEP_OF_RECIPIENT) } else { (self.of_sender, KEEP) };
+groups.into_iter().zip(keep) }
+}
+
+/// How often each chance came true. It holds at least the last 114,688 senders' tallies and the
+/// last 229,376 groups' rates, in at most 46 MB.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ChanceRates {
+    /// On no condition, for the two baselines.
+    all: [Tally; CHANCES],
+    wallets: BoundedTable<[Tally; CHANCES], { filling(17) }>,
+    /// On each chance's condition, for the blend.
+    taught: [Tally; CHANCES],
+    groups: BoundedTable<[Fading; CHANCES], { filling(18) }>,
+}
+
+impl ChanceRates {
+    pub fn answered(&mut self, sender: &Address, position: usize, happened: bool) {
+        self.all[position].count(happened);
+        self.wallets.write(sender.fingerprint())[position].count(happened);
+    }
+
+    pub fn teach(&mut self, groups: &ChanceGroups, position: usize, label: bool) {
+        self.taught[position].count(label);
+        for (group, keep) in groups.of(Chance::OUTLOOK[position]) {
+             self.groups.write(group)[position].add(label.into(), keep);
+        }
+    }
+
+    /// An outlook with the base rate and the frequency table of each chance, worked out as for the main question.
+    pub fn baselines(&self, sender: &Address, horizon: Horizon, baselines: &Baselines) -> Outlook {
+        let (mut outlook, wallet) =
+            (Outlook::default(), self.wallets.get(sender.fingerprint()).copied().unwrap_or_default());
+        for (position, chance) in Chance::OUTLOOK.into_iter().enumerate().filter(|(_, chance)| chance.is_asked(horizon))
+        {
+            let base_rate = baselines.base_rate(self.all[position]);
+            outlook.set(chance, Forecaster::BaseRate, base_rate.get());
+            outlook.set(chance, Forecaster::Frequency, baselines.frequency(wallet[position], base_rate).get());
+        }
+        outlook
+    }
+
+    /// The own rates of each chance, one chance after another. Each is shrunk toward a broader one.
+    pub fn features(&self, groups: &ChanceGroups) -> Arc<[f32]> {
+        let look_up = |keys: [u64; OWN_RATES]| keys.map(|group| self.groups.get(group).copied().unwrap_or_default());
+        let (of_sender, of_recipient) = (look_up(groups.of_sender), look_up(groups.of_recipient));
+        let mut features = [[0.0; OWN_RATES]; CHANCES];
+        for (position, (chance, rates)) in Chance::OUTLOOK.into_iter().zip(&mut features).enumerate() {
+            let found = if chance.event() == Event::Forward { &of_recipient } else { &of_sender };
+            let mut prior = self.taught[position].shrunk(0.4, 5.0) as f32;
+            for (level, rate) in rates.iter_mut().enumerate() {
+                *rate = found[level][position].shrunk(prior, PRIOR_WEIGHT[level] );
+                prior = if level <= OWN { *rate } else { prior };
+            }
+        }
+        features.as_flattened().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn full_tables_stay_within_the_stated_memory() {
+        let ChanceRates { mut wallets, mut groups, .. } = ChanceRates::default();
+        let bytes = wallets.fill().bytes() + groups.fill().bytes();
+        assert!((40_000_000..=46_000_000).contains(&bytes), "{bytes}");
+    }
+}

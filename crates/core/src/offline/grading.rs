@@ -1,0 +1,59 @@
+//! What a file's rows say of each other: each round's grades, and whether its sender is routine.
+
+use crate::{
+    Millis,
+    offline::{CsvClock, CsvRound},
+    rounds::{Chance, Event, Grader, Grades, Origin, Outcome, Watched},
+    wallets::Routine,
+};
+
+/// One pair for each row, in the rows' order. What an export states is taken as it is, since it
+/// may have been filtered. Otherwise a window that ends after the file's last row stays pending.
+pub fn grade(rows: &[CsvRound]) -> Vec<(Grades, bool)> {
+    let clock = CsvClock::new(rows);
+    let outcomes: Vec<Option<Outcome>> = rows.iter().zip(0..).map(|(row, entry)| row.outcome(entry, &clock)).collect();
+    // In each checkpoint the outcomes come before the calls.
+    let mut order: Vec<(u64, bool, usize)> =
+        rows.iter().enumerate().map(|(position, row)| (row.checkpoint, true, position)).collect();
+    order.extend(outcomes.iter().flatten().map(|outcome| (outcome.checkpoint, false, outcome.call_entry as usize)));
+    order.sort_unstable();
+
+    let (mut grades, mut routine) = (vec![Grades::default(); rows.len()], vec![false; rows.len()]);
+    let (mut grader, mut senders, mut end) = (Grader::default(), Routine::default(), Millis::MIN);
+    let changed = &mut |round: &Watched<()>, _| grades[round.entry as usize] = round.grades;
+    for (checkpoint, is_call, position) in order {
+        let row = &rows[position];
+        if is_call {
+            end = clock.steady_time(checkpoint);
+            routine[position] = senders.is_routine(&row.transfer.sender, end);
+            senders.sighted(&row.transfer.sender, end);
+            grader.watch(
+                position as u64,
+                &row.transfer,
+                (checkpoint, end),
+                row.question.horizon,
+                Origin::Sighting,
+                (),
+                changed,
+            );
+        } else if let Some(outcome) = &outcomes[position] {
+            grader.resolve(outcome, changed);
+        }
+    }
+
+    let finish = |(position, row): (usize, &CsvRound)| {
+        let (sighted, horizon, exact) = (clock.steady_time(row.checkpoint), row.question.horizon, row.exact.as_ref());
+        let moves = outcomes[position].as_ref().map(|outcome| Grades::of_outcome(sighted, horizon, outcome));
+        let mut covered = moves.unwrap_or_default();
+        covered.gap_within = grades[position].gap_within;
+        for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() != Event::Move) {
+            let answer = grades[position].get(chance).filter(|_| sighted + chance.millis(horizon) < end);
+            answer.into_iter().for_each(|answer| _ = covered.set(chance, answer));
+        }
+        (
+            exact.and_then(|exact| exact.grades).unwrap_or(covered),
+            exact.and_then(|exact| exact.routine).unwrap_or(routine[position]),
+        )
+    };
+    rows.iter().enumerate().map(finish).collect()
+}

@@ -1,0 +1,78 @@
+//! Who is on the leaderboard: a bot, or one of its several models, and the names that they may have.
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::forecast::Forecaster;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Entrant {
+    pub bot: String,
+    /// Empty for a bot that names no model.
+    pub model: String,
+}
+
+/// Refuses a name that no key, bot or model has ever been allowed.
+pub fn check_name(name: &str) -> Result<(), &'static str> {
+    // Zero-width and direction marks would let one name pass for another.
+    let hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    if !(1..=64).contains(&name.chars().take(65).count()) || name.contains(hidden) {
+        Err("must be 1 to 64 characters, none of them a control character")
+    } else if Forecaster::ALL.iter().any(|ours| ours.as_str().eq_ignore_ascii_case(name)) {
+        Err("is that of one of RIMBA's own forecasters")
+    } else {
+        Ok(())
+    }
+}
+
+/// Refuses a name that would mislead someone who reads the leaderboard. Release 0.1.0 took such
+/// names, so those that are in use stay allowed.
+pub fn check_looks(name: &str) -> Result<(), &'static str> {
+    let shown: String = name.nfkc().filter(|c| !is_invisible(*c)).collect();
+    // Unicode's skeleton maps characters that look alike to one of them, in one case at a time.
+    let letters = |text: &str| -> String { unicode_security::skeleton(text).filter(|c| c.is_alphanumeric()).collect() };
+    let readings = [letters(&shown.to_lowercase()), letters(&letters(&shown).to_lowercase())];
+    if shown.is_empty() {
+        Err("is blank: give a name that shows")
+    } else if Forecaster::ALL.iter().any(|ours| readings.contains(&letters(ours.as_str()))) {
+        Err("looks like that of one of RIMBA's own forecasters")
+    } else {
+        Ok(())
+    }
+}
+
+/// White space, the blank Braille pattern, and what Unicode says to show as nothing.
+fn is_invisible(c: char) -> bool {
+    c.is_whitespace()
+        || matches!(c as u32,
+            0xad | 0x34f | 0x61c | 0x115f | 0x1160 | 0x17b4 | 0x17b5 | 0x180b..=0x180f | 0x2060..=0x206f | 0x2800 | 0x3164
+            | 0xfe00..=0xfe0f | 0xffa0 | 0xfff0..=0xfffb | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_blank_or_looks_like_ours_is_refused() {
+        for name in [
+            "bl\u{435}nd",
+            "ble\u{ad}nd",
+            "bIend",
+            "ｂｌｅｎｄ",
+            "base rate",
+            "rnemory",
+            "ВLEND",
+            "\u{3164}",
+            "\u{2800} \u{ad}",
+        ] {
+            assert!(check_looks(name).is_err(), "{name}");
+        }
+        for name in ["blend2", "my blend", "частота", "🐋", "a"] {
+            assert_eq!(check_looks(name), Ok(()), "{name}");
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Grades every chance of every round, as a fold over the ledger.
+//!
+//! The outlook needs no records of its own. The time of a move is in the round's outcome, a later
+//! large transfer is a later call, and any later record shows that the time has passed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    MINUTE, Millis,
+    chain::{Address, Sighting, Tip, Transfer},
+    rounds::{Answer, Call, Chance, Event, Grades, Horizon, Origin, Outcome, Record},
+};
+
+/// A round whose longest window is not over yet. `T` is whatever the caller keeps with it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watched<T> {
+    pub grades: Grades,
+    pub kept: T,
+    /// The number of its call's entry.
+    pub entry: u64,
+    checkpoint: u64,
+    time: Millis,
+    horizon: Horizon,
+    is_sighting: bool,
+    /// The fingerprints of its sender and of its largest recipient.
+    wallets: [Option<u64>; 2],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grader<T> {
+    watched: BTreeMap<u64, Watched<T>>,
+    /// The rounds that the next sighting from a wallet would answer, each with whether the wallet is its recipient.
+    waiting: HashMap<u64, Vec<(u64, bool)>>,
+    /// The end of each window, with its round.
+    deadlines: BTreeSet<(Millis, u64, Chance)>,
+}
+
+impl<T> Default for Grader<T> {
+    fn default() -> Self {
+        Self { watched: BTreeMap::new(), waiting: HashMap::default(), deadlines: BTreeSet::new() }
+    }
+}
+
+/// Hears of each change to a round's grades: the chance that was answered, or `None` for a gap.
+pub trait OnChange<T>: FnMut(&Watched<T>, Option<Chance>) {}
+impl<T, F: FnMut(&Watched<T>, Option<Chance>)> OnChange<T> for F {}
+
+impl<T> Grader<T> {
+    /// Takes in a ledger entry, with the newest checkpoint that its writer had finished.
+    ///
+    /// Only sightings and their outcomes move the clock on, since the forecasters learn from the
+    /// changes and must not depend on when a bot wrote. [`Self::advance`] moves it sooner.
+    pub fn apply(
+        &mut self,
+        entry: u64,
+        record: &Record,
+        finished: Option<Tip>,
+        keep: impl FnOnce(&Arc<Call>) -> T,
+        changed: &mut impl OnChange<T>,
+    ) {
+        match record {
+            Record::Call(call) => {
+                let Sighting { transfer, checkpoint, time, .. } = &call.sighting;
+                let at = (*checkpoint, *time);
+                self.watch(entry, transfer, at, call.question.horizon, call.origin, keep(call), changed);
+            }
+            Record::Outcome(outcome) => self.resolve(outcome, changed),
+            Record::Gap(_) => finished.into_iter().for_each(|last_seen| self.gap(last_seen.time, changed)),
+            _ => {}
+        }
+    }
+
+    pub fn get(&self, entry: u64) -> Option<&Watched<T>> {
+        self.watched.get(&entry)
+    }
+
+    /// Answers NO for every window that ended before `time`. All earlier checkpoints must be applied.
+    pub fn advance(&mut self, time: Millis, changed: &mut impl OnChange<T>) {
+        while let Some((_, entry, chance)) = self.deadlines.first().copied().filter(|due| due.0 < time) {
+            self.deadlines.pop_first();
+            self.answer(entry, chance, Answer::No, changed);
+            let is_last = |round: &Watched<T>| {
+                Chance::ALL.into_iter().max_by_key(|chance| chance.millis(round.horizon)) == Some(chance)
+            };
+            if self.watched.get(&entry).is_some_and(is_last) {
+                self.forget(entry);
+            }
+        }
+    }
+
+    /// Starts to watch a round, whose transfer was `at` a checkpoint and its time.
+    #[allow(clippy::too_many_arguments, reason = "a file's row has these, and no call")]
+    pub(crate) fn watch(
+        &mut self,
+        entry: u64,
+        transfer: &Transfer,
+        (checkpoint, time): (u64, Millis),
+        horizon: Horizon,
+        origin: Origin,
+        kept: T,
+        changed: &mut impl OnChange<T>,
+    ) {
+        let (sender, is_sighting) = (transfer.sender.fingerprint(), origin == Origin::Sighting);
+        if is_sighting {
+            self.advance(time, changed);
+            self.sighted(sender, checkpoint, changed);
+        }
+        let wallets = [Some(sender), transfer.recipients.first().map(Address::fingerprint)];
+        for (wallet, is_recipient) in wallets.into_iter().zip([false, true]) {
+            wallet.into_iter().for_each(|wallet| self.waiting.entry(wallet).or_default().push((entry, is_recipient)));
+        }
+        let asked = Chance::ALL.into_iter().filter(|chance| chance.is_asked(horizon));
+        self.deadlines.extend(asked.map(|chance| (time.saturating_add(chance.millis(horizon)), entry, chance)));
+        let grades = Grades::default();
+        self.watched.insert(entry, Watched { grades, kept, entry, checkpoint, time, horizon, is_sighting, wallets });
+        if wallets[1].is_none() {
+            // A bot's transfer may name no recipient, and then there is nobody to watch.
+            self.answer(entry, Chance::Forward15, Answer::Void, changed);
+        }
+    }
+
+    pub(crate) fn resolve(&mut self, outcome: &Outcome, changed: &mut impl OnChange<T>) {
+        let Some(round) = self.watched.get(&outcome.call_entry) else { return };
+        if outcome.answer == Answer::Void {
+            // In a ledger the gap's own entry came first. A file has only its void rounds to show it.
+            return self.gap(outcome.time, changed);
+        }
+        let (moves, is_sighting) = (Grades::of_outcome(round.time, round.horizon, outcome), round.is_sighting);
+        for (chance, answer) in Chance::ALL.into_iter().filter_map(|chance| Some((chance, moves.get(chance)?))) {
+            self.answer(outcome.call_entry, chance, answer, changed);
+        }
+        if is_sighting {
+            self.advance(outcome.time, changed);
+        }
+    }
+
+    /// A sighting by `wallet` answers the rounds that it sent or received in earlier checkpoints.
+    fn sighted(&mut self, wallet: u64, checkpoint: u64, changed: &mut impl OnChange<T>) {
+        let Some(mut waiting) = self.waiting.remove(&wallet) else { return };
+        waiting.retain(|(entry, is_recipient)| {
+            let is_later = self.watched.get(entry).is_some_and(|round| checkpoint > round.checkpoint);
+            let event = if *is_recipient { Event::Forward } else { Event::LargeMove };
+            // Windows that are over were answered before this, and an answer never changes.
+            for chance in Chance::OUTLOOK.into_iter().filter(|chance| is_later && chance.event() == event) {
+                self.answer(*entry, chance, Answer::Yes, changed);
+            }
+            !is_later
+        });
+        self.waiting.extend((!waiting.is_empty()).then_some((wallet, waiting)));
+    }
+
+    /// Checkpoints are missing after the time `last_seen`, so no window that is still open can be graded.
+    fn gap(&mut self, last_seen: Millis, changed: &mut impl OnChange<T>) {
+        self.advance(last_seen, changed);
+        for mut round in std::mem::take(self).watched.into_values() {
+            round.grades.gap_within = ((last_seen - round.time).max(1).cast_unsigned().div_ceil(MINUTE as u64)) as u16;
+            Chance::ALL.into_iter().for_each(|chance| _ = round.grades.set(chance, Answer::Void));
+            changed(&round, None);
+        }
+    }
+
+    fn answer(&mut self, entry: u64, chance: Chance, answer: Answer, changed: &mut impl OnChange<T>) {
+        if let Some(round) = self.watched.get_mut(&entry)
+            && round.grades.set(chance, answer)
+        {
+            changed(round, Some(chance));
+        }
+    }
+
+    fn forget(&mut self, entry: u64) {
+        for wallet in self.watched.remove(&entry).into_iter().flat_map(|round| round.wallets).flatten() {
+            let others = self.waiting.get_mut(&wallet).map(|waiting| {
+                waiting.retain(|(other, _)| *other != entry);
+                waiting.len()
+            });
+            if others == Some(0) {
+                self.waiting.remove(&wallet);
+            }
+        }
+    }
+}
