@@ -56,6 +56,13 @@ class Processes(contextlib.AbstractContextManager):
         del self.running[name]
         return status
 
+    def kill(self, name):
+        """Sends SIGKILL, and waits for the process to end."""
+        process = self.running.pop(name)
+        assert process.poll() is None, f"{name} had exited:\n{self.log(name)}"
+        process.kill()
+        process.wait()
+
     def until(self, what, condition):
         """The condition's first true value. Fails at once if a server exits."""
         deadline = time.monotonic() + PATIENCE_SECONDS

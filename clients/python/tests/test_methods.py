@@ -1,0 +1,145 @@
+"""Each method, against the demo."""
+
+import inspect
+import re
+import typing
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from itertools import islice
+
+import pytest
+
+import rimba
+from rimba.v1 import naturalist_pb2, scorer_pb2
+
+RPCS = [
+    method
+    for file in (naturalist_pb2, scorer_pb2)
+    for service in file.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+]
+
+
+@pytest.mark.parametrize("rpc", RPCS, ids=lambda rpc: rpc.name)
+def test_every_rpc_has_a_method_with_a_keyword_for_each_field(rpc):
+    method = getattr(rimba.Client, re.sub(r"(?<!^)(?=[A-Z])", "_", rpc.name).lower())
+    keywords = set()
+    for name, parameter in inspect.signature(method).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            keywords |= typing.get_args(parameter.annotation)[0].__optional_keys__
+        else:
+            keywords.add(name)
+    assert keywords - {"self", "silence"} == set(rpc.input_type.fields_by_name)
+
+
+@pytest.mark.parametrize(
+    ("amount", "raw"),
+    [
+        (500, 500 * 10**9),
+        ("2500.5", 2500_500_000_000),
+        (0.1, 10**8),
+        (1e-9, 1),
+        (Decimal("1E+3"), 10**12),
+        (Decimal("1.500000000000"), 1_500_000_000),
+        (Decimal("9999999999.123456789"), 9999999999_123456789),
+    ],
+)
+def test_amounts_are_whole_coins_and_exact(client, amount, raw):
+    assert client.predict("0xa11ce", "SUI", amount).call.transfer.amount_raw == str(raw)
+
+
+def test_tracked_transfer_is_graded_even_if_the_wait_outlasts_the_timeout(demo, key):
+    with rimba.Client(demo.url, api_key=key) as client:
+        call = client.predict("0xa11ce", "SUI", 500, track=True).call
+    with rimba.Client(demo.url, api_key=key, timeout=1) as client:
+        assert client.resolve(call.round_id, wait=timedelta(minutes=1)).round.state == rimba.RoundState.ROUND_STATE_NO
+
+
+def test_only_a_repeated_request_id_gives_the_same_round(client):
+    def track(request_id):
+        return client.predict("0xb0b", "SUI", 500, track=True, request_id=request_id).call.round_id
+
+    assert track("mine") == track("mine")
+    assert track(None) != track(None)
+
+
+def test_a_sighting_is_the_same_by_every_route(client):
+    call = client.list_rounds(page_size=1).rounds[0].call
+    assert client.predict(transaction_digest=call.round_id).call == call
+    assert client.get_round(call.round_id).round.call == call
+    assert client.resolve(call.round_id).round.call == call
+
+
+def test_rounds_reads_every_page(client):
+    end = client.get_status().chain.checkpoint_time.ToDatetime(UTC)
+    whole = [found.call.round_id for found in client.list_rounds(end_time=end, page_size=1000).rounds]
+    assert len(whole) > 6
+    assert [found.call.round_id for found in client.rounds(end_time=end, page_size=3)] == whole
+
+
+def test_min_amount_is_in_whole_coins(client):
+    amounts = sorted(Decimal(found.call.transfer.amount) for found in client.rounds(coin_type="USDC"))
+    events = client.subscribe_calls(after_cursor="0", coin_type="USDC", min_amount=amounts[-1])
+    (call,) = islice((event.call for event in events if event.call), 1)
+    assert Decimal(call.transfer.amount) == amounts[-1] > amounts[0]
+
+
+def test_forecast_is_recorded_under_the_keys_name(client):
+    for event in client.follow():
+        if event.call:
+            try:
+                entry = client.submit_forecast(event.call.round_id, 0.0, model="never")
+                break
+            except rimba.RimbaError as error:
+                # In the demo, a forecast has a sixth of a second.
+                assert error.code == "FAILED_PRECONDITION"
+    assert (entry.bot, entry.model) == ("tester", "never")
+
+
+def test_scores_follow_their_filters(client):
+    scorecard = client.get_scorecard(event=rimba.Event.EVENT_MOVE, within_minutes=1, stream="simulated")
+    assert scorecard.within_minutes == 1
+    assert "blend" in {row.forecaster for row in scorecard.rows}
+    assert client.get_leaderboard().rounds > 0
+    assert client.get_leaderboard(stream="tatum").rounds == 0
+
+
+def test_notes_are_found_by_id(demo, client):
+    note = demo.processes.until("a note", lambda: client.list_notes().notes)[0]
+    assert [found.text for found in client.list_notes([note.note_id]).notes] == [note.text]
+
+
+def test_wallet_counts_its_sightings(client):
+    sender = client.list_rounds().rounds[-1].call.transfer.sender
+    wallet = client.get_wallet(sender)
+    assert wallet.address == sender
+    assert wallet.sightings_sent >= 1
+
+
+def test_flows_cover_the_period_that_was_asked_for(client):
+    end = client.get_status().chain.checkpoint_time.ToDatetime(UTC).replace(microsecond=0)
+    flows = client.get_flows(start_time=end - timedelta(hours=1), end_time=end)
+    assert flows.start_time.ToDatetime(UTC) == end - timedelta(hours=1)
+    assert flows.end_time.ToDatetime(UTC) == end
+
+
+def test_refusal_has_its_code_and_the_servers_words(client):
+    with pytest.raises(rimba.RimbaError, match="^INVALID_ARGUMENT: sender") as refusal:
+        client.predict("nobody", "SUI", 500)
+    assert refusal.value.code == rimba.Code.INVALID_ARGUMENT
+    assert not refusal.value.transient
+
+
+@pytest.mark.parametrize(
+    ("filters", "error", "words"),
+    [
+        ({"senders": "0xa11ce"}, TypeError, "senders takes a list"),
+        ({"min_dollars": 5}, TypeError, "no field 'min_dollars'"),
+        ({"min_amount": "plenty"}, ValueError, "min_amount: 'plenty' is not a number"),
+        ({"min_amount": float("inf")}, ValueError, "is not a number"),
+        ({"start_time": datetime(2026, 11, 8)}, ValueError, "start_time needs a time zone"),
+    ],
+)
+def test_mistaken_argument_is_named(client, filters, error, words):
+    with pytest.raises(error, match=words):
+        client.list_rounds(**filters)
