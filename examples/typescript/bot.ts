@@ -4,11 +4,12 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcTransport } from "@connectrpc/connect-node";
 
 import { NaturalistService } from "./gen/rimba/v1/naturalist_pb.js";
-import { type Call, RoundStateSchema } from "./gen/rimba/v1/round_pb.js";
+import { type Call, type ChainStatus, RoundStateSchema } from "./gen/rimba/v1/round_pb.js";
 
 const baseUrl = process.env.RIMBA_SERVER ?? "http://127.0.0.1:50051";
 const key = process.env.RIMBA_API_KEY;
@@ -41,6 +42,12 @@ async function forecast(call: Call): Promise<void> {
   }
 }
 
+/** A call is worth acting on until the chain passes its deadline, even if it was `replayed` after a restart. */
+function isLive({ deadline }: Call, chain?: ChainStatus): boolean {
+  const now = chain?.checkpointTime ? timestampMs(chain.checkpointTime) : 0;
+  return deadline !== undefined && timestampMs(deadline) > now;
+}
+
 /** Acts on each live call, saving the cursor after each event. */
 async function follow(cursorFile: string, act: (call: Call) => void | Promise<void>): Promise<never> {
   // A broken connection shows as one of the last three. OUT_OF_RANGE never mends, so it ends the bot.
@@ -48,9 +55,11 @@ async function follow(cursorFile: string, act: (call: Call) => void | Promise<vo
   for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
     const afterCursor = existsSync(cursorFile) ? readFileSync(cursorFile, "utf8").trim() : "";
     try {
-      for await (const { event, replayed, cursor } of client.subscribeCalls({ afterCursor }, auth)) {
-        if (event.case === "call" && (replayed || event.value.late)) console.log(`skipped ${event.value.roundId}`);
+      for await (const { event, chain, cursor } of client.subscribeCalls({ afterCursor }, auth)) {
+        if (event.case === "call" && !isLive(event.value, chain)) console.log(`skipped ${event.value.roundId}`);
         else if (event.case === "call") await act(event.value);
+        else if (event.case === "heartbeat" && event.value.gap)
+          console.log(`gap ${event.value.gap.firstCheckpoint} to ${event.value.gap.lastCheckpoint}`);
         // A rename is atomic, so a crash leaves no half-written cursor.
         writeFileSync(`${cursorFile}.new`, cursor);
         renameSync(`${cursorFile}.new`, cursorFile);
