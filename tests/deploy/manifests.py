@@ -1,7 +1,9 @@
 """The overlays as kustomize renders them."""
 
 import functools
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -19,6 +21,15 @@ def kustomize(folder):
 def render(overlay):
     """A fresh copy, which the caller may change."""
     return list(yaml.safe_load_all(kustomize(ROOT / "k8s/overlays" / overlay)))
+
+
+def render_with(overlay, component):
+    """The overlay with a component named in its own kustomization, as an operator would turn it on."""
+    with tempfile.TemporaryDirectory() as copy:
+        folder = shutil.copytree(ROOT / "k8s", Path(copy) / "k8s") / "overlays" / overlay
+        with (folder / "kustomization.yaml").open("a") as kustomization:
+            kustomization.write(f"components: [../../components/{component}]\n")
+        return list(yaml.safe_load_all(kustomize(folder)))
 
 
 def of_kind(objects, *kinds):

@@ -85,6 +85,13 @@ def test_overlay_passes_under_the_restricted_profile(kubectl, overlay):
 
 
 @pytest.mark.parametrize("overlay", manifests.OVERLAYS)
+def test_alerts_component_passes_under_the_restricted_profile(kubectl, overlay):
+    result = kubectl(*DRY_RUN, objects=manifests.render_with(overlay, "alerts"))
+    assert result.returncode == 0, result.stderr
+    assert "statefulset.apps/alerts created (server dry run)" in result.stdout
+
+
+@pytest.mark.parametrize("overlay", manifests.OVERLAYS)
 @pytest.mark.parametrize("name", ["scorer", "redis"])
 def test_pod_that_breaks_the_restricted_profile_fails(kubectl, overlay, name):
     workload = manifests.workloads(manifests.render(overlay))[name]

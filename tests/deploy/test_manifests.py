@@ -1,7 +1,5 @@
 """What an API server accepts without judging: who gets which secret, and who reaches whom."""
 
-import os
-
 import manifests
 import pytest
 import yaml
@@ -113,17 +111,8 @@ def test_grace_period_covers_the_sleep_and_a_ten_second_exit(overlay):
 
 
 @every_overlay
-def test_operator_component_scrapes_the_services_with_the_same_rules(overlay, tmp_path):
-    def path(folder):
-        return os.path.relpath(ROOT / "k8s" / folder, tmp_path.resolve())
-
-    kustomization = {
-        "resources": [path(f"overlays/{overlay}")],
-        "components": [path("components/prometheus-operator")],
-    }
-    (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump(kustomization))
-    objects = list(yaml.safe_load_all(manifests.kustomize(tmp_path)))
-
+def test_operator_component_scrapes_the_services_with_the_same_rules(overlay):
+    objects = manifests.render_with(overlay, "prometheus-operator")
     rules = of_kind(objects, "PrometheusRule")["rimba"]["spec"]
     assert rules == yaml.safe_load((ROOT / "config/alerts.yaml").read_text()), (
         "run k8s/components/prometheus-operator/write-rules"
