@@ -11,7 +11,6 @@ export function updateBanner() {
   const { status, link, clock } = ledger;
   const state = link === "connected" && clock.chain?.stale ? "stale" : link;
   byId("link").dataset.state = state;
-  byId("link").title = link === "connected" ? "" : ledger.trouble;
   const words = {
     connecting: "Connecting",
     connected: "Connected",

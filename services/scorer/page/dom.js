@@ -32,14 +32,58 @@ export function byId(id) {
   return element;
 }
 
-/** @param {Child[]} cells */
-export const row = (cells) => h("tr", {}, ...cells.map((cell) => h("td", {}, cell)));
-
-/** A table that scrolls sideways, by keyboard too. @param {string} name @param {string[]} heads @param {Node} body */
-export function table(name, heads, body) {
-  const head = h("thead", {}, h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, text))));
-  return h("div", { class: "scroll", tabindex: "0", role: "region", "aria-label": name }, h("table", {}, head, body));
+/**
+ * Makes these the children, and moves as few as it can, since moving an element takes its focus away.
+ * @param {Element} parent @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const staying = new Set(children);
+  for (const child of [...parent.children]) if (!staying.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = child.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
 }
 
-/** @param {string} text */
-export const aside = (text) => h("p", { class: "aside" }, text);
+/**
+ * Like `fill`, for data that was loaded again. Equal children are left alone, and a focused link keeps the focus.
+ * @param {Element} parent @param {(Element | "" | false | undefined)[]} children
+ */
+export function refill(parent, ...children) {
+  const [old, focused] = [[...parent.children], parent.querySelector("a:focus")];
+  const reuse = (/** @type {Element} */ child) => {
+    const equal = old.findIndex((one) => one.isEqualNode(child));
+    return equal < 0 ? child : old.splice(equal, 1)[0];
+  };
+  arrange(
+    parent,
+    children.flatMap((child) => (child ? [reuse(child)] : [])),
+  );
+  if (!focused || focused === document.activeElement) return;
+  const links = [...parent.querySelectorAll("a")];
+  links.find((link) => link.getAttribute("href") === focused.getAttribute("href"))?.focus({ preventScroll: true });
+}
+
+const pointer = matchMedia("(hover: hover)");
+
+/** Whether the pointer or the keyboard is on a link in the list, which new items would push away. @param {Element} list */
+export const isAimedAt = (list) =>
+  Boolean(list.querySelector(pointer.matches ? "a:hover, a:focus-visible" : "a:focus-visible"));
+
+/** Each cell carries its column's head, which a narrow screen shows beside it. @param {string[]} heads @param {Child[]} cells */
+export const row = (heads, cells) =>
+  h("tr", {}, ...cells.map((cell, column) => h("td", { "data-head": heads[column] }, cell)));
+
+/** @param {string} name @param {string[]} heads @param {Node} body */
+export function table(name, heads, body) {
+  const head = h("thead", {}, h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, text))));
+  return h("table", { "aria-label": name }, head, body);
+}
+
+/** A list of names and values. It leaves out those with no value. @param {[string, Child][]} pairs */
+export const facts = (pairs) =>
+  h("dl", {}, ...pairs.flatMap(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : [])));
+
+/** @param {Child[]} children */
+export const aside = (...children) => h("p", { class: "aside" }, ...children);

@@ -13,11 +13,26 @@ export function percent(probability) {
 
 const coins = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, notation: "compact" });
 
-/** @param {Api.Transfer} transfer */
+/** Rounded, as "1,250 SUI". @param {{amount: string, symbol: string}} sum in whole coins */
 export function amount({ amount, symbol }) {
   const number = Number(amount);
-  return `${(number >= 100 && number < 1e6 ? whole : coins).format(number)} ${symbol}`;
+  return `${(Math.abs(number) >= 100 && Math.abs(number) < 1e6 ? whole : coins).format(number)} ${symbol}`;
 }
+
+/** Base units as whole coins, exactly. @param {string} raw @param {number} decimals */
+export function wholeCoins(raw, decimals) {
+  const digits = raw.padStart(decimals + 1, "0");
+  const point = digits.length - decimals;
+  return `${digits.slice(0, point)}.${digits.slice(point)}`.replace(/\.?0*$/, "");
+}
+
+const usd = new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumFractionDigits: 0 });
+
+/** An estimate, or nothing if no price is known. @param {number | undefined} value */
+export const dollars = (value) => (value === undefined ? "" : `≈ ${usd.format(value)}`);
+
+/** As "1 round" or "2 rounds". @param {number} number @param {string} noun */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** @param {string} id */
 export const short = (id) => (id.length > 14 ? `${id.slice(0, 6)}…${id.slice(-4)}` : id);
@@ -41,7 +56,7 @@ export function span(milliseconds) {
       : `${count(seconds / 3600)} h`;
 }
 
-/** `pending`, `yes`, `no` or `void`. @param {Api.Round} round */
+/** `pending`, `yes`, `no` or `void`. @param {{state: string}} round */
 export const stateOf = (round) => round.state.replace("ROUND_STATE_", "").toLowerCase();
 
 /** @param {string} text */
@@ -54,3 +69,17 @@ export const linkTo = (view, id) => `#/${view}/${encodeURIComponent(id)}`;
 export function chanceOf({ probability, abstainReason }) {
   return abstainReason ? `${percent(probability)}?` : percent(probability);
 }
+
+/** What each outcome of a round means. @type {Record<string, string>} */
+export const OUTCOMES = { yes: "Moved", no: "Stayed", void: "Void" };
+
+/** @type {Record<string, string>} */
+export const EVENTS = {
+  EVENT_MOVE: "the sender moves again",
+  EVENT_LARGE_MOVE: "the sender makes another large transfer",
+  EVENT_FORWARD: "the largest recipient makes a large transfer",
+};
+
+/** @param {Api.Question} question */
+export const questionOf = ({ event, withinMinutes }) =>
+  `${EVENTS[event] ?? "another event happens"} within ${counted(withinMinutes, "minute")}`;

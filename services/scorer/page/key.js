@@ -1,20 +1,43 @@
 // Asks for an API key, which stays in this tab's sessionStorage.
 
-import { saveKey, savedKey } from "./data/api.js";
+import { checkKey, explain, refusalCode, saveKey, savedKey } from "./data/api.js";
 import { byId, setText } from "./dom.js";
 
-/** @returns {Promise<void>} */
+const REFUSED = "The server did not accept that key.";
+const dialog = /** @type {HTMLDialogElement} */ (byId("key-prompt"));
+const input = /** @type {HTMLInputElement} */ (byId("key"));
+const problem = byId("key-refused");
+
+export const openKeyPrompt = () => dialog.showModal();
+
+/** Resolves once the server has accepted a key. The reader may close the prompt and reopen it before that. */
 export function askForKey() {
-  const dialog = /** @type {HTMLDialogElement} */ (byId("key-prompt"));
-  const input = /** @type {HTMLInputElement} */ (byId("key"));
-  setText(byId("key-refused"), savedKey() ? "The server did not accept that key." : "");
+  setText(problem, savedKey() ? REFUSED : "");
   saveKey(null);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      saveKey(input.validity.valid ? input.value.trim() : null);
-      input.value = "";
-      resolve();
-    };
-  });
+  openKeyPrompt();
+  return /** @type {Promise<void>} */ (
+    new Promise((resolve) => {
+      dialog.onsubmit = async (event) => {
+        event.preventDefault();
+        const key = input.value.trim();
+        setText(problem, "Checking the key…");
+        try {
+          await checkKey(key);
+        } catch (error) {
+          setText(problem, refusalCode(error) === "UNAUTHENTICATED" ? REFUSED : explain(error));
+          input.select();
+          return;
+        }
+        saveKey(key);
+        dialog.close();
+        resolve();
+      };
+    })
+  );
 }
+
+byId("key-cancel").onclick = () => dialog.close();
+dialog.onclose = () => {
+  input.value = "";
+  setText(problem, "");
+};

@@ -1,27 +1,33 @@
-// Picks the view from the URL's fragment, and redraws it a few times a second while the tab is visible.
+// Shows the view that the URL names, and redraws it a few times a second while the tab is visible.
 
 import { updateBanner } from "./banner.js";
+import { cardView } from "./card/card.js";
+import { showCard } from "./card/dialog.js";
 import { followCalls } from "./data/feed.js";
-import { ledger } from "./data/ledger.js";
-import { byId, fill, h } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { askForKey } from "./key.js";
+import { notice } from "./notice.js";
+import { arrive, currentView, restorePlace } from "./place.js";
 import { reefView } from "./reef/reef.js";
-import { cardView } from "./views/card.js";
+import { scorecardView } from "./scores/scorecard.js";
+import { flowsView } from "./views/flows.js";
 import { notebookView } from "./views/notebook.js";
-import { scorecardView } from "./views/scorecard.js";
 import { tableView } from "./views/table.js";
 import { walletView } from "./views/wallet.js";
 
-/** @typedef {{element: HTMLElement, update?: () => void, close?: () => void}} View */
+/** @typedef {{element: HTMLElement, title: () => string, update?: () => void, close?: () => void}} View */
+/** @typedef {{id: string, query: URLSearchParams}} Asked What the URL asks of a view. */
 
 const REDRAW_MS = 250;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
-const dialog = /** @type {HTMLDialogElement} */ (byId("card"));
+const main = byId("view");
+const notices = [notice(byId("notice")), notice(byId("card-notice"))];
 
-/** @type {Map<string, (id: string) => View>} */
+/** @type {Map<string, (asked: Asked) => View>} */
 const views = new Map([
   ["reef", reefView],
   ["table", tableView],
+  ["flows", flowsView],
   ["scorecard", scorecardView],
   ["notebook", notebookView],
   ["wallet", walletView],
@@ -31,27 +37,17 @@ const views = new Map([
 let view;
 /** @type {View | undefined} */
 let card;
-/** The fragment of the view, which stays under a round's card. */
-let place = "";
-let loads = 0;
-
-/** @param {string} fragment */
-function parse(fragment) {
-  const [, name = "", id = ""] = fragment.split("/");
-  try {
-    return { name, id: decodeURIComponent(id) };
-  } catch {
-    return { name, id };
-  }
-}
 
 function mount() {
-  const asked = parse(place);
+  const asked = currentView();
   const known = views.has(asked.name) ? asked.name : "reef";
   const name = known === "reef" && stillness.matches ? "table" : known;
+  const hadFocus = main.contains(document.activeElement);
   view?.close?.();
-  view = loads ? views.get(name)?.(asked.id) : undefined;
-  fill(byId("view"), view?.element ?? h("p", { class: "empty" }, "Waiting for the server."));
+  view = views.get(name)?.(asked);
+  fill(main, view?.element);
+  scrollTo(0, 0);
+  if (hadFocus) main.focus({ preventScroll: true });
   document.body.dataset.view = name;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.id === `to-${name}` ? "page" : null;
@@ -59,40 +55,29 @@ function mount() {
 }
 
 function route() {
-  const { name, id } = parse(location.hash);
-  card = name === "round" && loads ? cardView(id) : undefined;
-  fill(byId("card-body"), card?.element);
-  if (card) dialog.showModal();
-  else dialog.close();
-  if (name !== "round" && location.hash !== place) {
-    place = location.hash;
-    mount();
-    scrollTo(0, 0);
-  }
+  const { roundId, viewChanged } = arrive();
+  card = roundId === undefined ? undefined : cardView(roundId);
+  showCard(card?.element);
+  if (viewChanged) mount();
   redraw();
 }
 
 function redraw() {
   document.body.classList.toggle("asleep", document.hidden);
-  if (document.hidden) return;
-  if (loads !== ledger.loads) {
-    loads = ledger.loads;
-    mount();
-    route();
+  if (!document.hidden) {
+    updateBanner();
+    notices.forEach((update) => update());
+    view?.update?.();
+    card?.update?.();
+    restorePlace(main);
   }
-  updateBanner();
-  view?.update?.();
-  card?.update?.();
+  const title = `${(card ?? view)?.title()} · RIMBA`;
+  if (document.title !== title) document.title = title;
 }
 
-dialog.addEventListener("close", () => {
-  if (card && !dialog.open) location.hash = place ||= "#/";
-});
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 addEventListener("hashchange", route);
 stillness.addEventListener("change", mount);
 document.addEventListener("visibilitychange", redraw);
 setInterval(redraw, REDRAW_MS);
-mount();
 route();
 void followCalls(askForKey);

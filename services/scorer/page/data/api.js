@@ -24,8 +24,7 @@ export function saveKey(key) {
 export const address = (route, query) => `v1/${route}?${new URLSearchParams(query)}`;
 
 /** @param {string} route @param {Record<string, string>} query @param {AbortSignal} [signal] */
-export async function request(route, query, signal) {
-  const key = savedKey();
+export async function request(route, query, signal, key = savedKey()) {
   const headers = new Headers(key ? { authorization: `Bearer ${key}` } : {});
   const response = await fetch(address(route, query), { headers, signal, cache: "no-store" });
   if (response.ok) return response;
@@ -44,5 +43,22 @@ export async function get(route, query = {}) {
   return (await request(route, query, AbortSignal.timeout(TIMEOUT_MS))).json();
 }
 
-/** @param {unknown} error */
-export const explain = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
+/** Rejects unless the server accepts the key. @param {string} key */
+export async function checkKey(key) {
+  await (await request("status", {}, AbortSignal.timeout(TIMEOUT_MS), key)).text();
+}
+
+/** Empty if the server did not answer. @param {unknown} error */
+export const refusalCode = (error) => (error instanceof Refusal ? error.code : "");
+
+/** Whether the request itself is wrong, so that trying it again cannot help. @param {unknown} error */
+export const isFinal = (error) => ["INVALID_ARGUMENT", "NOT_FOUND"].includes(refusalCode(error));
+
+/** A failure as a sentence. The server's own messages name fields and methods, so they are not shown. @param {unknown} error */
+export function explain(error) {
+  const code = refusalCode(error);
+  if (!code) return "The server cannot be reached.";
+  if (isFinal(error)) return "The address or a filter is not valid.";
+  if (code === "UNAUTHENTICATED") return "The server needs a key.";
+  return code === "RESOURCE_EXHAUSTED" ? "The server is busy." : "The server could not answer.";
+}

@@ -2,23 +2,25 @@
 
 import { ChainClock } from "./clock.js";
 
-export const KEPT_ROUNDS = 150;
+const KEPT_ROUNDS = 300;
 export const PENDING = "ROUND_STATE_PENDING";
 
-/** @param {Api.Round} round */
+/** @param {{state: string}} round a round, or one chance of its outlook */
 export const isOpen = (round) => round.state === PENDING;
 
 export const ledger = {
-  /** @type {Map<string, Api.Round>} Oldest call first. */
+  /** @type {Map<string, Api.Round>} In the order that the page learned of them. */
   rounds: new Map(),
+  /** More rounds are open than `rounds` holds. */
+  openLeftOut: false,
   /** @type {Api.Status | undefined} */
   status: undefined,
   /** The server's wall clock minus the browser's, in milliseconds. */
   skew: 0,
   /** @type {"connecting" | "connected" | "reconnecting" | "locked"} */
   link: "connecting",
-  /** Why the link is down. */
-  trouble: "",
+  /** Counts the streams that were opened. What was loaded before the last one may be out of date. */
+  connections: 0,
   /** The server answers, but has no stream to spare for this viewer. */
   streamRefused: false,
   /** Counts the times that the window was loaded afresh, perhaps from another ledger. */
@@ -36,12 +38,15 @@ export function keep(round) {
   if (rounds.size <= KEPT_ROUNDS) return;
   // Open rounds are dropped last, but the newer half stays, so that an outcome is there to be seen.
   const older = [...rounds.values()].slice(0, KEPT_ROUNDS / 2);
-  rounds.delete((older.find((one) => !isOpen(one)) ?? older[0]).call.roundId);
+  const dropped = older.find((one) => !isOpen(one)) ?? older[0];
+  rounds.delete(dropped.call.roundId);
+  ledger.openLeftOut ||= isOpen(dropped);
 }
 
-/** @param {Api.Round[]} rounds */
-export function replaceRounds(rounds) {
+/** @param {Api.Round[]} rounds @param {boolean} openLeftOut */
+export function replaceRounds(rounds, openLeftOut) {
   ledger.rounds.clear();
+  ledger.openLeftOut = openLeftOut;
   rounds.toSorted((a, b) => Number(a.call.transfer.checkpoint) - Number(b.call.transfer.checkpoint)).forEach(keep);
   ledger.loads += 1;
 }
@@ -49,8 +54,15 @@ export function replaceRounds(rounds) {
 /** @param {Api.Status} status */
 export function setStatus(status) {
   ledger.status = status;
+  ledger.openLeftOut &&= status.openRounds > [...ledger.rounds.values()].filter(isOpen).length;
   ledger.skew = Date.parse(status.serverTime) - Date.now();
   ledger.clock.observe(status.chain);
+}
+
+/** The newest call that the page holds, whose question is the one being asked now. */
+export function newestCall() {
+  const calls = [...ledger.rounds.values()].map(({ call }) => call);
+  return calls.sort((a, b) => Number(b.transfer.checkpoint) - Number(a.transfer.checkpoint)).at(0);
 }
 
 /** Which data rounds with these labels are. @param {Api.Labels} labels */

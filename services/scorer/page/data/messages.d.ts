@@ -18,6 +18,7 @@ declare namespace Api {
     checkpointTime?: string;
     stale: boolean;
     stream: string;
+    history?: { read: string; total: string };
   }
   interface Forecast {
     forecaster: string;
@@ -30,6 +31,24 @@ declare namespace Api {
     tally: Tally;
     weight: number;
   }
+  interface Party {
+    address: string;
+    name: string;
+    kind: string;
+  }
+  interface Payee extends Party {
+    amountRaw: string;
+  }
+  interface Question {
+    event: string;
+    withinMinutes: number;
+  }
+  interface Chance extends Question {
+    probability: number;
+  }
+  interface ChanceOutcome extends Question {
+    state: string;
+  }
   interface Transfer {
     transactionDigest: string;
     sender: string;
@@ -40,6 +59,10 @@ declare namespace Api {
     checkpointTime: string;
     symbol: string;
     amount: string;
+    decimals: number;
+    payer?: Party;
+    payees?: Payee[];
+    usdValue?: number;
   }
   interface Call {
     roundId: string;
@@ -58,21 +81,28 @@ declare namespace Api {
     historyComplete: boolean;
     late: boolean;
     memoryState: string;
+    fromHistory: boolean;
+    senderSeenBefore: boolean;
+    routine: boolean;
+    outlook: Chance[];
   }
   interface Resolution {
     checkpoint: string;
     checkpointTime?: string;
     transactionDigest: string;
+    transfer?: Transfer;
   }
   interface Round {
     call: Call;
     state: string;
     resolution?: Resolution;
+    outlook: ChanceOutcome[];
   }
   interface Event {
     cursor: string;
     call?: Call;
     resolution?: Round;
+    heartbeat?: { gap?: Gap };
     replayed: boolean;
     chain: Chain;
   }
@@ -122,6 +152,7 @@ declare namespace Api {
     logLossInterval?: Interval;
     skill: number;
     skillInterval?: Interval;
+    differences: Difference[];
     calibration: Bin[];
     abstentionShare: number;
   }
@@ -131,6 +162,7 @@ declare namespace Api {
     pending: number;
     excluded: number;
     late: number;
+    nearGap: number;
   }
   interface Scores {
     rows: ScoreRow[];
@@ -140,11 +172,14 @@ declare namespace Api {
   interface Scorecard extends Scores {
     headline: Scores & { labels: Labels; emptyReason: string };
     rowsLabel: string;
+    event: string;
+    withinMinutes: number;
   }
   interface Standing {
     rank: number;
     forecaster: string;
     bot: boolean;
+    model: string;
     rounds: number;
     wallets: number;
     brier: number;
@@ -162,7 +197,42 @@ declare namespace Api {
     error: string;
     recordedAt?: string;
   }
+  interface Total {
+    sightings: number;
+    amount: string;
+    usdValue?: number;
+    unpriced: number;
+    unknownAmounts: number;
+  }
+  interface Counterparty extends Party {
+    sightingsSentTo: number;
+    sightingsReceivedFrom: number;
+  }
+  interface Wallet extends Party {
+    sightingsSent: number;
+    sightingsReceived: number;
+    firstSightingTime?: string;
+    lastSightingTime?: string;
+    coins: { symbol: string; sent?: Total; received?: Total }[];
+    movedAgain?: Tally;
+    /** In seconds, such as "12.5s". */
+    medianTimeToMove?: string;
+    counterparties: Counterparty[];
+    openRoundCount: number;
+    routine: boolean;
+  }
+  interface Flow {
+    name: string;
+    kind: string;
+    symbol: string;
+    inflow?: Total;
+    outflow?: Total;
+    netAmount: string;
+    netUsdValue?: number;
+  }
   interface Routes {
+    wallet: Wallet;
+    flows: { rows: Flow[]; startTime?: string; endTime?: string; note: string };
     status: Status;
     round: { round: Round };
     rounds: { rounds: Round[]; nextPageToken: string; cursor: string };

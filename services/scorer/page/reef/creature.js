@@ -1,14 +1,15 @@
 // A sighting as a creature: its kind is its coin, and its size its amount.
 
 import { isOpen, ledger } from "../data/ledger.js";
-import { h, setText } from "../dom.js";
-import { amount, chanceOf, linkTo, stateOf } from "../format.js";
+import { fill, h } from "../dom.js";
+import { OUTCOMES, amount, chanceOf, dollars, linkTo, stateOf } from "../format.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In the order of the watched coins. index.html draws each as a body and a limb. */
 const KINDS = ["fish", "turtle", "jelly", "ray"];
 /** An amount of this many thresholds has the largest size. */
 const LARGEST = 200;
+export const ROUTINE_MARK = "↻";
 
 /** @param {string} coinType */
 export function drawing(coinType) {
@@ -45,8 +46,10 @@ export class Creature {
   constructor(round, berth) {
     const { roundId, transfer } = round.call;
     this.berth = berth;
+    this.routine = round.call.routine;
     const swimmer = h("span", { class: "swimmer" }, drawing(transfer.coinType), this.#tag);
     this.element = h("a", { class: "creature", href: linkTo("round", roundId), "data-round": roundId }, swimmer);
+    this.element.classList.toggle("routine", this.routine);
     this.element.style.setProperty("--size", size(transfer).toFixed(2));
     this.element.style.setProperty("--pace", (0.8 + Math.random() * 0.6).toFixed(2));
     this.element.style.setProperty("--heading", Math.random() < 0.7 ? "1" : "-1");
@@ -56,11 +59,15 @@ export class Creature {
   show(round) {
     const state = stateOf(round);
     if (this.element.dataset.state === state) return;
-    const [chance, size] = [chanceOf(round.call), amount(round.call.transfer)];
+    const { transfer } = round.call;
+    const [chance, mark] = [chanceOf(round.call), this.routine ? `${ROUTINE_MARK} ` : ""];
+    const about = [amount(transfer), dollars(transfer.usdValue), transfer.payer?.name && `from ${transfer.payer.name}`];
+    const caption = about.filter(Boolean).join(" ");
     this.element.dataset.state = state;
-    this.element.dataset.amount = size;
-    this.element.ariaLabel = `${size}, ${chance} to move again, ${state}`;
-    setText(this.#tag, isOpen(round) ? chance : `${chance} · ${state.toUpperCase()}`);
+    this.element.dataset.amount = caption;
+    this.element.ariaLabel = `${caption}, ${this.routine ? "routine sender, " : ""}${chance} to move again, ${OUTCOMES[state] ?? "open"}`;
+    if (isOpen(round)) fill(this.#tag, mark + chance);
+    else fill(this.#tag, mark + OUTCOMES[state], h("small", {}, `was ${chance} to move`));
     if (!isOpen(round)) this.resolvedAt = performance.now();
   }
 }

@@ -3,8 +3,10 @@
 import { isOpen, ledger } from "../data/ledger.js";
 import { h, setText } from "../dom.js";
 import { count } from "../format.js";
-import { EMPTY } from "../views/table.js";
-import { Creature, drawing } from "./creature.js";
+import { NO_SIGHTINGS, introduction } from "../introduction.js";
+import { controls } from "../views/controls.js";
+import { Creature } from "./creature.js";
+import { legend } from "./legend.js";
 import { scenery } from "./scenery.js";
 
 const MOST_COLUMNS = 11;
@@ -12,37 +14,24 @@ const MOST_ROWS = 6;
 /** As long as the longest departure in reef.css. */
 const DEPARTURE_MS = 2_500;
 
-/** @returns {import("../main.js").View} */
-export function reefView() {
+/** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
+export function reefView({ query }) {
   /** @type {Map<string, Creature>} */
   const creatures = new Map();
-  /** Rounds whose outcome has been shown, or came before the reef was opened. */
-  let past = new Set([...ledger.rounds].filter(([, round]) => !isOpen(round)).map(([id]) => id));
-  let [columns, rows] = [0, 0];
-  const [water, census, empty] = [
-    h("div", { class: "water" }),
-    h("a", { href: "#/table" }),
-    h("p", { class: "empty" }),
-  ];
-  const coins = (ledger.status?.coins ?? []).map((coin) => h("span", {}, drawing(coin.coinType), coin.symbol));
-  const outcomes = Object.entries({ yes: "moved", no: "stayed", void: "unknown" }).map(([state, meaning]) => {
-    return h("span", { "data-state": state }, h("b", { class: "outcome" }, state.toUpperCase()), meaning);
-  });
-  const backdrop = scenery();
-  const element = h(
-    "section",
-    { class: "reef" },
-    backdrop.element,
-    h(
-      "div",
-      { class: "question" },
-      h("h1", {}, "Will the sender move again?"),
-      h("p", {}, "Each creature is a large transfer, and carries its forecast."),
-    ),
-    water,
-    empty,
-    h("div", { class: "legend" }, ...coins, h("span", {}, "Size is amount"), ...outcomes, census),
-  );
+  /** @type {Set<string>} Rounds whose outcome has been shown, or came before the reef was opened. */
+  let past = new Set();
+  let [columns, rows, loads] = [0, 0, 0];
+  const [water, census, empty] = [h("div", { class: "water" }), h("a"), h("p", { class: "empty" })];
+  const [backdrop, intro, key] = [scenery(), introduction("creature"), legend(census)];
+  const hide = controls(query, [{ key: "senders", label: "Hide routine senders", checked: "not_routine" }], update);
+  const hidesRoutine = () => query.get("senders") === "not_routine";
+  const top = h("div", { class: "question" }, intro.element, hide.element);
+  const element = h("section", { class: "reef" }, backdrop.element, top, water, empty, key.element);
+
+  function clear() {
+    creatures.clear();
+    water.replaceChildren();
+  }
 
   /** The free berth nearest the depth of this probability, if there is one. @param {number} probability */
   function freeBerth(probability) {
@@ -72,6 +61,11 @@ export function reefView() {
     for (const [id, creature] of creatures) {
       const { element } = creature;
       const now = performance.now();
+      if (creature.routine && hidesRoutine()) {
+        element.remove();
+        creatures.delete(id);
+        continue;
+      }
       if (!ledger.rounds.has(id)) creature.resolvedAt = Math.min(creature.resolvedAt, now);
       if (now < creature.resolvedAt + stay) continue;
       // One that its reader has chosen stays, and is there to take the focus back from its card.
@@ -85,18 +79,36 @@ export function reefView() {
   }
 
   function update() {
+    if (loads !== ledger.loads) {
+      loads = ledger.loads;
+      past = new Set([...ledger.rounds].filter(([, round]) => !isOpen(round)).map(([id]) => id));
+      clear();
+    }
     release();
     let unseen = 0;
     for (const [id, round] of [...ledger.rounds].reverse()) {
-      if (!creatures.has(id) && !past.has(id) && creatures.size < columns * rows) admit(round);
+      const wanted = !(round.call.routine && hidesRoutine());
+      if (wanted && !creatures.has(id) && !past.has(id) && creatures.size < columns * rows) admit(round);
       creatures.get(id)?.show(round);
       if (!isOpen(round) && columns > 0) past.add(id);
-      else if (!creatures.has(id)) unseen += 1;
+      else if (wanted && !creatures.has(id)) unseen += 1;
     }
     past = new Set([...past].filter((id) => ledger.rounds.has(id)));
     const open = [...creatures.values()].filter(({ resolvedAt }) => resolvedAt === Infinity).length;
-    setText(census, `${count(open)} open${unseen ? `, and ${count(unseen)} more in the table` : ""}`);
-    setText(empty, creatures.size > 0 ? "" : ledger.rounds.size > 0 ? "The reef is quiet: no round is open." : EMPTY);
+    const more = ledger.openLeftOut ? "more" : unseen > 0 && `${count(unseen)} more`;
+    setText(census, loads ? `${count(open)} open${more ? `, and ${more} in the table` : ""}` : "The table");
+    census.href = `#/table?state=pending${hidesRoutine() ? "&senders=not_routine" : ""}`;
+    setText(empty, creatures.size > 0 ? "" : whyEmpty());
+    intro.update();
+    key.update();
+  }
+
+  function whyEmpty() {
+    if (ledger.link === "locked") return "The reef needs a key.";
+    if (ledger.link === "reconnecting") return "The reef will fill when the server is back.";
+    if (!loads) return "Loading the reef…";
+    if (ledger.rounds.size === 0) return NO_SIGHTINGS;
+    return `The reef is quiet: no round is open${hidesRoutine() ? ", apart from any of routine senders" : ""}.`;
   }
 
   const resizes = new ResizeObserver(() => {
@@ -106,10 +118,9 @@ export function reefView() {
     backdrop.paint();
     if (across === columns && down === rows) return;
     [columns, rows] = [across, down];
-    creatures.clear();
-    water.replaceChildren();
+    clear();
     update();
   });
   resizes.observe(water);
-  return { element, update, close: () => resizes.disconnect() };
+  return { element, title: () => "Reef", update, close: () => resizes.disconnect() };
 }

@@ -1,9 +1,12 @@
 // The memory's notes.
 
 import { get } from "../data/api.js";
-import { aside, fill, h } from "../dom.js";
+import { aside, h, isAimedAt, refill } from "../dom.js";
 import { dateTime, linkTo } from "../format.js";
-import { pager } from "./refresh.js";
+import { pager } from "./pager.js";
+import { refresher } from "./refresh.js";
+
+const REFRESH_MS = { empty: 3_000, filled: 15_000 };
 
 /** @type {Record<string, string>} */
 const STATES = {
@@ -32,17 +35,23 @@ function noteItem({ noteId, text, tally, state, recordedAt, blobId, error, super
   );
 }
 
-/** @param {string} id one note's, or empty for all @returns {import("../main.js").View} */
-export function notebookView(id) {
-  const list = h("div");
-  const pages = pager(async (pageToken) => {
-    const { notes, nextPageToken } = await get("notes", id ? { noteIds: id } : { pageToken, pageSize: "30" });
-    const none = id ? `The ledger has no note ${id}.` : "No notes yet. They are written as rounds resolve.";
-    fill(
-      list,
-      notes.length > 0 ? h("ul", { class: "notes" }, ...notes.map(noteItem)) : h("p", { class: "empty" }, none),
-    );
-    return nextPageToken;
+/** @param {import("../main.js").Asked} asked with one note's id, or none for all @returns {import("../main.js").View} */
+export function notebookView({ id, query }) {
+  const [list, empty, pages] = [h("ul", { class: "notes" }), h("p", { class: "empty" }), pager(query)];
+  const content = h("div", { class: "stack" }, list, empty, pages.element);
+  const unknown = "This server has no such note.";
+  const notes = refresher({
+    what: id ? "the note" : "the notes",
+    content,
+    load: () => get("notes", id ? { noteIds: id } : { pageToken: query.get("page") ?? "", pageSize: "30" }),
+    show({ notes, nextPageToken }) {
+      refill(list, ...notes.map(noteItem));
+      empty.textContent = notes.length > 0 ? "" : id ? unknown : "No notes yet. They are written as rounds resolve.";
+      pages.show(nextPageToken);
+    },
+    every: () => (isAimedAt(list) ? Infinity : list.firstChild ? REFRESH_MS.filled : REFRESH_MS.empty),
+    refused: () =>
+      id ? [unknown] : ["This server has no such page of notes.", h("a", { href: "#/notebook" }, "See the newest")],
   });
   const element = h(
     "section",
@@ -53,10 +62,12 @@ export function notebookView(id) {
       h("h1", {}, "Notebook"),
       id && h("a", { class: "button", href: "#/notebook" }, "All notes"),
     ),
-    aside("What the memory holds about each species. A note never changes: a newer one supersedes it."),
-    pages.problem,
-    list,
-    !id && pages.buttons,
+    aside(
+      "RIMBA's memory. Each note counts how often the senders of one species, or kind of transfer, moved again. ",
+      "A note never changes: a newer one supersedes it.",
+    ),
+    notes.status,
+    content,
   );
-  return { element, update: pages.update };
+  return { element, title: () => (id ? `Note ${id}` : "Notebook"), update: notes.update };
 }

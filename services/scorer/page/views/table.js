@@ -1,73 +1,41 @@
-// The reef's rounds as a table.
+// The ledger's rounds as a table that can be filtered, sorted and paused.
 
-import { KEPT_ROUNDS, isOpen, ledger } from "../data/ledger.js";
-import { aside, h, row, setText, table } from "../dom.js";
-import { amount, chanceOf, dateTime, linkTo, minutes, short, stateOf } from "../format.js";
-import { downloadLink } from "./download.js";
+import { isShortened } from "../data/addresses.js";
+import { h, setText } from "../dom.js";
+import { NO_SIGHTINGS, introduction } from "../introduction.js";
+import { FILTERS, filterOf } from "../rounds/filters.js";
+import { SIZE, roundList } from "../rounds/list.js";
+import { SORT } from "../rounds/order.js";
+import { controls } from "./controls.js";
+import { downloadButton } from "./download.js";
 
-export const EMPTY = "No sightings yet. The first large transfer will appear here by itself.";
+const wide = matchMedia("(min-width: 701px)");
 
-const pointer = matchMedia("(hover: hover)");
-
-/** @param {Node} body */
-export function roundsTable(body) {
-  const element = table("Rounds", ["Sighting", "Moves again", "Outcome", "Sender", "Seen", "Species"], body);
-  element.classList.add("rounds");
-  return element;
-}
-
-/** @param {Api.Round} round */
-export function roundRow(round) {
-  const { roundId, transfer, species, deadline } = round.call;
-  const outcome = h("span", { class: "outcome" });
-  const element = row([
-    h("a", { href: linkTo("round", roundId) }, amount(transfer)),
-    chanceOf(round.call),
-    outcome,
-    h("a", { class: "id", href: linkTo("wallet", transfer.sender) }, short(transfer.sender)),
-    dateTime(transfer.checkpointTime),
-    species,
-  ]);
-  element.dataset.round = roundId;
-  /** @param {Api.Round} now */
-  function update(now) {
-    const state = stateOf(now);
-    if (element.dataset.state !== state) element.dataset.state = state;
-    setText(outcome, isOpen(now) ? `${minutes(Date.parse(deadline) - ledger.clock.now())} left` : state.toUpperCase());
+/** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
+export function tableView({ query }) {
+  const chosen = () => FILTERS.filter(({ key }) => query.has(key)).length;
+  function whyEmpty() {
+    if (["from", "to"].some((key) => isShortened(query.get(key) ?? ""))) {
+      return "A filter needs the full address. The Wallet page finds it from a shortened one.";
+    }
+    return chosen() > 0 ? "No round passes these filters." : NO_SIGHTINGS;
   }
-  update(round);
-  return { element, update };
-}
-
-/** @returns {import("../main.js").View} */
-export function tableView() {
-  /** @type {Map<string, ReturnType<typeof roundRow>>} */
-  const rows = new Map();
-  const [body, empty] = [h("tbody"), h("p", { class: "empty" }, EMPTY)];
-  const element = h(
-    "section",
-    { class: "sheet" },
-    h("div", { class: "title" }, h("h1", {}, "Sightings"), downloadLink({})),
-    aside(`Up to ${KEPT_ROUNDS} open and recent rounds, newest first. The CSV has every round.`),
-    roundsTable(body),
-    empty,
+  const [intro, list] = [introduction("row"), roundList(query, () => filterOf(query), whyEmpty)];
+  const choices = controls(query, [...FILTERS, SORT, SIZE], list.restart);
+  const [summary, clear] = [h("summary"), h("a", { href: "#/table" }, "Clear the filters")];
+  const filters = h("details", { class: "filters" }, summary, choices.element, clear);
+  filters.open = wide.matches;
+  const title = h(
+    "div",
+    { class: "title" },
+    intro.element,
+    downloadButton(() => filterOf(query).request),
   );
+
   function update() {
-    // New rows wait while the pointer is on a link, which they would push from under it.
-    const aiming = pointer.matches && body.querySelector("a:hover");
-    for (const [id, { element }] of rows) {
-      if (aiming || ledger.rounds.has(id) || element.matches(":focus-within")) continue;
-      element.remove();
-      rows.delete(id);
-    }
-    for (const [id, round] of ledger.rounds) {
-      if (aiming && !rows.has(id)) continue;
-      const shown = rows.get(id) ?? roundRow(round);
-      if (!rows.has(id)) body.prepend(shown.element);
-      rows.set(id, shown);
-      shown.update(round);
-    }
-    empty.hidden = rows.size > 0;
+    setText(summary, `Filter and sort${chosen() > 0 ? ` (${chosen()} set)` : ""}`);
+    clear.hidden = chosen() === 0;
+    [intro, choices, list].forEach((part) => part.update());
   }
-  return { element, update };
+  return { element: h("section", { class: "sheet" }, title, filters, list.element), title: () => "Table", update };
 }

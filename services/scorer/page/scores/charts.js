@@ -2,9 +2,11 @@
 
 import { aside, h } from "../dom.js";
 import { count, percent } from "../format.js";
+import { forecasterName } from "../forecasters.js";
 import uPlot from "../vendor/uplot/uPlot.esm.js";
+import { covered } from "./periods.js";
 
-/** @typedef {{time: number, rows: Api.ScoreRow[]}} Period Its start in milliseconds, and each forecaster's row. */
+/** @typedef {import("./periods.js").Period} Period */
 
 const HEIGHT = 260;
 const COLOURS = { blend: "#ffd27d", memory: "#6fe3d0", frequency: "#ff9db0", base_rate: "#9db4e8" };
@@ -33,13 +35,13 @@ const N = { label: "N", scale: "n", paths: () => null, points: { show: false }, 
 
 export function calibrationChart() {
   const share = { ...AXIS, values: (/** @type {uPlot} */ _, /** @type {number[]} */ ticks) => ticks.map(percent) };
-  const { element, caption, plot, close } = chart("Calibration of blend", {
+  const { element, caption, plot, close } = chart("Calibration of RIMBA", {
     scales: { x: { time: false, range: [0, 1] }, y: { range: [0, 1] } },
     axes: [share, share],
     series: [
       { label: "Forecast", value: legend(percent) },
       {
-        label: "Moved",
+        label: "Happened",
         stroke: COLOURS.blend,
         width: 2,
         spanGaps: true,
@@ -50,20 +52,20 @@ export function calibrationChart() {
       N,
     ],
   });
-  /** @param {Api.ScoreRow} row */
-  function draw({ calibration: bins, rounds }) {
+  /** @param {Api.ScoreRow} row @param {string} period */
+  function draw({ calibration: bins, rounds }, period) {
     const forecasts = [0, ...bins.map((bin) => bin.meanProbability), 1];
     const [moved, sizes] = [bins.map((bin) => bin.yesShare), bins.map((bin) => bin.rounds)];
     plot.setData([forecasts, [null, ...moved, null], forecasts, [null, ...sizes, null]]);
-    caption.textContent = `How often senders moved, by forecast. N = ${count(rounds)}; by point, ${sizes.map(count).join(" · ")}.`;
+    caption.textContent = `How often it happened, for each level of forecast. On the dashed line is best. It covers ${period}. N = ${count(rounds)}; by point, ${sizes.map(count).join(" · ")}.`;
   }
   return { element, close, draw };
 }
 
 export function brierChart() {
-  const lines = Object.entries(COLOURS).map(([label, stroke]) => {
+  const lines = Object.entries(COLOURS).map(([forecaster, stroke]) => {
     return {
-      label,
+      label: forecasterName(forecaster),
       stroke,
       width: 2,
       points: { show: true, size: 6, fill: stroke },
@@ -80,14 +82,14 @@ export function brierChart() {
     axes: [{ ...AXIS, space: 72 }, AXIS],
     series: [{ label: "UTC" }, ...lines, N],
   });
-  /** @param {Period[]} periods oldest first @param {string} unit */
+  /** @param {Period[]} periods oldest first @param {"day" | "hour"} unit */
   function draw(periods, unit) {
-    const briers = lines.map(({ label }) =>
-      periods.map(({ rows }) => rows.find((row) => row.forecaster === label)?.brier),
+    const briers = Object.keys(COLOURS).map((forecaster) =>
+      periods.map(({ rows }) => rows.find((row) => row.forecaster === forecaster)?.brier),
     );
     const sizes = periods.map(({ rows }) => rows[0].rounds);
     plot.setData([periods.map(({ time }) => time), ...briers, sizes]);
-    caption.textContent = `By ${unit} of chain time; lower is better. N = ${count(sizes.reduce((a, b) => a + b, 0))}.`;
+    caption.textContent = `By ${unit} of chain time; lower is better. It covers ${covered(periods, unit)}. N = ${count(sizes.reduce((a, b) => a + b, 0))}.`;
   }
   return { element, close, draw };
 }

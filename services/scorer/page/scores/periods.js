@@ -3,7 +3,7 @@
 import { get } from "../data/api.js";
 import { ledger } from "../data/ledger.js";
 
-/** @typedef {import("./charts.js").Period} Period */
+/** @typedef {{time: number, rows: Api.ScoreRow[]}} Period Its start in milliseconds, and each forecaster's row. */
 
 const HOUR = 3_600_000;
 export const MOST_DAYS = 60;
@@ -16,10 +16,25 @@ export function byDay(rows) {
   return days.map((day) => ({ time: Date.parse(day), rows: daily.filter((row) => row.day === day) }));
 }
 
+/** The time that the periods span, in words. @param {Period[]} periods oldest first @param {"day" | "hour"} unit */
+export function covered(periods, unit) {
+  if (periods.length === 0) return "no round yet";
+  const [first, last] = [periods[0].time, periods[periods.length - 1].time];
+  const day = (/** @type {number} */ time) => new Date(time).toISOString().slice(0, 10);
+  const hour = (/** @type {number} */ time) => `${day(time)} ${new Date(time).toISOString().slice(11, 16)}`;
+  if (unit === "hour") return `${hour(first)} to ${hour(last + HOUR)} UTC`;
+  return first === last ? day(first) : `${day(first)} to ${day(last)}`;
+}
+
 /** A young ledger has too few days for a line, so its last hours are scored one by one. */
 export class Hours {
   /** @type {Map<number, Api.ScoreRow[]>} Hours that are over and have no open round, and so cannot change. */
   #settled = new Map();
+
+  /** @param {Record<string, string>} question the request's fields that pick what is scored */
+  constructor(question) {
+    this.question = question;
+  }
 
   /** @param {number} scored the ledger's N, at which the search back can stop */
   async load(scored) {
@@ -39,7 +54,7 @@ export class Hours {
   /** @param {number} time @param {boolean} over */
   async #score(time, over) {
     const [startTime, endTime] = [time, time + HOUR].map((edge) => new Date(edge).toISOString());
-    const scorecard = await get("scorecard", { startTime, endTime });
+    const scorecard = await get("scorecard", { ...this.question, startTime, endTime });
     const rows = scorecard.rows.filter((row) => !row.day && row.subset === "all");
     if (over && scorecard.counts.pending === 0) this.#settled.set(time, rows);
     return rows;

@@ -1,0 +1,79 @@
+// Keeps the reader's place in the URL's fragment, `#/VIEW/ID?QUERY`, and in the browser's history.
+
+/**
+ * What a history entry remembers besides its URL.
+ * @typedef {object} Entry
+ * @property {string} [under] for a round's card, the fragment of the view under it
+ * @property {boolean} [followsView] for a round's card, whether the entry before it is that view
+ * @property {number} [scroll]
+ * @property {string} [link] the link that the reader left by
+ */
+
+/** The fragment of the view, which stays under a round's card. Undefined until the first is shown. @type {string | undefined} */
+let shown;
+let cardWasOpen = false;
+/** Where the reader was in this view before, until the view has loaded enough to go there. @type {Entry | undefined} */
+let wanted;
+
+/** @returns {Entry} */
+const entry = () => history.state ?? {};
+/** @param {Entry} facts */
+const remember = (facts) => history.replaceState({ ...entry(), ...facts }, "");
+
+/** @param {string} fragment */
+function parse(fragment) {
+  const [path, search] = fragment.split(/\?(.*)/);
+  const [, name = "", id = ""] = path.split("/");
+  const query = new URLSearchParams(search);
+  try {
+    return { path, name, id: decodeURIComponent(id), query };
+  } catch {
+    return { path, name, id, query };
+  }
+}
+
+export const currentView = () => parse(shown ?? "#/");
+
+/** Reads the URL after a navigation. It gives the round whose card is open, and whether the view is another. */
+export function arrive() {
+  const { name, id } = parse(location.hash);
+  const isCard = name === "round";
+  if (isCard && !entry().under) remember({ under: shown ?? "#/", followsView: shown !== undefined && !cardWasOpen });
+  const fragment = (isCard ? entry().under : location.hash) || "#/";
+  const viewChanged = fragment !== shown;
+  if (viewChanged) wanted = entry();
+  [shown, cardWasOpen] = [fragment, isCard];
+  return { roundId: isCard ? id : undefined, viewChanged };
+}
+
+/** Goes to the view under the card. It adds no history entry, so Back does not reopen the card. */
+export function leaveCard() {
+  if (entry().followsView) history.back();
+  else location.replace(shown ?? "#/");
+}
+
+/** The fragment of the present view with another query. @param {URLSearchParams} query */
+export const withQuery = (query) => `${currentView().path}${String(query) && `?${query}`}`;
+
+/** Puts the view's choices in the URL, without a new history entry. @param {URLSearchParams} query */
+export function saveQuery(query) {
+  shown = withQuery(query);
+  history.replaceState(entry(), "", shown);
+}
+
+/** After Back, returns to the scroll position and the link, once `view` has loaded them. @param {HTMLElement} view */
+export function restorePlace(view) {
+  const { scroll = 0, link } = wanted ?? {};
+  if (!wanted || view.querySelector("[data-loading]")) return;
+  wanted = undefined;
+  if (scroll > 0) scrollTo(0, scroll);
+  [...view.querySelectorAll("a")].find(({ hash }) => hash === link)?.focus({ preventScroll: true });
+}
+
+// The browser would restore the position before the view has its data.
+history.scrollRestoration = "manual";
+addEventListener("scrollend", () => wanted ?? remember({ scroll: scrollY }));
+addEventListener("click", ({ target }) => {
+  const link = target instanceof Element && target.closest("a");
+  if (link) remember({ scroll: scrollY, link: link.hash });
+});

@@ -1,0 +1,32 @@
+// Whether RIMBA beats the frequency table, in one sentence.
+
+import { counted } from "../format.js";
+
+/** A figure as the scorecard writes it, with no minus sign on a zero. @param {number} value */
+export const figure = (value) => value.toFixed(3).replace("-0.000", "0.000").replace("-", "−");
+
+/** A difference in Brier score turned round, so that above zero is better. @param {Api.Difference | undefined} difference */
+export function gainOf(difference) {
+  if (!difference) return undefined;
+  const { brierDifference, interval } = difference;
+  return { value: -brierDifference, interval: interval && { low: -interval.high, high: -interval.low } };
+}
+
+/** @param {Api.ScoreRow} row */
+export const gainOnFrequency = (row) => gainOf(row.differences.find(({ baseline }) => baseline === "frequency"));
+
+/**
+ * It reads the interval of the difference, since two forecasters' own intervals can overlap when one is clearly better.
+ * @param {Api.ScoreRow | undefined} blend
+ */
+export function verdict(blend) {
+  const gain = blend && gainOnFrequency(blend);
+  if (!gain) return "No such round is scored yet, so it is too early to say whether RIMBA beats the frequency table.";
+  const rounds = `${counted(blend.rounds, "round")} from ${counted(blend.wallets, "wallet")}`;
+  if (!gain.interval) return `With only ${rounds}, it is too early to say whether RIMBA beats the frequency table.`;
+  const { low, high } = gain.interval;
+  const claim = low > 0 ? "better than" : high < 0 ? "worse than" : "not clearly better or worse than";
+  const [direction, from, to] = gain.value >= 0 ? ["lower", low, high] : ["higher", -high, -low];
+  const size = `${figure(Math.abs(gain.value))} (95% interval ${figure(from)} to ${figure(to)})`;
+  return `RIMBA is ${claim} the frequency table: its error is ${direction} by ${size}, on ${rounds}.`;
+}
