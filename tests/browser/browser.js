@@ -28,3 +28,31 @@ export async function openPage(t, options = {}) {
 export const withoutFailedRequests = (errors) => errors.filter((error) => !error.startsWith("Failed to load resource"));
 
 export const linkIs = (page, state) => page.locator(`#link[data-state=${state}]`).waitFor();
+
+export const [DESKTOP, PHONE] = [
+  { width: 1280, height: 800 },
+  { width: 375, height: 700 },
+];
+
+export const shownRounds = (page) => page.$$eval("[data-round]", (all) => all.map((one) => one.dataset.round));
+
+/** Loads the page afresh, even if only the fragment differs from the last URL. */
+export async function visit(page, server, fragment) {
+  await page.goto("about:blank");
+  await page.goto(`${server.url}/#/${fragment}`);
+}
+
+/** Follows a link or presses a button with the keyboard. */
+export const enter = (locator) => locator.press("Enter");
+
+/** Asserts that nothing in the view or the card reaches past the window's sides. */
+export async function assertFits(page) {
+  const outside = await page.$$eval(":is(header, .sheet, #card[open], .question, .legend) *", (all) =>
+    all
+      .filter((element) => element.checkVisibility() && !element.closest(".uplot"))
+      .filter((element) => element.getBoundingClientRect().right > innerWidth + 1)
+      .map((element) => element.outerHTML.slice(0, 100)),
+  );
+  assert.deepEqual(outside, []);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "no sideways scroll");
+}

@@ -52,36 +52,54 @@ async function freePort() {
   }
 }
 
-export async function startDemo(t, { speed = 60, dataDir, variables = {} } = {}) {
+/** `rimba up` on free ports. `chainFlags` is given the arguments of `start`. */
+async function startServer(t, chainFlags, { dataDir, variables = {} }) {
   assert.ok(process.env.RIMBA_BIN, "set RIMBA_BIN to the built rimba binary");
   const grpc = `127.0.0.1:${await freePort()}`;
   let http = grpc;
   while (http === grpc) http = `127.0.0.1:${await freePort()}`;
   const headers = variables.RIMBA_API_KEYS ? { authorization: `Bearer ${KEY}` } : {};
-  let server;
-  const demo = {
+  let running;
+  const server = {
     url: `http://${http}`,
     grpcUrl: `http://${grpc}`,
-    stop: (signal) => server.stop(signal),
-    post: (route, body) => fetch(`${demo.url}/v1/${route}`, { method: "POST", headers, body: JSON.stringify(body) }),
-    get: async (route, body = {}) => (await demo.post(route, body)).json(),
-    async start(seed = 1) {
-      const flags = ["--speed", `${speed}`, "--seed", `${seed}`, "--listen", grpc, "--http-listen", http];
-      server = run(
-        t,
-        [process.env.RIMBA_BIN, "up", "--demo", ...flags, ...(dataDir ? ["--data-dir", dataDir] : [])],
-        variables,
-      );
+    stop: (signal) => running.stop(signal),
+    post: (route, body) => fetch(`${server.url}/v1/${route}`, { method: "POST", headers, body: JSON.stringify(body) }),
+    get: async (route, body = {}) => (await server.post(route, body)).json(),
+    async start(...choices) {
+      const flags = ["--listen", grpc, "--http-listen", http, ...(dataDir ? ["--data-dir", dataDir] : [])];
+      running = run(t, [process.env.RIMBA_BIN, "up", ...chainFlags(...choices), ...flags], variables);
       const isReady = () => {
-        assert.ok(!server.hasEnded(), `the demo ended: ${server.output}`);
-        return fetch(`${demo.url}/readyz`).then(
+        assert.ok(!running.hasEnded(), `the server ended: ${running.output}`);
+        return fetch(`${server.url}/readyz`).then(
           ({ ok }) => ok,
           () => false,
         );
       };
-      await until("the demo is ready", isReady, 300_000);
+      await until("the server is ready", isReady, 300_000);
     },
   };
-  await demo.start();
-  return demo;
+  await server.start();
+  return server;
+}
+
+export function startDemo(t, { speed = 60, ...options } = {}) {
+  return startServer(t, (seed = 1) => ["--demo", "--speed", `${speed}`, "--seed", `${seed}`], options);
+}
+
+/** A demo that ran fast until its ledger had `rounds` rounds, and now goes on at `speed`. */
+export async function startGrownDemo(t, { rounds, speed }) {
+  const dataDir = temporaryFolder();
+  const fast = await startDemo(t, { speed: 5_000, dataDir });
+  await until("the ledger has grown", async () => (await fast.get("status")).rounds >= rounds);
+  await fast.stop();
+  return startDemo(t, { speed, dataDir });
+}
+
+/** A stand-in node, whose chain goes on while a server is stopped. It gives a function that starts a server on it. */
+export async function startNode(t, flags) {
+  const address = `127.0.0.1:${await freePort()}`;
+  run(t, [process.env.RIMBA_BIN, "stand-in", "--listen", address, ...flags]);
+  return (variables) =>
+    startServer(t, () => ["--chain-url", `http://${address}`], { dataDir: temporaryFolder(), variables });
 }

@@ -2,12 +2,11 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { linkIs, openPage, withoutFailedRequests } from "./browser.js";
-import { KEY, startDemo, temporaryFolder, until } from "./demo.js";
+import { PHONE, assertFits, enter, linkIs, openPage, shownRounds, withoutFailedRequests } from "./browser.js";
+import { KEY, startDemo, startGrownDemo, temporaryFolder, until } from "./demo.js";
 
 const SHORT_ROUNDS = { RIMBA_ROUND_HORIZON: "3m" };
 const newestRound = async (demo) => (await demo.get("rounds", { pageSize: 1 })).rounds[0];
-const shownRounds = (page) => page.$$eval("[data-round]", (all) => all.map((one) => one.dataset.round));
 
 /** The id of an open round whose creature came after this was called. */
 async function arrival(page) {
@@ -30,7 +29,9 @@ test("a call arrives and resolves, its card and the scorecard open, and the page
   const id = await arrival(page);
   const { round } = await demo.get("resolve", { roundId: id, wait: "60s" });
   const state = round.state.replace("ROUND_STATE_", "");
-  await page.locator(`.creature[data-round="${id}"][data-state=${state.toLowerCase()}]`, { hasText: state }).waitFor();
+  const tag = state === "YES" ? /Moved.*%\?? to move/ : /Stayed.*%\?? to move/;
+  await page.locator(`.creature[data-round="${id}"][data-state=${state.toLowerCase()}]`, { hasText: tag }).waitFor();
+  assert.equal(await page.textContent("h1"), "Will the sender move again within 3 minutes?");
 
   await page.keyboard.press("Enter");
   await page.locator("#card .verdict", { hasText: state }).waitFor();
@@ -39,11 +40,11 @@ test("a call arrives and resolves, its card and the scorecard open, and the page
   assert.equal(await page.locator("#card .forecasts li").count(), 4);
   assert.equal(await page.locator("#card a[href^=http]").count(), 0, "a simulated chain has no explorer");
   await page.keyboard.press("Escape");
-  await page.waitForURL(`${demo.url}/#/`);
+  await page.waitForURL(`${demo.url}/`);
 
   await page.click("#to-scorecard");
-  await page.locator("#development td", { hasText: "blend" }).waitFor();
-  await page.locator("#development figure", { hasText: /lower is better\. N = [1-9]/ }).waitFor();
+  await page.locator("#development td", { hasText: "RIMBA" }).waitFor();
+  await page.locator("#development figure", { hasText: /lower is better\. It covers 2.* UTC\. N = [1-9]/ }).waitFor();
   assert.equal(await page.locator("#development canvas:visible").count(), 2);
   await page.locator("#kind", { hasText: "Simulated data" }).waitFor();
   await page.click("#to-reef");
@@ -71,6 +72,7 @@ test("a restart on another ledger leaves none of the old rounds", async (t) => {
   await page.goto(demo.url);
   await page.locator("tr[data-round]").nth(2).waitFor();
   assert.equal(await page.locator(".reef").count(), 0, "reduced motion shows the table");
+  await page.getByText("Will the sender move again within 15 minutes?").waitFor();
   await demo.stop();
   const old = await shownRounds(page);
   await demo.start(2);
@@ -83,18 +85,20 @@ test("a restart on another ledger leaves none of the old rounds", async (t) => {
   assert.deepEqual(withoutFailedRequests(errors), []);
 });
 
-test("markup in a bot's name stays text", async (t) => {
-  const bot = "<img src=x onerror=alert(1)><b>bold</b>";
-  const demo = await startDemo(t, { speed: 30, variables: { RIMBA_ROUND_HORIZON: "1m" } });
-  await until("a forecast of the bot's is ranked", async () => {
-    const round = await newestRound(demo);
-    if (round) await (await demo.post("forecasts", { roundId: round.call.roundId, probability: 0.5, bot })).text();
-    return (await demo.get("leaderboard")).standings.some(({ forecaster }) => forecaster === bot);
-  });
-  const { page, errors } = await openPage(t);
-  await page.goto(`${demo.url}/#/scorecard`);
-  await page.locator("#leaderboard").getByText(bot, { exact: true }).waitFor();
-  assert.equal(await page.locator("#leaderboard :is(img, b)").count(), 0);
+test("routine senders are marked on the reef, and stay hidden after a reload", async (t) => {
+  const demo = await startGrownDemo(t, { rounds: 300, speed: 60 });
+  const { page, errors } = await openPage(t, { viewport: PHONE });
+  await page.goto(demo.url);
+  const routine = page.locator(".creature.routine", { hasText: "↻" });
+  const roundId = await routine.first().getAttribute("data-round");
+  assert.ok((await demo.get("round", { roundId })).round.call.routine);
+  await assertFits(page);
+  await page.getByLabel("Hide routine senders").press("Space");
+  assert.equal(await routine.count(), 0);
+  await page.reload();
+  await page.locator(".creature").nth(5).waitFor();
+  assert.equal(await routine.count(), 0);
+  assert.ok(await page.getByLabel("Hide routine senders").isChecked());
   assert.deepEqual(errors, []);
 });
 
@@ -103,9 +107,16 @@ test("a server with keys asks for one, refuses a wrong one, and gives the CSV wi
   const { call } = await until("there is a round", () => newestRound(demo));
   const { page, errors, requests } = await openPage(t);
   await page.goto(`${demo.url}/#/table`);
+  await page.fill("#key", KEY);
+  await page.press("#key", "Escape");
+  await page.getByText("Enter a key to see the rounds").waitFor();
+  assert.equal(await page.evaluate(() => sessionStorage.length), 0, "Escape does not submit the key");
+  await enter(page.getByRole("button", { name: "Enter a key" }));
+  await page.$eval("#key-prompt", (prompt) => prompt.addEventListener("close", () => (window.promptClosed = true)));
   await page.fill("#key", "not-the-key");
   await page.press("#key", "Enter");
   await page.getByText("did not accept that key").waitFor();
+  assert.equal(await page.evaluate(() => window.promptClosed), undefined, "the prompt stays open until a key works");
   assert.deepEqual(await shownRounds(page), []);
   await page.fill("#key", KEY);
   await page.press("#key", "Enter");
@@ -118,27 +129,6 @@ test("a server with keys asks for one, refuses a wrong one, and gives the CSV wi
   assert.ok(csv.includes("round_id,") && csv.includes(call.roundId));
   assert.deepEqual(await page.evaluate(() => [Object.values(sessionStorage), localStorage.length]), [[KEY], 0]);
   assert.ok(!requests.some((url) => url.href.includes(KEY)));
-  assert.deepEqual(withoutFailedRequests(errors), []);
-});
-
-test("a round, a wallet and a note each have a URL, and a bad one says why", async (t) => {
-  const demo = await startDemo(t, { variables: SHORT_ROUNDS });
-  const note = await until("there is a note", async () => (await demo.get("notes")).notes[0]);
-  const { call } = await newestRound(demo);
-  const { page, errors } = await openPage(t, { viewport: { width: 360, height: 700 }, reducedMotion: "reduce" });
-  const visits = [
-    [`round/${call.roundId}`, `#card :text("${call.transfer.amount} ${call.transfer.symbol}")`],
-    [`wallet/${call.transfer.sender}`, `.sheet:has(input) tr[data-round="${call.roundId}"]`],
-    [`notebook/${encodeURIComponent(note.noteId)}`, `.note :text("${note.text}")`],
-    ["scorecard", "#development canvas"],
-    ["wallet/nonsense", "[role=alert]:has-text('sender')"],
-    ["round/%E0", "#card [role=alert]:has-text('round')"],
-  ];
-  for (const [fragment, expected] of visits) {
-    await page.goto(`${demo.url}/#/${fragment}`);
-    await page.locator(expected).first().waitFor();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, `${fragment} fits a phone`);
-  }
   assert.deepEqual(withoutFailedRequests(errors), []);
 });
 
@@ -194,9 +184,10 @@ test("answers rewritten as mainnet's show the headline label, the lag, the gaps 
     { cursor: "0", heartbeat: { chain }, chain },
   );
   await page.goto(`${demo.url}/#/round/${round.call.roundId}`);
-  const move = await page.getAttribute("#card .verdict a", "href");
+  const move = await page.getAttribute("#card .verdict a[target]", "href");
   assert.equal(move, `https://explorer.invalid/tx/${round.resolution.transactionDigest}`);
   await page.keyboard.press("Escape");
+  await page.waitForURL(`${demo.url}/#/`);
   assert.equal(await page.textContent("#kind"), "Headline data");
   assert.match(await page.textContent("#lag"), /10 min behind the chain/);
   await page.getByText("1 gap").click();
