@@ -23,7 +23,7 @@ pub async fn write(store: &Store, rounds: u64) -> Traffic {
     runner.write(Record::Opened(Opened { chain_id: ChainId(CHAIN_ID.into()), nonce: 1, starter: None }));
     for round in 1..=rounds {
         let checkpoint = traffic.round(ROUND_EVERY);
-        runner.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
+        runner.recent.take_in(&checkpoint);
         runner.recent.advance_to(checkpoint.time);
         runner.run(&checkpoint);
         if runner.written.len() >= 1_000 || round == rounds {

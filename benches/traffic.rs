@@ -65,6 +65,7 @@ impl Traffic {
                 coin_type: coin_type.clone(),
                 amount: self.random.random_range(1..1_000_000_000),
                 recipients: vec![address(sender + self.random.random_range(1..self.wallets))],
+                gains: Vec::new(),
             };
             checkpoint.add_transaction(vec![transfer], &self.coins);
         }
@@ -99,6 +100,7 @@ impl Traffic {
             coin_type: coin.coin_type.clone(),
             amount,
             recipients,
+            gains: Vec::new(),
         };
         let moves = self.moving.extract_if(.., |_| random.random_bool(0.2)).collect::<Vec<_>>().into_iter();
         let moves = moves.map(|sender| Transfer {

@@ -17,11 +17,16 @@
 //! # }
 //! ```
 //!
+//! [`follow`] subscribes to calls, and resumes by itself.
+//!
 //! Later releases add fields, events, enum values and methods, as protobuf allows. Build messages
 //! with `..Default::default()`, and give each `match` a `_` arm.
 //!
 //! Features: `json` adds proto JSON through serde, and `server` the server traits.
 
+mod follow;
+
+pub use follow::{Follow, FollowError, follow};
 pub use pbjson_types::{Duration, Timestamp};
 pub use prost;
 pub use tonic;
@@ -37,3 +42,19 @@ pub mod v1 {
 /// The encoded `FileDescriptorSet` of the API, for gRPC reflection.
 #[cfg(feature = "server")]
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// prost derives `Eq` and `Hash` only for a message with no float and no list of messages. These had
+/// both traits in an earlier release, and so keep them.
+macro_rules! keep_eq_and_hash {
+    ($($message:ident)*) => {$(
+        impl Eq for v1::$message {}
+
+        impl std::hash::Hash for v1::$message {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                prost::Message::encode_to_vec(self).hash(state);
+            }
+        }
+    )*};
+}
+
+keep_eq_and_hash!(Transfer Resolution ListRoundsRequest WatchedCoin);

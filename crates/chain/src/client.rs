@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use rimba_core::{Millis, chain::Checkpoint, rounds::ChainId};
+use rimba_core::{
+    Millis,
+    chain::{Checkpoint, CoinType},
+    rounds::ChainId,
+};
 use sui_rpc::{client::HeadersInterceptor, proto::sui::rpc::v2 as sui};
 use tonic::{Status, Streaming};
 use tower::util::MapResponseLayer;
@@ -132,6 +136,14 @@ impl Client {
             .checkpoint;
         let sent = sent.filter(|sent| sent.sequence_number == Some(number)).ok_or(Undecodable::Mismatched)?;
         Ok(decode::millis(sent.summary.and_then(|summary| summary.timestamp), "summary.timestamp")?)
+    }
+
+    /// A coin's decimals, or `None` if it has no metadata. A type that is no coin is [`Error::NotFound`].
+    pub async fn coin_decimals(&self, coin_type: &CoinType) -> Result<Option<u32>, Error> {
+        let mut request = sui::GetCoinInfoRequest::default();
+        request.coin_type = Some(coin_type.to_string());
+        let info = self.within(self.limits.call, self.rpc().state_client().get_coin_info(request)).await?.into_inner();
+        Ok(info.metadata.and_then(|metadata| metadata.decimals))
     }
 
     pub(crate) fn rpc(&self) -> sui_rpc::Client {

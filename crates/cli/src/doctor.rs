@@ -1,11 +1,15 @@
-//! `rimba doctor`. It writes nothing, and spends one Walrus point and about ten Tatum credits.
+//! `rimba doctor`. It writes nothing, and spends one Walrus point and about twenty Tatum credits.
 
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, PageEnd, ServiceInfo};
-use rimba_core::{HOUR, rounds::ChainId};
+use rimba_core::{
+    HOUR,
+    chain::{Coin, amount},
+    rounds::ChainId,
+};
 use rimba_ingest::endpoints;
 use rimba_ledger::lookup;
 use rimba_runtime::{Config, Secrets, clock, server::access};
@@ -92,6 +96,16 @@ impl Doctor {
                 }),
             ),
         }
+        findings.add("names", config.names.load().map(|names| format!("{} addresses have names", names.now().count())));
+        for coin in config.rules.coins.iter() {
+            let price = config
+                .rules
+                .coins
+                .fixed_price(&coin.coin_type)
+                .map_or("priced from swaps".into(), |price| format!("fixed at ${}", price * coin.unit() as f64));
+            let least = amount::format_whole(coin.threshold, coin.decimals);
+            findings.add("coins", Ok(format!("{} from {least}, {price}: {}", coin.symbol, coin.coin_type)));
+        }
         let mut chain_id = None;
         let found = store(config, &secrets, &mut chain_id, findings).await;
         findings.add("store", found);
@@ -160,7 +174,35 @@ async fn chain(
     let name = if ours.is_mainnet() { "mainnet".into() } else { ours.to_string() };
     findings.add("chain", Ok(format!("{endpoint} serves {name} at checkpoint {}", info.height)));
     past(config, &client, &info, findings).await;
+    coins(config, &client, findings).await;
     Ok(())
+}
+
+/// A mistyped coin matches no transfer, and wrong decimals make every amount wrong, so both fail.
+async fn coins(config: &Config, client: &Client, findings: &mut Findings) {
+    let url = client.endpoint().url();
+    for Coin { coin_type, symbol, decimals, .. } in config.rules.coins.iter() {
+        let found = match client.coin_decimals(coin_type).await {
+            Ok(Some(known)) if known == u32::from(*decimals) => {
+                Ok(format!("{url} knows {symbol}, with {known} decimals"))
+            }
+            Ok(Some(known)) => Err(anyhow!("{symbol} has {known} decimals on the chain, and {decimals} in the config")),
+            Ok(None) => {
+                findings.warn("coins", format!("{url} has no metadata for {symbol}, so its decimals were not checked"));
+                continue;
+            }
+            Err(Error::NotFound) => {
+                Err(anyhow!("{url} knows no coin {coin_type}: check the type of {symbol}, whose capitals matter"))
+            }
+            Err(error) => {
+                return findings.warn(
+                    "coins",
+                    format!("the coins were not checked, since {url} did not answer GetCoinInfo: {error}"),
+                );
+            }
+        };
+        findings.add("coins", found);
+    }
 }
 
 /// Says how far back the endpoint goes, and whether it offers List. RIMBA runs without either.

@@ -44,8 +44,14 @@ enum Command {
     Predict(bot::Predict),
     /// Ask a running service what became of a round
     Resolve(bot::Resolve),
-    /// Follow a running service's calls and resolutions
-    Watch(bot::Watch),
+    /// Follow a running service's calls and resolutions, and post them to a webhook or a chat
+    Watch(Box<bot::Watch>),
+    /// List a running service's rounds, newest first
+    Rounds(Box<bot::Rounds>),
+    /// Sum up the large transfers that an address sent and received
+    Wallet(bot::Wallet),
+    /// Sum what went into and out of each named exchange, bridge and protocol, by default in the last 24 h
+    Flows(bot::Flows),
     /// Print the scorecard of a running service, or of a rounds CSV
     Score(score::Score),
     /// Run RIMBA's forecasters over a rounds CSV, with no look-ahead
@@ -73,6 +79,9 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Predict(command) => command.run().await,
         Command::Resolve(command) => command.run().await,
         Command::Watch(command) => command.run().await,
+        Command::Rounds(command) => command.run().await,
+        Command::Wallet(command) => command.run().await,
+        Command::Flows(command) => command.run().await,
         Command::Score(command) => command.run().await,
         Command::Backtest(command) => command.run().await,
         Command::Fit(command) => command.run().await,
@@ -100,7 +109,7 @@ fn main() -> ExitCode {
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", rimba_core::presentable(&format!("{error:#}")));
         ExitCode::FAILURE
     })
 }

@@ -45,7 +45,9 @@ impl Narrator {
                         .await;
                     }
                 }
-                (None, Some(line)) if !show::is_from_history(&message) => print(line).await,
+                (None, Some(line)) if show::call_of(&message).is_none_or(|call| !call.from_history) => {
+                    print(line).await
+                }
                 _ => {}
             }
         }

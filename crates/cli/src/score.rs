@@ -6,11 +6,13 @@ use std::{
 };
 
 use anyhow::Context;
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use chrono::{NaiveDate, NaiveTime};
 use clap::Args;
-use rimba_api::v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse};
+use rimba_api::{
+    Timestamp,
+    v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse},
+};
 use rimba_core::{offline::CsvRound, rounds::Call};
-use rimba_ledger::view;
 use rimba_runtime::Config;
 
 use crate::{
@@ -47,10 +49,10 @@ pub struct Report {
     coin: Option<String>,
     /// Only from this UTC day or RFC 3339 time on
     #[arg(long, value_name = "TIME", value_parser = time)]
-    from: Option<DateTime<Utc>>,
+    from: Option<Timestamp>,
     /// Only before this UTC day or RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = time)]
-    before: Option<DateTime<Utc>>,
+    before: Option<Timestamp>,
     /// Score this event of the outlook, in place of the main question
     #[arg(long, value_parser = ["move", "large-move", "forward"])]
     event: Option<String>,
@@ -102,13 +104,12 @@ impl Report {
     }
 
     fn request(&self) -> GetScorecardRequest {
-        let timestamp = |time: DateTime<Utc>| view::timestamp(time.timestamp_millis());
         GetScorecardRequest {
             stream: self.stream.clone().unwrap_or_default(),
             memory: self.memory.clone().unwrap_or_default(),
             coin_type: self.coin.clone().unwrap_or_default(),
-            start_time: self.from.map(timestamp),
-            end_time: self.before.map(timestamp),
+            start_time: self.from,
+            end_time: self.before,
             event: self
                 .event
                 .as_ref()
@@ -127,7 +128,9 @@ pub fn read_rows(file: &Path) -> anyhow::Result<Vec<CsvRound>> {
     rimba_rounds_csv::read_file(file).with_context(|| file.display().to_string())
 }
 
-fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+pub fn time(text: &str) -> Result<Timestamp, &'static str> {
     let day = text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc());
-    day.or_else(|_| text.parse()).map_err(|_| "give a day such as 2026-11-07, or a time such as 2026-11-07T12:00:00Z")
+    day.or_else(|_| text.parse())
+        .map(Timestamp::from)
+        .map_err(|_| "give a day such as 2026-11-07, or a time such as 2026-11-07T12:00:00Z")
 }

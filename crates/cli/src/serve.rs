@@ -105,7 +105,8 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
         config.chain_url = Some(node.insert(chain.start(script, tail.tip).await?).url());
     }
 
-    let context = Context::new(config, secrets, store);
+    let context = Context::new(config, secrets, store)?;
+    tokio::spawn(context.names.clone().follow());
     let mut services = Vec::new();
     if role.runs(Role::Ingest) {
         services.push(rimba_ingest::service(&context));

@@ -52,7 +52,10 @@ fn chain(steps: Vec<Happening>) -> Vec<Input> {
         for (position, (sender, amount)) in payments.into_iter().enumerate() {
             let (digest, coin_type) = (format!("{number}-{position}"), coins.find("SUI").unwrap().coin_type.clone());
             let (sender, recipients) = (Address([sender; 32]), vec![Address([sender % 7 + 1; 32])]);
-            checkpoint.add_transaction(vec![Transfer { digest, sender, coin_type, amount, recipients }], &coins);
+            checkpoint.add_transaction(
+                vec![Transfer { digest, sender, coin_type, amount, recipients, gains: Vec::new() }],
+                &coins,
+            );
         }
         Input::Checkpoint(checkpoint)
     };
@@ -65,9 +68,7 @@ fn ledger(inputs: &[Input], rules: &Rules, times: usize) -> Vec<(Record, Option<
     let (mut runner, mut ledger, mut finished) = (Runner::new(rules.clone()), Vec::new(), None);
     for input in inputs {
         match input {
-            Input::Checkpoint(checkpoint) => {
-                runner.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers())
-            }
+            Input::Checkpoint(checkpoint) => runner.recent.take_in(checkpoint),
             _ => runner.recent.interrupt(),
         }
     }

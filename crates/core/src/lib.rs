@@ -17,7 +17,7 @@ mod invalid;
 #[cfg(test)]
 mod invariants;
 
-pub use invalid::Invalid;
+pub use invalid::{Invalid, presentable};
 
 /// Milliseconds: since the Unix epoch for a time, and plain for a span.
 pub type Millis = i64;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis, SECOND,
-    chain::{Address, Checkpoint, Coins, Gap, Sighting, Tip},
+    chain::{Address, Checkpoint, Coin, Coins, Gap, Sighting, Tip},
     forecast::{Answering, Clues, Learner, Learners, Model, Teacher},
     memory::{Note, Notebook, Outbox, Past, Species, Topic, Vote, Writer},
     rounds::{
@@ -119,6 +119,8 @@ pub enum Step {
 pub struct Naturalist {
     rules: Rules,
     opened: Option<Opened>,
+    /// Those of the ledger's calls, watched or not.
+    coins: Vec<Coin>,
     places: HashMap<[u8; 16], Place>,
     resolver: Resolver,
     teacher: Teacher,
@@ -140,6 +142,7 @@ impl Naturalist {
         Self {
             rules,
             opened: None,
+            coins: Vec::new(),
             places: HashMap::default(),
             resolver: Resolver::default(),
             teacher: Teacher::default(),
@@ -159,6 +162,10 @@ impl Naturalist {
 
     pub fn opened(&self) -> Option<&Opened> {
         self.opened.as_ref()
+    }
+
+    pub fn coins(&self) -> &[Coin] {
+        &self.coins
     }
 
     pub fn resolver(&self) -> &Resolver {
@@ -298,9 +305,12 @@ impl Naturalist {
             Some(_) if input.just_recalled => (Memory::Walrus, Freshness::Fresh),
             Some(_) => (Memory::Walrus, Freshness::Cached),
         };
+        let coin_type = &sighting.transfer.coin_type;
+        let price = self.rules.coins.fixed_price(coin_type).or_else(|| recent.price(coin_type));
         Call {
             round_id,
             origin,
+            usd_value: price.map(|price| (price * sighting.transfer.amount as f64 * 100.0).round() / 100.0),
             question: self.rules.question.clone(),
             species,
             seen_before,
@@ -359,6 +369,9 @@ impl Naturalist {
         self.places
             .insert(call.round_id.fingerprint(), Place { call: entry as u32, outcome: 0, grades: Grades::default() });
         self.resolver.open(entry, call.clone());
+        if self.coins.iter().all(|coin| coin.coin_type != call.sighting.coin.coin_type) {
+            self.coins.push(call.sighting.coin.clone());
+        }
     }
 
     /// Returns the call that it resolved.

@@ -25,10 +25,10 @@ pub fn optional<T, E: Display>(
     text: &str,
     read: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<Option<T>, Status> {
-    (!text.is_empty()).then(|| check(field, read(text))).transpose()
+    (!text.trim().is_empty()).then(|| check(field, read(text))).transpose()
 }
 
-/// A repeated field of at most `limit` values.
+/// A repeated field of at most `limit` values. Blank ones mean nothing.
 pub fn list<T: FromStr<Err: Display>>(field: &str, texts: &[String], limit: usize) -> Result<Vec<T>, Status> {
     if texts.len() > limit {
         return Err(invalid(field, format_args!("has {} values, and the limit is {limit}", texts.len())));
@@ -36,7 +36,17 @@ pub fn list<T: FromStr<Err: Display>>(field: &str, texts: &[String], limit: usiz
     let read = |(position, text): (usize, &String)| {
         text.parse().map_err(|problem| invalid(&format!("{field}[{position}]"), problem))
     };
-    texts.iter().enumerate().map(read).collect()
+    texts.iter().enumerate().filter(|(_, text)| !text.trim().is_empty()).map(read).collect()
+}
+
+/// The values of a list that is written with commas. Those within a generic coin's type are its own.
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0usize;
+    let ends_a_value = move |c: char| {
+        depth = (depth + usize::from(c == '<')).saturating_sub(usize::from(c == '>'));
+        c == ',' && depth == 0
+    };
+    text.split(ends_a_value).map(str::trim).filter(|value| !value.is_empty())
 }
 
 /// A transaction digest, or a tracked round's id.

@@ -3,17 +3,18 @@
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
     Millis,
-    chain::{Coin, Sighting, Transfer, amount},
+    chain::{Address, Coin, Gap, Sighting, Transfer, amount},
     forecast::{Forecast, Forecaster},
     memory::{Citation, Tally, VoteRule},
     rounds::{Answer, Call, Chance, Event, Freshness, Labels, Origin, Question, Round, Verdict},
+    wallets::Directory,
 };
 
 pub fn timestamp(time: Millis) -> Timestamp {
     Timestamp { seconds: time.div_euclid(1_000), nanos: time.rem_euclid(1_000) as i32 * 1_000_000 }
 }
 
-pub fn call(call: &Call) -> pb::Call {
+pub fn call(call: &Call, names: &Directory) -> pb::Call {
     let abstention = call.vote.abstention().map(|why| why.to_string()).unwrap_or_default();
     let (verdict, abstain_reason) = match call.verdict() {
         Verdict::Yes => (pb::Verdict::Yes, String::new()),
@@ -44,7 +45,10 @@ pub fn call(call: &Call) -> pb::Call {
         abstain_reason,
         citations: cite(&call.vote.neighbours.citations),
         reasons: call.blend.reasons.iter().filter_map(|reason| reason.text(&call.blend.features)).collect(),
-        transfer: Some(transfer(sighted, Some(coin), *checkpoint, *time)),
+        transfer: Some(pb::Transfer {
+            usd_value: call.usd_value,
+            ..transfer(sighted, Some(coin), (*checkpoint, *time), names)
+        }),
         deadline: Some(timestamp(call.deadline())),
         question: Some(question(&call.question)),
         labels: Some(labels(call.labels)),
@@ -89,7 +93,7 @@ pub fn event(event: Event) -> pb::Event {
     }
 }
 
-pub fn round(round: &Round) -> pb::Round {
+pub fn round(round: &Round, names: &Directory) -> pb::Round {
     let graded = |(chance, _): (Chance, f64)| pb::ChanceOutcome {
         event: event(chance.event()).into(),
         within_minutes: chance.minutes(round.call.question.horizon),
@@ -97,7 +101,7 @@ pub fn round(round: &Round) -> pb::Round {
     };
     pb::Round {
         outlook: chances(&round.call).map(graded).collect(),
-        call: Some(call(&round.call)),
+        call: Some(call(&round.call, names)),
         state: state(round.outcome.as_ref().map(|outcome| outcome.answer)).into(),
         resolution: round.outcome.as_ref().map(|outcome| pb::Resolution {
             checkpoint: outcome.checkpoint,
@@ -107,7 +111,7 @@ pub fn round(round: &Round) -> pb::Round {
             transfer: outcome
                 .moved_by
                 .as_ref()
-                .map(|moved| transfer(&moved.transfer, moved.coin.as_ref(), outcome.checkpoint, outcome.time)),
+                .map(|moved| transfer(&moved.transfer, moved.coin.as_ref(), (outcome.checkpoint, outcome.time), names)),
         }),
     }
 }
@@ -145,12 +149,35 @@ pub fn labels(labels: Labels) -> pb::Labels {
     pb::Labels { stream: labels.stream.as_str().into(), memory: labels.memory.as_str().into() }
 }
 
+/// `before` is the time of the last checkpoint before it.
+pub fn gap(gap: &Gap, before: Option<Millis>) -> pb::Gap {
+    pb::Gap {
+        first_checkpoint: gap.first,
+        last_checkpoint: gap.last,
+        reason: gap.reason.clone(),
+        start_time: before.map(timestamp),
+    }
+}
+
 pub fn tally(tally: Tally) -> pb::Tally {
     pb::Tally { yes: tally.yes, total: tally.n }
 }
 
-fn transfer(transfer: &Transfer, coin: Option<&Coin>, checkpoint: u64, time: Millis) -> pb::Transfer {
+fn transfer(
+    transfer: &Transfer,
+    coin: Option<&Coin>,
+    (checkpoint, time): (u64, Millis),
+    names: &Directory,
+) -> pb::Transfer {
+    let party = |address: &Address, amount: Option<&u128>| {
+        let (name, kind) = names.name_and_kind(address);
+        pb::Party { address: address.to_hex(), name, kind, amount_raw: amount.map(u128::to_string).unwrap_or_default() }
+    };
+    let payee = |(position, recipient): (usize, &Address)| party(recipient, transfer.gains.get(position));
     pb::Transfer {
+        payer: Some(party(&transfer.sender, Some(&transfer.amount))),
+        payees: transfer.recipients.iter().enumerate().map(payee).collect(),
+        usd_value: None,
         transaction_digest: transfer.digest.clone(),
         sender: transfer.sender.to_hex(),
         coin_type: transfer.coin_type.as_str().into(),

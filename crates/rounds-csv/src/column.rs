@@ -43,6 +43,9 @@ pub enum Column {
     WrittenAt,
     Routine,
     GapWithin,
+    Address,
+    Name,
+    Kind,
     /// One of a chance's columns.
     Chance(Chance, Of),
 }
@@ -85,8 +88,45 @@ const PLAIN: [(Column, &str); 28] = [
     (Column::GapWithin, "gap_within_min"),
 ];
 
-/// Every file has this many of the first columns.
-const REQUIRED: usize = 19;
+const OF_NAMES: [(Column, &str); 3] = [(Column::Address, "address"), (Column::Name, "name"), (Column::Kind, "kind")];
+
+/// What a file lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Rounds,
+    Names,
+}
+
+impl Layout {
+    /// The columns that every such file has.
+    pub(crate) fn required(self) -> &'static [(Column, &'static str)] {
+        match self {
+            Self::Rounds => &PLAIN[..19],
+            Self::Names => &OF_NAMES[..2],
+        }
+    }
+
+    pub(crate) fn header(self) -> &'static str {
+        match self {
+            Self::Rounds => "a rounds CSV has a header row, with columns such as round_id, sender and outcome",
+            Self::Names => "a names CSV has a header row, with the columns address, name and kind",
+        }
+    }
+
+    fn find(self, heading: &str) -> Option<Column> {
+        let heading = letters(text::trim(heading));
+        match self {
+            Self::Rounds => ALL.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column),
+            Self::Names => OF_NAMES.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column),
+        }
+    }
+
+    /// How many different columns a row names.
+    pub(crate) fn named(self, record: &StringRecord) -> usize {
+        record.iter().filter_map(|heading| self.find(heading)).collect::<HashSet<_>>().len()
+    }
+}
+
 /// The most columns of a user's own forecasts, and the most characters in the name of one.
 const MOST_OWN: usize = 64;
 
@@ -106,7 +146,7 @@ static ALL: LazyLock<Vec<(Column, String)>> = LazyLock::new(|| {
 impl Column {
     pub fn name(self) -> String {
         let Self::Chance(chance, of) = self else {
-            return PLAIN.iter().find(|(known, _)| *known == self).map_or("", |(_, name)| name).into();
+            return PLAIN.iter().chain(&OF_NAMES).find(|(known, _)| *known == self).map_or("", |(_, name)| name).into();
         };
         let prefix = match of {
             Of::Forecast(Forecaster::BaseRate) => "base",
@@ -122,16 +162,6 @@ fn letters(name: &str) -> String {
     name.replace(['_', '-', ' ', '\u{a0}'], "").to_ascii_lowercase()
 }
 
-fn find(heading: &str) -> Option<Column> {
-    let heading = letters(text::trim(heading));
-    ALL.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column)
-}
-
-/// How many different columns a row names.
-pub fn named(record: &StringRecord) -> usize {
-    record.iter().filter_map(find).collect::<HashSet<_>>().len()
-}
-
 pub struct Header {
     positions: HashMap<Column, usize>,
     row: u64,
@@ -141,19 +171,20 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn new(row: u64, record: StringRecord) -> Result<Self, Error> {
+    pub fn new(layout: Layout, row: u64, record: StringRecord) -> Result<Self, Error> {
         let mut positions = HashMap::new();
         let mut headed = 0;
         for (position, heading) in record.iter().enumerate().filter(|(_, heading)| !text::trim(heading).is_empty()) {
             headed = position + 1;
-            let Some(column) = find(heading) else { continue };
+            let Some(column) = layout.find(heading) else { continue };
             if let Some(earlier) = positions.insert(column, position) {
                 let (name, first) = (column.name(), earlier + 1);
                 let problem = format!("columns {first} and {headed} are both named {name}: remove or rename one");
                 return Err(Error::Row { row, problem });
             }
         }
-        let missing: Vec<&str> = PLAIN[..REQUIRED]
+        let missing: Vec<&str> = layout
+            .required()
             .iter()
             .filter(|(column, _)| !positions.contains_key(column))
             .map(|(_, name)| *name)
@@ -173,7 +204,7 @@ impl Header {
     pub fn own_forecasters(&self) -> Result<Vec<(usize, Arc<str>)>, Error> {
         let mut own: Vec<(usize, Arc<str>)> = Vec::new();
         for (position, heading) in
-            self.record.iter().map(text::trim).enumerate().filter(|(_, heading)| find(heading).is_none())
+            self.record.iter().map(text::trim).enumerate().filter(|(_, heading)| Layout::Rounds.find(heading).is_none())
         {
             let Some(name) = heading.strip_prefix(['p', 'P']).and_then(|rest| rest.strip_prefix(['_', '-', ' ']))
             else {
@@ -213,7 +244,7 @@ impl Header {
         let problem = if cells < headed {
             format!(
                 "it has {cells} of the header's {headed} cells, so it is cut short, has an unclosed quote or is \
-                 not a round: restore it or delete it"
+                 not a row of the table: restore it or delete it"
             )
         } else if record.iter().skip(self.record.len()).any(|cell| !text::trim(cell).is_empty()) {
             format!("it has {cells} cells and the header {headed}: put quotes around a cell that holds the separator")

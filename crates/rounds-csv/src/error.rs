@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use rimba_core::Invalid;
 
-use crate::MAX_BYTES;
+use crate::{MAX_BYTES, column::Layout};
 
 /// Rows are numbered as a spreadsheet shows them: from 1, with titles and blank rows counted.
 #[derive(Debug, thiserror::Error)]
@@ -16,13 +16,10 @@ pub enum Error {
     TooLarge,
     #[error("this is a workbook (xlsx, xls or ods) or a zip archive, not a CSV: save the sheet as CSV UTF-8")]
     Workbook,
-    #[error("the file is empty: a rounds CSV has a header row, such as round_id,created_at,network_source")]
-    Empty,
-    #[error(
-        "no header in the first {searched} rows: a rounds CSV names its columns, such as round_id, sender and \
-         outcome. If this is one, save it as CSV UTF-8"
-    )]
-    NoHeader { searched: usize },
+    #[error("the file is empty: {}", .0.header())]
+    Empty(Layout),
+    #[error("no header in the first {searched} rows: {}. If this is one, save it as CSV UTF-8", layout.header())]
+    NoHeader { layout: Layout, searched: usize },
     #[error("row {row}: {problem}")]
     Row { row: u64, problem: String },
     #[error("row {row}, column {column}: {cause}")]

@@ -1,4 +1,4 @@
-//! Internal to RIMBA, with no stable API: reads and writes the rounds CSV.
+//! Internal to RIMBA, with no stable API: reads and writes the rounds CSV, and reads lists of names.
 //!
 //! A file that went through a spreadsheet gives the same rows. Where it is ambiguous or damaged,
 //! nothing is guessed: the error names the row, the column, the value and the fix.
@@ -7,6 +7,7 @@ mod cell;
 mod column;
 mod date;
 mod error;
+mod names;
 mod read;
 mod sheet;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod text;
 mod write;
 
 pub use error::Error;
+pub use names::directory;
 pub use read::{read, read_file, read_file_to_score};
 pub use write::{Writer, write_backtest};
 

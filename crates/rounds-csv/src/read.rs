@@ -1,6 +1,6 @@
 //! A sheet's rows as rounds.
 
-use std::{collections::HashMap, fs::File, io::Read, path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use csv::StringRecord;
 use rimba_core::{
@@ -12,17 +12,14 @@ use rimba_core::{
 };
 
 use crate::{
-    Error, MAX_BYTES, cell,
-    column::{self, Column, Header, Of},
+    Error, cell,
+    column::{self, Column, Header, Layout, Of},
     date::Times,
-    sheet::Sheet,
+    sheet::{self, Sheet, load},
     text,
 };
 
-/// How zip archives (xlsx, ods) and Excel's older files begin.
-const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
-
-/// Reads a file of at most [`MAX_BYTES`]. A larger one is refused unread.
+/// Reads a file of at most [`crate::MAX_BYTES`]. A larger one is refused unread.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<CsvRound>, Error> {
     read(&load(path)?)
 }
@@ -32,19 +29,6 @@ pub fn read_file_to_score(path: impl AsRef<Path>) -> Result<Vec<CsvRound>, Error
     read_rows(&load(path)?, true)
 }
 
-fn load(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
-    let unreadable = |cause| Error::Unreadable { path: path.as_ref().into(), cause };
-    let file = File::open(&path).map_err(unreadable)?;
-    let size = file.metadata().map_err(unreadable)?.len();
-    if size > MAX_BYTES {
-        return Err(Error::TooLarge);
-    }
-    // A pipe has no size, so the limit holds while reading too.
-    let mut bytes = Vec::with_capacity(size as usize);
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(bytes)
-}
-
 /// The file's sightings, in its order. Tracked rounds are checked and left out, since they are no
 /// sightings and must teach no forecaster.
 pub fn read(bytes: &[u8]) -> Result<Vec<CsvRound>, Error> {
@@ -52,14 +36,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<CsvRound>, Error> {
 }
 
 fn read_rows(bytes: &[u8], with_own: bool) -> Result<Vec<CsvRound>, Error> {
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::TooLarge);
-    }
-    if WORKBOOK_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
-        return Err(Error::Workbook);
-    }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let (header, mut sheet) = Sheet::open(&text)?;
+    let text = sheet::decode(bytes)?;
+    let (header, mut sheet) = Sheet::open(&text, Layout::Rounds)?;
     let (mut rows, mut numbers) = (Vec::new(), Vec::new());
     let (mut times, mut resolved_times) = (Times::default(), Times::default());
     let own = if with_own { header.own_forecasters()? } else { Vec::new() };
@@ -148,6 +126,7 @@ impl Cells<'_> {
                 Ok(coin_types[text].clone())
             })?,
             amount: self.required(Column::Amount, cell::whole)?,
+            gains: Vec::new(),
         };
         let species = match self.optional(Column::Species, |text| text.replace(char::is_whitespace, " ").parse()) {
             // The original's first calls had no memory, and predate the sentence's present form.

@@ -1,10 +1,17 @@
 //! CSV text as a spreadsheet shows it: a header, maybe under a title, and numbered rows.
 
+use std::{
+    borrow::Cow,
+    fs::File,
+    io::{Read, Take},
+    path::Path,
+};
+
 use csv::StringRecord;
 
 use crate::{
-    Error,
-    column::{self, Header},
+    Error, MAX_BYTES,
+    column::{Header, Layout},
     text,
 };
 
@@ -15,54 +22,92 @@ const HEADER_WITHIN_BYTES: usize = 1 << 20;
 /// A title may hold a column's name by chance, but not this many.
 const LEAST_NAMED: usize = 3;
 
+/// Bytes. A round with 10,000 recipients fits.
+const MAX_ROW: u64 = 1 << 20;
+/// How zip archives (xlsx, ods) and Excel's older files begin.
+const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+
+pub fn load(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
+    let unreadable = |cause| Error::Unreadable { path: path.as_ref().into(), cause };
+    let file = File::open(&path).map_err(unreadable)?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    if size > MAX_BYTES {
+        return Err(Error::TooLarge);
+    }
+    // A pipe has no size, so the limit holds while reading too.
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(Error::TooLarge);
+    }
+    if WORKBOOK_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
+        return Err(Error::Workbook);
+    }
+    Ok(encoding_rs::UTF_8.decode(bytes).0)
+}
+
 pub struct Sheet<'a> {
     bytes: &'a [u8],
-    reader: csv::Reader<&'a [u8]>,
+    reader: csv::Reader<Take<&'a [u8]>>,
     row: u64,
 }
 
 impl<'a> Sheet<'a> {
     /// Finds the header, and returns the sheet at the row after it.
-    pub fn open(text: &'a str) -> Result<(Header, Self), Error> {
+    pub fn open(text: &'a str, layout: Layout) -> Result<(Header, Self), Error> {
         if text::trim(text).is_empty() {
-            return Err(Error::Empty);
+            return Err(Error::Empty(layout));
         }
         let (declared, text) = split_declaration(text);
         let top = &text[..text.floor_char_boundary(HEADER_WITHIN_BYTES)];
         let mut record = StringRecord::new();
         let mut best = None;
-        let mut most = LEAST_NAMED - 1;
+        let least = LEAST_NAMED.min(layout.required().len());
+        let mut most = least - 1;
         for separator in declared.into_iter().chain(SEPARATORS) {
             let mut sheet = Self::new(top, separator);
             for _ in 0..HEADER_WITHIN_ROWS {
                 let Some(row) = sheet.next(&mut record)? else { break };
-                let named = column::named(&record);
+                let named = layout.named(&record);
                 if named > most {
                     (most, best) = (named, Some((separator, row)));
                 }
-                if named >= LEAST_NAMED {
+                if named >= least {
                     break;
                 }
             }
         }
-        let (separator, header_row) = best.ok_or(Error::NoHeader { searched: HEADER_WITHIN_ROWS })?;
+        let (separator, header_row) = best.ok_or(Error::NoHeader { layout, searched: HEADER_WITHIN_ROWS })?;
         let mut sheet = Self::new(text, separator);
         while sheet.next(&mut record)?.is_some_and(|row| row < header_row) {}
-        Ok((Header::new(header_row, record)?, sheet))
+        Ok((Header::new(layout, header_row, record)?, sheet))
     }
 
     fn new(text: &'a str, separator: u8) -> Self {
         let bytes = text.as_bytes();
         let reader =
-            csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(bytes);
+            csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(bytes.take(0));
         Self { bytes, reader, row: 0 }
     }
 
     /// Reads the next row that is not blank, and returns its number.
     pub fn next(&mut self, record: &mut StringRecord) -> Result<Option<u64>, Error> {
         loop {
-            self.row += 1 + self.empty_lines_ahead();
-            match self.reader.read_record(record) {
+            let empty = self.empty_lines_ahead();
+            self.row += 1 + empty;
+            // The reader is cut off soon after the limit, so that a huge row takes no memory.
+            let (start, allowed) = (self.reader.position().byte(), MAX_ROW + 2 * empty);
+            self.reader.get_mut().set_limit(allowed + 2);
+            let read = self.reader.read_record(record);
+            if self.reader.position().byte() - start > allowed {
+                let problem = "it is over the limit of 1 MiB, so it has an unclosed quote or is not a row of the table";
+                return Err(Error::Row { row: self.row, problem: problem.into() });
+            }
+            match read {
                 Ok(false) => return Ok(None),
                 Ok(true) if record.iter().all(|cell| text::trim(cell).is_empty()) => {}
                 Ok(true) => return Ok(Some(self.row)),

@@ -8,6 +8,7 @@ use rimba_core::{
     forecast::Forecaster,
     offline::CsvRound,
     rounds::{Answer, Call, Chance, Origin, Outcome, Round, Verdict},
+    wallets::Directory,
 };
 
 use crate::{
@@ -56,6 +57,9 @@ const COLUMNS: [(&str, Cell); 33] = [
     ("origin", |call, _| if call.origin == Origin::Sighting { "sighting" } else { "tracked" }.into()),
 ];
 
+/// They follow the outlook's. The lists go in the order of `recipient`.
+const PARTIES: [&str; 6] = ["usd_value", "payer_name", "payer_kind", "payee_names", "payee_kinds", "payee_amounts_raw"];
+
 /// Writes UTF-8 with commas. It holds a few kilobytes, however many rounds pass through.
 pub struct Writer<W: io::Write>(csv::Writer<W>);
 
@@ -68,7 +72,13 @@ impl<W: io::Write> Writer<W> {
             .chain([Column::Routine, Column::GapWithin]);
         writer
             .0
-            .write_record(COLUMNS.map(|(name, _)| name.to_owned()).into_iter().chain(later.map(Column::name)))
+            .write_record(
+                COLUMNS
+                    .map(|(name, _)| name.to_owned())
+                    .into_iter()
+                    .chain(later.map(Column::name))
+                    .chain(PARTIES.map(String::from)),
+            )
             .map_err(io_error)?;
         Ok(writer)
     }
@@ -78,7 +88,7 @@ impl<W: io::Write> Writer<W> {
         Self(csv::Writer::from_writer(out))
     }
 
-    pub fn write(&mut self, round: &Round) -> io::Result<()> {
+    pub fn write(&mut self, round: &Round, names: &Directory) -> io::Result<()> {
         for (_, cell) in COLUMNS {
             let cell = cell(&round.call, round.outcome.as_ref());
             self.0.write_field(text::defuse(&cell).as_bytes()).map_err(io_error)?;
@@ -95,13 +105,31 @@ impl<W: io::Write> Writer<W> {
         // A call with no outlook is from before senders were marked.
         let routine = if round.call.outlook.is_empty() { String::new() } else { round.call.routine.to_string() };
         let gap = Some(round.grades.gap_within).filter(|minutes| *minutes > 0).map(|minutes| minutes.to_string());
-        self.0.write_record(outlook.chain([routine, gap.unwrap_or_default()])).map_err(io_error)
+        self.0
+            .write_record(outlook.chain([routine, gap.unwrap_or_default()]).chain(parties(&round.call, names)))
+            .map_err(io_error)
     }
 
     /// Flushes, and hands the output back.
     pub fn finish(self) -> io::Result<W> {
         self.0.into_inner().map_err(csv::IntoInnerError::into_error)
     }
+}
+
+fn parties(call: &Call, names: &Directory) -> [String; PARTIES.len()] {
+    let transfer = &call.sighting.transfer;
+    let (name, kind) = names.name_and_kind(&transfer.sender);
+    let payees: Vec<_> = transfer.recipients.iter().map(|recipient| names.name_and_kind(recipient)).collect();
+    let payees = if payees.iter().all(|(name, _)| name.is_empty()) { &[] } else { &payees[..] };
+    [
+        call.usd_value.map(|dollars| format!("{dollars:.2}")).unwrap_or_default(),
+        name,
+        kind,
+        list(payees, |(name, _)| name.replace(';', ",")),
+        list(payees, |(_, kind)| kind.replace(';', ",")),
+        list(&transfer.gains, u128::to_string),
+    ]
+    .map(|cell| text::defuse(&cell).into_owned())
 }
 
 /// Writes a backtest's forecasts beside each row's outcome.

@@ -6,28 +6,30 @@ use futures::future::BoxFuture;
 use rimba_streams::Store;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Config, Secrets, observe::metrics::Metrics, replica::readiness::Readiness};
+use crate::{Config, Secrets, names::Names, observe::metrics::Metrics, replica::readiness::Readiness};
 
 #[derive(Clone)]
 pub struct Context {
     pub config: Arc<Config>,
     pub secrets: Arc<Secrets>,
     pub store: Store,
+    pub names: Names,
     pub metrics: Metrics,
     pub readiness: Readiness,
     pub shutdown: CancellationToken,
 }
 
 impl Context {
-    pub fn new(config: Config, secrets: Secrets, store: Store) -> Self {
-        Self {
+    pub fn new(config: Config, secrets: Secrets, store: Store) -> anyhow::Result<Self> {
+        Ok(Self {
+            names: config.names.load()?,
             config: Arc::new(config),
             secrets: Arc::new(secrets),
             store,
             metrics: Metrics::default(),
             readiness: Readiness::default(),
             shutdown: CancellationToken::new(),
-        }
+        })
     }
 }
 

@@ -3,6 +3,8 @@
 pub mod backoff;
 pub mod clock;
 pub mod config;
+pub mod filter;
+pub mod names;
 pub mod observe;
 pub mod replica;
 pub mod server;

@@ -19,6 +19,7 @@ pub(crate) struct Metrics {
     /// In the order of [`Source::ALL`].
     checkpoints: [Counter; Source::ALL.len()],
     sightings: Counter,
+    by_coin: Family<[(&'static str, String); 1], Counter>,
     gaps: Counter,
     gap_checkpoints: Counter,
     lag: Gauge<f64, AtomicU64>,
@@ -47,6 +48,7 @@ impl Metrics {
             credits_used: gauge("tatum_credits_used", "Tatum credits used in this billing cycle"),
             checkpoints: Source::ALL.map(|source| by_source.get_or_create_owned(&[("source", source.as_str())])),
             sightings: counter("sightings", "Large transfers written to the sightings stream"),
+            by_coin: registry.register("coin_sightings", "The same large transfers, by coin", Family::default()),
             gaps: counter("gaps", "Gaps declared"),
             gap_checkpoints: counter("gap_checkpoints", "Checkpoints inside declared gaps"),
             lag: registry.register(
@@ -65,6 +67,9 @@ impl Metrics {
                 self.saw(checkpoint.tip(), checkpoint.node_time);
                 self.checkpoints[checkpoint.source as usize].inc();
                 self.sightings.inc_by(checkpoint.sightings.len() as u64);
+                for sighting in &checkpoint.sightings {
+                    self.by_coin.get_or_create(&[("coin", sighting.coin.symbol.to_string())]).inc();
+                }
             }
             Input::Gap(gap) => {
                 tracing::warn!(

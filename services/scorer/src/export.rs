@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, io::Write};
 
 use anyhow::Context;
-use rimba_core::rounds::{Grader, Origin, Record, Round, Watched};
+use rimba_core::{
+    rounds::{Grader, Origin, Record, Round, Watched},
+    wallets::Directory,
+};
 use rimba_ledger::LedgerEntry;
 use rimba_rounds_csv::Writer;
 use rimba_streams::{Position, Store, Stream};
@@ -15,6 +18,7 @@ use rimba_streams::{Position, Store, Stream};
 pub async fn export_csv(
     store: &Store,
     include_tracked: bool,
+    names: &Directory,
     out: impl Write,
     mut progress: impl FnMut(u64, u64),
 ) -> anyhow::Result<u64> {
@@ -52,11 +56,11 @@ pub async fn export_csv(
         while let Some(oldest) =
             waiting.first_entry().filter(|oldest| oldest.get().outcome.is_some() && grader.get(*oldest.key()).is_none())
         {
-            writer.write(&oldest.remove()).context(UNWRITABLE)?;
+            writer.write(&oldest.remove(), names).context(UNWRITABLE)?;
         }
         progress(reader.position().index.min(head.index), head.index);
     }
-    waiting.values().try_for_each(|round| writer.write(round)).context(UNWRITABLE)?;
+    waiting.values().try_for_each(|round| writer.write(round, names)).context(UNWRITABLE)?;
     writer.finish().context(UNWRITABLE)?;
     Ok(rounds)
 }

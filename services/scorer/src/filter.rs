@@ -12,7 +12,7 @@ use rimba_core::{
 use rimba_ledger::{field, view};
 use tonic::Status;
 
-use crate::state::Names;
+use crate::state::Legend;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
@@ -51,8 +51,8 @@ impl Filter {
     }
 
     /// The question to score: the one asked for, or the newest round's.
-    pub fn question<'a>(&'a self, names: &'a Names) -> Option<&'a Question> {
-        self.question.as_ref().or(names.newest_question.as_ref())
+    pub fn question<'a>(&'a self, legend: &'a Legend) -> Option<&'a Question> {
+        self.question.as_ref().or(legend.newest_question.as_ref())
     }
 
     /// The chance to score under a question with this horizon.
@@ -66,9 +66,9 @@ impl Filter {
         })
     }
 
-    pub fn test(&self, names: &Names) -> impl Fn(&ScoredRound) -> bool + Copy + use<> {
+    pub fn test(&self, legend: &Legend) -> impl Fn(&ScoredRound) -> bool + Copy + use<> {
         let Self { stream, memory, start, end, include_tracked, .. } = *self;
-        let coin = self.coin_type.as_ref().map(|coin_type| names.coin(coin_type));
+        let coin = self.coin_type.as_ref().map(|coin_type| legend.coin(coin_type));
         move |round| {
             (include_tracked || !round.tracked)
                 && stream.is_none_or(|stream| round.labels.stream == stream)

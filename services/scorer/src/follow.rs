@@ -12,7 +12,7 @@ use rimba_ledger::{
     lookup,
     snapshot::{self, Snapshots},
 };
-use rimba_runtime::{Context, observe::trace};
+use rimba_runtime::{Context, observe::trace, replica::feed::News};
 use rimba_streams::{Entry, Error, Stream};
 use tokio::{
     task::spawn_blocking,
@@ -88,6 +88,7 @@ impl Follower {
         self.read_tip().await;
         self.gauges.set(&fold);
         fold.tables.tip.into_iter().for_each(|tip| self.replica.chain.advance(tip, None));
+        feed.remember(&fold.tables.coins);
         let position = fold.tables.position;
         *self.replica.fold.write() = Some(fold);
         feed.reset(position);
@@ -134,13 +135,14 @@ impl Follower {
             match entry.record {
                 Record::Call(call) => {
                     open.insert(position.index, call.clone());
-                    feed.push(position, Round::new(call, None));
+                    feed.push(position, News::Round(Round::new(call, None)));
                 }
                 Record::Outcome(outcome) => {
                     if let Some(call) = open.remove(&outcome.call_entry) {
-                        feed.push(position, Round::new(call, Some(outcome)));
+                        feed.push(position, News::Round(Round::new(call, Some(outcome))));
                     }
                 }
+                Record::Gap(gap) => feed.push(position, News::Gap(gap, entry.progress.tip.map(|tip| tip.time))),
                 _ => {}
             }
         }

@@ -24,6 +24,7 @@ use rimba_runtime::{Context, MAX_REQUEST_BYTES, Service};
 pub use self::{
     export::export_csv,
     report::score_rows,
+    rpc::EXPLORER_URL,
     state::{Fold, SNAPSHOT_LAYOUT},
 };
 use self::{follow::Follower, replica::Replica, rpc::Scorer};
@@ -33,7 +34,9 @@ pub fn service(context: &Context) -> Service {
     let scorer = Arc::new(Scorer::new(&context.config, replica.clone()));
     let (follower, shutdown) = (Follower::new(context, replica.clone()), context.shutdown.clone());
     let methods = scorer.methods();
-    let grpc = ScorerServiceServer::from_arc(scorer).max_decoding_message_size(MAX_REQUEST_BYTES);
+    let grpc = ScorerServiceServer::from_arc(scorer)
+        .max_decoding_message_size(MAX_REQUEST_BYTES)
+        .accept_compressed(tonic::codec::CompressionEncoding::Gzip);
     Service {
         task: Box::pin(async move { shutdown.run_until_cancelled(follower.run()).await.unwrap_or(Ok(())) }),
         grpc: Some((SERVICE_NAME, tonic::service::Routes::new(grpc))),

@@ -47,7 +47,7 @@ impl Gauges {
     }
 
     pub fn set(&self, fold: &Fold) {
-        let names = &fold.tables.names;
+        let names = &fold.tables.legend;
         let question = names.newest_question.as_ref().and_then(|question| names.question(question));
         for chance in Chance::ALL {
             let minutes = ["", "1", "2", "5", "15", "60", "15"][chance as usize];

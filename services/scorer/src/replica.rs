@@ -1,10 +1,12 @@
 //! This process's copy of the fold, and how requests wait for it.
 
 use parking_lot::RwLock;
-use rimba_core::rounds::Round;
-use rimba_ledger::{field::store_status, lookup};
+use rimba_api::{prost::Message, v1 as pb};
+use rimba_core::{rounds::Round, wallets::Directory};
+use rimba_ledger::{field::store_status, lookup, view};
 use rimba_runtime::{
     Context,
+    names::Names,
     replica::{chain_watch::ChainWatch, feed::Feed, readiness::Gate},
 };
 use rimba_streams::Store;
@@ -12,8 +14,12 @@ use tonic::Status;
 
 use crate::state::{Fold, Slot};
 
+/// With the rest of a reply, it stays under the 4 MiB that gRPC clients take by default.
+const REPLY_BYTES: usize = 3 << 20;
+
 pub struct Replica {
     pub store: Store,
+    pub names: Names,
     /// `None` while it is being built, so that nobody sees the scores of half a ledger.
     pub fold: RwLock<Option<Fold>>,
     pub gate: Gate,
@@ -26,7 +32,7 @@ impl Replica {
     pub fn new(context: &Context) -> Self {
         let (gate, chain) = (context.readiness.gate("scorer"), ChainWatch::new(&context.config));
         let feed = Feed::new(context, chain.clone(), gate.clone());
-        Self { store: context.store.clone(), fold: RwLock::new(None), gate, chain, feed }
+        Self { store: context.store.clone(), names: context.names.clone(), fold: RwLock::new(None), gate, chain, feed }
     }
 
     /// Waits a while for a fold that is being built. The fold waits for `look`, so keep it short.
@@ -40,6 +46,21 @@ impl Replica {
         self.feed.catch_up().await.map(drop)
     }
 
+    /// As many of these rounds as fit one reply, and at least the first.
+    pub async fn show(&self, slots: &[Slot], names: &Directory) -> Result<Vec<pb::Round>, Status> {
+        let (mut shown, mut bytes) = (Vec::new(), 0);
+        for piece in pieces(slots) {
+            for round in self.fetch(piece).await?.iter().map(|round| view::round(round, names)) {
+                bytes += round.encoded_len();
+                if bytes > REPLY_BYTES && !shown.is_empty() {
+                    return Ok(shown);
+                }
+                shown.push(round);
+            }
+        }
+        Ok(shown)
+    }
+
     /// The whole rounds, from the store.
     pub async fn fetch(&self, slots: &[Slot]) -> Result<Vec<Round>, Status> {
         let places: Vec<_> = slots.iter().map(Slot::place).collect();
@@ -49,6 +70,19 @@ impl Replica {
         let graded = rounds.into_iter().zip(slots).map(|(round, slot)| Round { grades: slot.round.grades, ..round });
         same.then(|| graded.collect()).ok_or_else(rebuilding)
     }
+}
+
+/// Runs of rounds to fetch at once: up to 256, and fewer when they have many payees.
+pub fn pieces(mut slots: &[Slot]) -> impl Iterator<Item = &[Slot]> {
+    std::iter::from_fn(move || {
+        let mut weight = 0;
+        let fits = |slot: &&Slot| {
+            let before = weight;
+            weight += 15 + slot.payees.count();
+            before < 4_096
+        };
+        slots.split_off(..slots.iter().take_while(fits).count()).filter(|piece| !piece.is_empty())
+    })
 }
 
 pub fn rebuilding() -> Status {

@@ -14,7 +14,7 @@ use rimba_core::{
 use rimba_ledger::view;
 use tonic::Status;
 
-use crate::{filter::Filter, state::Names};
+use crate::{filter::Filter, state::Legend};
 
 /// The scorecard of a rounds CSV. With `calls`, one for each row as a backtest gives them, it
 /// scores those forecasts instead of the recorded ones. A bad filter is INVALID_ARGUMENT.
@@ -29,8 +29,8 @@ pub fn score_rows(
     if calls.is_some_and(|calls| !calls.iter().map(|call| &call.round_id).eq(rows.iter().map(|row| &row.round_id))) {
         return Err(Status::internal("the calls to score are not those of the rows"));
     }
-    let mut names = Names::default();
-    names.newest_question = rows.iter().max_by_key(|row| row.checkpoint).map(|row| row.question.clone());
+    let mut legend = Legend::default();
+    legend.newest_question = rows.iter().max_by_key(|row| row.checkpoint).map(|row| row.question.clone());
     let (mut wallets, grades) = (HashMap::default(), grading::grade(rows));
     let compact = |(position, row): (usize, &CsvRound)| {
         let (next, coin_type) = (wallets.len() as u32, &row.transfer.coin_type);
@@ -40,13 +40,13 @@ pub fn score_rows(
             row,
             grades[position],
             wallet,
-            names.add_coin(coin_type, symbol),
-            names.add_question(&row.question),
+            legend.add_coin(coin_type, symbol),
+            legend.add_question(&row.question),
         );
         calls.map_or(round, |calls| round.with_forecasts_of(&calls[position]))
     };
     let rounds: Vec<ScoredRound> = rows.iter().enumerate().map(compact).collect();
-    let mut response = scorecard(rounds.iter(), &names, &filter, headline, &own_forecasters(rows))?;
+    let mut response = scorecard(rounds.iter(), &legend, &filter, headline, &own_forecasters(rows))?;
     if calls.is_some() {
         response.rows_label += " The forecasts are a backtest's, made afterwards with no look-ahead.";
     }
@@ -66,21 +66,21 @@ fn own_forecasters(rows: &[CsvRound]) -> Vec<OwnForecaster> {
 /// All of the response but the ledger's head and the chain's status.
 pub fn scorecard<'a>(
     rounds: impl Iterator<Item = &'a ScoredRound> + Clone,
-    names: &Names,
+    legend: &Legend,
     filter: &Filter,
     pair: Labels,
     own: &[OwnForecaster],
 ) -> Result<pb::GetScorecardResponse, Status> {
-    let question = filter.question(names);
-    let asked = question.and_then(|question| names.question(question));
+    let question = filter.question(legend);
+    let asked = question.and_then(|question| legend.question(question));
     let horizon = question.map(|question| question.horizon).unwrap_or_default();
     let chance = filter.chance(horizon)?;
     let is_asked =
         |round: &ScoredRound| Some(round.question) == asked && (chance == Chance::Main || round.outlook.has(chance));
-    let (test, rounds) = (filter.test(names), (0..).zip(rounds));
-    let development = Section::of(rounds.clone().filter(|(_, round)| test(round)), is_asked, chance, own, names);
+    let (test, rounds) = (filter.test(legend), (0..).zip(rounds));
+    let development = Section::of(rounds.clone().filter(|(_, round)| test(round)), is_asked, chance, own, legend);
     let paired = rounds.filter(|(_, round)| round.labels == pair && !round.tracked);
-    let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), chance, own, names);
+    let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), chance, own, legend);
     let tracked = if filter.include_tracked { ", tracked rounds" } else { "" };
     Ok(pb::GetScorecardResponse {
         event: view::event(chance.event()).into(),
@@ -138,7 +138,7 @@ impl Section {
         counts: impl Fn(&ScoredRound) -> bool,
         chance: Chance,
         own: &[OwnForecaster],
-        names: &Names,
+        legend: &Legend,
     ) -> Self {
         let (mut excluded, mut late, mut streams) = (0, 0, Streams::default());
         let scorecard = Scorecard::of(
@@ -154,7 +154,7 @@ impl Section {
             chance,
             own,
         );
-        let (coin_rows, rows) = scorecard.scores.iter().map(|score| row(score, names)).partition(is_of_coin);
+        let (coin_rows, rows) = scorecard.scores.iter().map(|score| row(score, legend)).partition(is_of_coin);
         let Counts { scored, void, pending, near_gap, unsettled } = scorecard.counts;
         let [scored, void, pending, near_gap, unsettled] =
             [scored, void, pending, near_gap, unsettled].map(|count| count as u32);
@@ -185,11 +185,11 @@ fn empty_reason(Labels { stream, memory }: Labels, counts: &pb::RoundCounts) -> 
     }
 }
 
-fn row(score: &Score, names: &Names) -> pb::ScoreRow {
+fn row(score: &Score, legend: &Legend) -> pb::ScoreRow {
     let (day, coin) = match score.slice {
         Slice::Whole => (None, ""),
         Slice::Day(day) => (Some(day), ""),
-        Slice::Coin(coin) => (None, names.symbol(coin)),
+        Slice::Coin(coin) => (None, legend.symbol(coin)),
     };
     let date = |day: i64| {
         let date = day.try_into().ok().and_then(NaiveDate::from_epoch_days);

@@ -1,7 +1,7 @@
 //! From a node's messages to checkpoints and transfers.
 //!
-//! Every field is optional on the wire, and a missing one is an error, never a zero. Under 1% of
-//! transactions are transfers, so addresses and coin types are parsed only for those that may be.
+//! Every field is optional on the wire, and a missing one is an error, never a zero. Few
+//! transactions are transfers or swaps, so addresses and coin types are parsed only for those that may be.
 
 #[cfg(test)]
 mod tests;
@@ -9,7 +9,7 @@ mod tests;
 use prost_types::Timestamp;
 use rimba_core::{
     Invalid, Millis,
-    chain::{Address, BalanceChange, Checkpoint, Coins, Transfer, transfer},
+    chain::{Address, BalanceChange, Checkpoint, Coins, Swap, Transfer, transfer},
     rounds::{ChainId, Source},
 };
 use sui_rpc::proto::sui::rpc::v2 as sui;
@@ -68,10 +68,9 @@ impl Decoder {
             return Err(Undecodable::Missing("transactions"));
         }
         for transaction in &sent.transactions {
-            let transfers = transfers(transaction, refund(transaction))?;
-            if !transfers.is_empty() {
-                checkpoint.add_transaction(transfers, &self.coins);
-            }
+            let Some(moved) = Moved::read(transaction)? else { continue };
+            checkpoint.swaps.extend(Swap::read(moved.sender, &moved.changes, moved.gas, &self.coins));
+            checkpoint.add_transaction(moved.transfers(moved.refund()), &self.coins);
         }
         check_rows(&sent.transactions)?;
         Ok(checkpoint)
@@ -80,12 +79,13 @@ impl Decoder {
 
 pub(crate) fn transaction(sent: &sui::ExecutedTransaction) -> Result<Transaction, Undecodable> {
     check_rows(std::slice::from_ref(sent))?;
+    let moved = Moved::read(sent)?;
     Ok(Transaction {
         digest: text(&sent.digest, "digest")?.to_owned(),
         checkpoint: sent.checkpoint.ok_or(Undecodable::Missing("checkpoint"))?,
         time: millis(sent.timestamp, "timestamp")?,
-        transfers: transfers(sent, refund(sent))?,
-        transfers_less_refund: transfers(sent, 0)?,
+        transfers: moved.iter().flat_map(|moved| moved.transfers(moved.refund())).collect(),
+        transfers_less_refund: moved.iter().flat_map(|moved| moved.transfers(0)).collect(),
     })
 }
 
@@ -101,37 +101,58 @@ fn check_rows(transactions: &[sui::ExecutedTransaction]) -> Result<(), Undecodab
     Ok(())
 }
 
-/// The MIST by which the storage rebate exceeded the gas, if the signer paid its own gas.
-fn refund(sent: &sui::ExecutedTransaction) -> u128 {
-    let refund = || {
+/// The MIST that the signer paid for gas, less its storage rebate. It is 0 if a sponsor paid.
+fn gas(sent: &sui::ExecutedTransaction) -> i128 {
+    let paid = || {
         let gas = sent.effects.as_ref()?.gas_used.as_ref()?;
-        let cost = u128::from(gas.computation_cost?) + u128::from(gas.storage_cost?);
-        let refund = u128::from(gas.storage_rebate?).checked_sub(cost)?;
+        let paid = i128::from(gas.computation_cost?) + i128::from(gas.storage_cost?) - i128::from(gas.storage_rebate?);
         let payer = sent.transaction.as_ref()?.gas_payment.as_ref()?.owner.as_deref()?;
-        same_address(payer, sender(sent).ok()?).ok()?.then_some(refund)
+        same_address(payer, sender(sent).ok()?).ok()?.then_some(paid)
     };
-    refund().unwrap_or(0)
+    paid().unwrap_or(0)
 }
 
-fn transfers(sent: &sui::ExecutedTransaction, refund: u128) -> Result<Vec<Transfer>, Undecodable> {
-    let (digest, sender, succeeded) = (text(&sent.digest, "a transaction's digest")?, sender(sent)?, succeeded(sent)?);
-    let (mut signer_lost, mut another_gained) = (false, false);
-    for row in &sent.balance_changes {
-        let (owner, _, amount) = fields(row)?;
-        if amount < 0 {
-            signer_lost = signer_lost || same_address(owner, sender)?;
-        } else {
-            another_gained = another_gained || !same_address(owner, sender)?;
+/// A successful transaction in which the signer lost something and someone gained something.
+struct Moved<'a> {
+    digest: &'a str,
+    sender: Address,
+    changes: Vec<BalanceChange>,
+    gas: i128,
+}
+
+impl<'a> Moved<'a> {
+    fn read(sent: &'a sui::ExecutedTransaction) -> Result<Option<Self>, Undecodable> {
+        let (digest, sender, succeeded) =
+            (text(&sent.digest, "a transaction's digest")?, sender(sent)?, succeeded(sent)?);
+        let (mut signer_lost, mut gained) = (false, false);
+        for row in &sent.balance_changes {
+            let (owner, _, amount) = fields(row)?;
+            signer_lost = signer_lost || (amount < 0 && same_address(owner, sender)?);
+            gained |= amount > 0;
         }
+        if !(succeeded && signer_lost && gained) {
+            return Ok(None);
+        }
+        let changes = sent.balance_changes.iter().map(|row| {
+            let (owner, coin_type, amount) = fields(row)?;
+            Ok(BalanceChange { owner: owner.parse()?, coin_type: coin_type.parse()?, amount })
+        });
+        Ok(Some(Self {
+            digest,
+            sender: sender.parse()?,
+            changes: changes.collect::<Result<_, Undecodable>>()?,
+            gas: gas(sent),
+        }))
     }
-    if !(succeeded && signer_lost && another_gained) {
-        return Ok(Vec::new());
+
+    /// The MIST by which the storage rebate exceeded the gas.
+    fn refund(&self) -> u128 {
+        self.gas.min(0).unsigned_abs()
     }
-    let changes = sent.balance_changes.iter().map(|row| {
-        let (owner, coin_type, amount) = fields(row)?;
-        Ok(BalanceChange { owner: owner.parse()?, coin_type: coin_type.parse()?, amount })
-    });
-    Ok(transfer::transfers(digest, sender.parse()?, &changes.collect::<Result<Vec<_>, Undecodable>>()?, refund))
+
+    fn transfers(&self, refund: u128) -> Vec<Transfer> {
+        transfer::transfers(self.digest, self.sender, &self.changes, refund)
+    }
 }
 
 fn fields(row: &sui::BalanceChange) -> Result<(&str, &str, i128), Undecodable> {

@@ -44,7 +44,7 @@ impl Export {
             bar.set_position(read);
         };
         let rounds = write_whole(file.as_deref(), async |out| {
-            rimba_scorer::export_csv(&store, self.include_tracked, out, progress).await
+            rimba_scorer::export_csv(&store, self.include_tracked, &config.names.load()?.now(), out, progress).await
         })
         .await?;
         drop(bar);

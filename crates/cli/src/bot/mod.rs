@@ -1,8 +1,12 @@
 //! The commands that are clients of a running service, and their connection to it.
 
+mod chat;
+mod filters;
+mod lookups;
 mod predict;
 mod resolve;
 mod watch;
+mod webhook;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -17,7 +21,12 @@ use tonic::{
     transport::{Certificate, Channel, ClientTlsConfig, Endpoint},
 };
 
-pub use self::{predict::Predict, resolve::Resolve, watch::Watch};
+pub use self::{
+    lookups::{Flows, Rounds, Wallet},
+    predict::Predict,
+    resolve::Resolve,
+    watch::Watch,
+};
 
 pub const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
 
@@ -36,6 +45,16 @@ pub struct Server {
 #[derive(Clone)]
 pub struct Key(Option<AsciiMetadataValue>);
 
+impl Key {
+    fn from_env() -> anyhow::Result<Self> {
+        let key = std::env::var("RIMBA_API_KEY").ok().filter(|key| !key.trim().is_empty());
+        key.map(|key| format!("Bearer {}", key.trim()).parse())
+            .transpose()
+            .map(Self)
+            .context("RIMBA_API_KEY is not plain ASCII")
+    }
+}
+
 impl Interceptor for Key {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         if let Some(key) = &self.0 {
@@ -50,12 +69,17 @@ impl Server {
         Ok(NaturalistServiceClient::new(self.connect().await?))
     }
 
+    /// For a command that waits for a server which is not there yet.
+    fn patient_naturalist(&self) -> anyhow::Result<NaturalistServiceClient<Keyed>> {
+        Ok(NaturalistServiceClient::new(InterceptedService::new(self.endpoint()?.connect_lazy(), Key::from_env()?)))
+    }
+
     pub async fn scorer(&self) -> anyhow::Result<ScorerServiceClient<Keyed>> {
         // A scorecard has rows for every day since the ledger began.
         Ok(ScorerServiceClient::new(self.connect().await?).max_decoding_message_size(256 << 20))
     }
 
-    async fn connect(&self) -> anyhow::Result<Keyed> {
+    fn endpoint(&self) -> anyhow::Result<Endpoint> {
         let url = if self.server.contains("://") { self.server.clone() } else { format!("http://{}", self.server) };
         let endpoint = Endpoint::from_shared(url.clone()).with_context(|| format!("--server {url:?} is not a URL"))?;
         let mut endpoint =
@@ -68,18 +92,18 @@ impl Server {
                 None => ClientTlsConfig::new().with_native_roots(),
             })?;
         }
-        let key = std::env::var("RIMBA_API_KEY").ok().filter(|key| !key.trim().is_empty());
-        let key = key
-            .map(|key| format!("Bearer {}", key.trim()).parse())
-            .transpose()
-            .context("RIMBA_API_KEY is not plain ASCII")?;
-        let channel = endpoint.connect().await.map_err(|error| {
+        Ok(endpoint)
+    }
+
+    async fn connect(&self) -> anyhow::Result<Keyed> {
+        let (url, key) = (&self.server, Key::from_env()?);
+        let channel = self.endpoint()?.connect().await.map_err(|error| {
             anyhow!(
                 "cannot reach RIMBA at {url}: {}. Start it with `rimba up`, or name it with --server",
                 anyhow!(error).root_cause()
             )
         })?;
-        Ok(InterceptedService::new(channel, Key(key)))
+        Ok(InterceptedService::new(channel, key))
     }
 }
 
@@ -88,35 +112,9 @@ pub fn refusal(status: Status) -> anyhow::Error {
     let hint = match status.code() {
         tonic::Code::Unauthenticated => " (this command takes the key from RIMBA_API_KEY)",
         tonic::Code::Unimplemented if status.message().is_empty() => {
-            "this address does not serve that method: `score` needs a scorer, and the others a naturalist"
+            "this address does not serve that method: `predict`, `resolve` and `watch` need a naturalist, and the others a scorer"
         }
         _ => "",
     };
     anyhow!("{}: {}{hint}", code_name(status.code()), status.message())
-}
-
-/// Turns whole coins into base units by the server's own decimals, which a Predict tells.
-async fn base_units(
-    client: &mut NaturalistServiceClient<Keyed>,
-    coin: &str,
-    flag: &str,
-    amount: &str,
-) -> anyhow::Result<String> {
-    let probe = rimba_api::v1::PredictRequest {
-        sender: "0x0".into(),
-        coin_type: coin.into(),
-        amount_raw: "1".into(),
-        ..Default::default()
-    };
-    let transfer = client
-        .predict(probe)
-        .await
-        .map_err(refusal)?
-        .into_inner()
-        .call
-        .and_then(|call| call.transfer)
-        .unwrap_or_default();
-    Ok(rimba_core::chain::amount::parse_whole(amount, transfer.decimals.try_into()?)
-        .context(flag.to_owned())?
-        .to_string())
 }

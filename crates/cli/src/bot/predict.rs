@@ -3,7 +3,7 @@
 use clap::Args;
 use rimba_api::v1::PredictRequest;
 
-use super::{Server, base_units, refusal};
+use super::{Server, refusal};
 use crate::show;
 
 #[derive(Args)]
@@ -50,7 +50,7 @@ impl Predict {
         };
         if let Some(amount) = self.amount {
             request.coin_type = self.coin.unwrap_or_else(|| "SUI".into());
-            request.amount_raw = base_units(&mut client, &request.coin_type, "--amount", &amount).await?;
+            request.amount = amount;
         }
         let response = client.predict(request).await.map_err(refusal)?.into_inner();
         if self.json {

@@ -1,41 +1,35 @@
-//! `rimba watch`, which resumes from its cursor whenever the stream breaks.
+//! `rimba watch`, which prints each event, and posts it to a webhook if it has one.
 
-use std::time::Duration;
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+    time::Duration,
+};
 
 use clap::Args;
-use rimba_api::v1::SubscribeCallsRequest;
-use rimba_runtime::backoff::Backoff;
-use tonic::Code;
+use rimba_api::{
+    FollowError,
+    v1::{Call, SubscribeCallsRequest, SubscribeCallsResponse, subscribe_calls_response::Event},
+};
 
-use super::{Server, base_units, refusal};
+use super::{Server, filters::Filters, refusal, webhook::WebhookFlags};
 use crate::show;
-
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Watch {
-    /// Start after this cursor; 0 is the start of the ledger [default: now]
+    /// Start after this cursor; 0 is the start of the ledger. Without it, calls that a new server
+    /// makes from the chain's past are skipped [default: now]
     #[arg(long, value_name = "CURSOR", alias = "after-cursor")]
     after: Option<String>,
-    /// Only this coin, by symbol or type
-    #[arg(long, alias = "coin-type")]
-    coin: Option<String>,
-    /// Only from this many whole coins
-    #[arg(long, value_name = "AMOUNT", requires = "coin")]
-    min_amount: Option<String>,
-    /// Only this wallet; repeat it for several
-    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
-    sender: Vec<String>,
-    /// Only calls of at least this probability
-    #[arg(long, value_name = "P")]
-    min_probability: Option<f64>,
-    /// Only calls of at most this probability
-    #[arg(long, value_name = "P")]
-    max_probability: Option<f64>,
-    /// Also rounds that bots asked to have tracked
+    /// Keep the cursor in this file, and go on from it. It beats --after
+    #[arg(long, value_name = "FILE")]
+    cursor_file: Option<PathBuf>,
+    /// At most one call for each sender in this much checkpoint time, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    cooldown: Option<Duration>,
+    /// Leave out resolutions
     #[arg(long)]
-    include_tracked: bool,
+    calls_only: bool,
     /// Stop after this many calls and resolutions
     #[arg(long, value_name = "N")]
     count: Option<u64>,
@@ -44,55 +38,86 @@ pub struct Watch {
     json: bool,
     #[command(flatten)]
     server: Server,
+    #[command(flatten)]
+    webhook: WebhookFlags,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 impl Watch {
     pub async fn run(self) -> anyhow::Result<()> {
-        let mut client = self.server.naturalist().await?;
-        let mut request = SubscribeCallsRequest {
-            after_cursor: self.after.unwrap_or_default(),
-            coin_type: self.coin.unwrap_or_default(),
-            min_amount_raw: String::new(),
-            senders: self.sender,
-            min_probability: self.min_probability,
-            max_probability: self.max_probability,
-            include_tracked: self.include_tracked,
+        let webhook = self.webhook.open()?;
+        // An alert that starts before its server waits for it. A person at a terminal is told at once.
+        let is_unattended = webhook.is_some() || self.cursor_file.is_some();
+        let client = if is_unattended { self.server.patient_naturalist()? } else { self.server.naturalist().await? };
+        let mut sieve = Sieve {
+            history: self.after.is_some(),
+            calls_only: self.calls_only,
+            cooldown: self.cooldown,
+            ..Sieve::default()
         };
-        if let Some(amount) = self.min_amount {
-            request.min_amount_raw = base_units(&mut client, &request.coin_type, "--min-amount", &amount).await?;
+        let request = SubscribeCallsRequest { after_cursor: self.after.unwrap_or_default(), ..self.filters.into() };
+        let mut events = rimba_api::follow(client, request)
+            .on_retry(|status, pause| eprintln!("{}; resuming in {pause:.1?}", refusal(status.clone())));
+        if let Some(file) = self.cursor_file {
+            events = events.cursor_file(file)?;
         }
-        let (mut backoff, mut left) = (Backoff::new(FIRST_PAUSE, LONGEST_PAUSE), self.count.unwrap_or(u64::MAX));
-        loop {
-            let status = match client.subscribe_calls(request.clone()).await.map(tonic::Response::into_inner) {
-                Err(status) => status,
-                Ok(mut stream) => loop {
-                    if left == 0 {
-                        return Ok(());
-                    }
-                    let message = match stream.message().await {
-                        Ok(Some(message)) => message,
-                        ended => break ended.err().unwrap_or_else(|| tonic::Status::unavailable("the stream ended")),
-                    };
-                    let line = show::event(&message);
-                    left -= u64::from(line.is_some());
-                    if self.json {
-                        show::say(serde_json::to_string(&message)?)?;
-                    } else if let Some(line) = line {
-                        show::say(line)?;
-                    }
-                    request.after_cursor = message.cursor;
-                    backoff.reset();
-                },
-            };
-            if !matches!(
-                status.code(),
-                Code::Unavailable | Code::Unknown | Code::Internal | Code::Cancelled | Code::DeadlineExceeded
-            ) {
-                return Err(refusal(status));
+        let mut left = self.count.unwrap_or(u64::MAX);
+        while left > 0 {
+            let message = events.next().await.map_err(|error| match error {
+                FollowError::Refused(status) => refusal(status),
+                FollowError::CursorLost(..) => anyhow::anyhow!("OUT_OF_RANGE: {error}"),
+                error => error.into(),
+            })?;
+            if !sieve.passes(&message) {
+                continue;
             }
-            let pause = backoff.failed();
-            eprintln!("{}; resuming in {pause:.1?}", refusal(status));
-            tokio::time::sleep(pause).await;
+            let line = show::event(&message);
+            if let Some(webhook) = webhook.as_ref().filter(|_| line.is_some()) {
+                webhook.deliver(&message).await?;
+            }
+            left -= u64::from(show::call_of(&message).is_some());
+            if self.json {
+                show::say(serde_json::to_string(&message)?)?;
+            } else if let Some(line) = line {
+                show::say(line)?;
+            }
         }
+        Ok(events.save()?)
+    }
+}
+
+/// What the server's filters leave to the client. A restart forgets the cooldowns.
+#[derive(Default)]
+struct Sieve {
+    history: bool,
+    calls_only: bool,
+    cooldown: Option<Duration>,
+    /// The second at which each sender's cooldown ends.
+    cooling: HashMap<String, i64>,
+    /// The rounds whose calls were held back, and whose resolutions are therefore no news.
+    held_back: HashSet<String>,
+}
+
+impl Sieve {
+    fn passes(&mut self, message: &SubscribeCallsResponse) -> bool {
+        let Some(call) = show::call_of(message) else { return true };
+        match message.event {
+            _ if call.from_history && !self.history => false,
+            Some(Event::Resolution(_)) => !self.held_back.remove(&call.round_id) && !self.calls_only,
+            _ => self.has_cooled(call),
+        }
+    }
+
+    fn has_cooled(&mut self, call: &Call) -> bool {
+        let Some((cooldown, transfer)) = self.cooldown.zip(call.transfer.as_ref()) else { return true };
+        let now = transfer.checkpoint_time.unwrap_or_default().seconds;
+        self.cooling.retain(|_, until| *until > now);
+        if self.cooling.contains_key(&transfer.sender) {
+            self.held_back.insert(call.round_id.clone());
+            return false;
+        }
+        self.cooling.insert(transfer.sender.clone(), now.saturating_add_unsigned(cooldown.as_secs()));
+        true
     }
 }

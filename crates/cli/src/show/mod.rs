@@ -1,16 +1,22 @@
 //! Output for people. Results go to standard output, and progress to standard error.
 
+mod event;
 mod round;
 mod scorecard;
+mod transfer;
+mod wallet;
 
 use std::{fmt::Display, io::Write};
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rimba_api::Timestamp;
 
 pub use self::{
-    round::{call, event, is_from_history},
+    event::{alert, call_of, event, round_line},
+    round::call,
     scorecard::{leaderboard, scorecard},
+    wallet::{flows, wallet},
 };
 
 /// Unlike `println!`, it does not panic when the reader has gone.
@@ -36,4 +42,15 @@ fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String
         table.set_header(header);
     }
     table.trim_fmt()
+}
+
+/// Names beside their values, leaving out the empty ones.
+fn card(lines: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    table(&[], lines.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| vec![name.into(), value]))
+}
+
+fn time(time: Option<Timestamp>, format: &str) -> String {
+    time.and_then(|time| chrono::DateTime::from_timestamp(time.seconds, 0))
+        .map(|time| time.format(format).to_string())
+        .unwrap_or_default()
 }

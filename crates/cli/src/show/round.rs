@@ -1,21 +1,21 @@
-//! Calls and rounds, as a card or as one line.
+//! Calls and rounds, as a card.
 
-use rimba_api::{
-    Timestamp,
-    v1::{
-        Call, ChainStatus, MemoryState, Round, RoundState, SubscribeCallsResponse, Verdict,
-        subscribe_calls_response::Event,
-    },
-};
+use rimba_api::v1::{Call, ChainStatus, MemoryState, Round, RoundState, Verdict};
 
 use rimba_api::v1 as pb;
 
-use super::table;
+use super::{
+    card, time,
+    transfer::{about, amount, in_full, payees},
+};
+use rimba_core::chain::amount;
 
 const CITATIONS_SHOWN: usize = 5;
+const PAYEES_SHOWN: usize = 5;
 
 pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> String {
     let (transfer, labels) = (call.transfer.clone().unwrap_or_default(), call.labels.clone().unwrap_or_default());
+    let payer = transfer.payer.clone().unwrap_or_default();
     let minutes = call.question.as_ref().map_or(0, |question| question.horizon_minutes);
     let mut lines = vec![
         (
@@ -26,7 +26,17 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
                 call.round_id.clone()
             },
         ),
-        ("transfer", format!("{} {} from {}", transfer.amount, transfer.symbol, transfer.sender)),
+        (
+            "transfer",
+            format!(
+                "{} {}{} from {}",
+                transfer.amount,
+                transfer.symbol,
+                about(transfer.usd_value),
+                in_full(&transfer.sender, &payer.name, &payer.kind)
+            ),
+        ),
+        ("to", paid(&transfer)),
         ("species", call.species.clone()),
         (
             "call",
@@ -69,35 +79,7 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
         warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| *warning).collect::<Vec<_>>().join("\n"),
     ));
     lines.extend(round.map(|round| ("outcome", outcome(round))));
-    table(&[], lines.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| vec![name.into(), value]))
-}
-
-/// `None` for a heartbeat.
-pub fn event(message: &SubscribeCallsResponse) -> Option<String> {
-    let (call, at, what) = match message.event.as_ref()? {
-        Event::Call(call) => (call, call.transfer.as_ref()?.checkpoint_time, "call".into()),
-        Event::Resolution(round) => {
-            (round.call.as_ref()?, round.resolution.as_ref()?.checkpoint_time, format!("graded {}", state(round)))
-        }
-        Event::Heartbeat(_) => return None,
-    };
-    let (transfer, stream) = (call.transfer.as_ref()?, &call.labels.as_ref()?.stream);
-    let amount = transfer.amount.split('.').next().unwrap_or_default();
-    let replayed = if message.replayed { ", past" } else { "" };
-    Some(format!(
-        "{}  {what:<11}  p={:.2}  {amount:>9} {:<5} {:<44}  [{stream}{replayed}]",
-        time(at, "%T"),
-        call.probability,
-        transfer.symbol,
-        call.round_id
-    ))
-}
-
-pub fn is_from_history(message: &SubscribeCallsResponse) -> bool {
-    match &message.event {
-        Some(Event::Call(call) | Event::Resolution(Round { call: Some(call), .. })) => call.from_history,
-        _ => false,
-    }
+    card(lines)
 }
 
 pub(super) fn event_words(event: pb::Event) -> &'static str {
@@ -127,19 +109,17 @@ fn outlook(call: &Call, round: Option<&Round>) -> String {
     call.outlook.chunk_by(|a, b| a.event == b.event).map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn amount(transfer: &pb::Transfer) -> String {
-    match transfer.symbol.as_str() {
-        "" => format!("{} base units of {}", transfer.amount_raw, transfer.coin_type),
-        symbol => format!("{} {symbol}", transfer.amount),
-    }
-}
-
-fn payees(transfer: &pb::Transfer) -> String {
-    match &transfer.recipients[..] {
-        [] => "nobody named".into(),
-        [one] => one.clone(),
-        [first, others @ ..] => format!("{first} and {} more", others.len()),
-    }
+/// One line for each of the largest payees.
+fn paid(transfer: &pb::Transfer) -> String {
+    let line = |payee: &pb::Party| {
+        let share = amount::parse_raw(&payee.amount_raw).ok().filter(|_| transfer.payees.len() > 1);
+        let share = share
+            .map(|share| format!(": {} {}", amount::format_whole(share, transfer.decimals as u8), transfer.symbol));
+        in_full(&payee.address, &payee.name, &payee.kind) + &share.unwrap_or_default()
+    };
+    let more =
+        transfer.payees.len().checked_sub(PAYEES_SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    transfer.payees.iter().take(PAYEES_SHOWN).map(line).chain(more).collect::<Vec<_>>().join("\n")
 }
 
 fn verdict(call: &Call) -> &'static str {
@@ -154,7 +134,7 @@ fn state(round: &Round) -> &'static str {
     state_word(round.state())
 }
 
-fn state_word(state: RoundState) -> &'static str {
+pub(super) fn state_word(state: RoundState) -> &'static str {
     state.as_str_name().trim_start_matches("ROUND_STATE_")
 }
 
@@ -185,10 +165,4 @@ fn citations(call: &Call) -> String {
         lines.push(format!("and {} more; --json has them all", call.citations.len() - CITATIONS_SHOWN));
     }
     if lines.is_empty() { "no note".into() } else { lines.join("\n") }
-}
-
-fn time(time: Option<Timestamp>, format: &str) -> String {
-    time.and_then(|time| chrono::DateTime::from_timestamp(time.seconds, 0))
-        .map(|time| time.format(format).to_string())
-        .unwrap_or_default()
 }

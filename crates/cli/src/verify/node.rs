@@ -82,7 +82,7 @@ impl Node {
             .transfers
             .iter()
             .chain(&sighted.transfers_less_refund)
-            .any(|transfer| *transfer == sighting.transfer);
+            .any(|transfer| transfer.is_recorded_as(&sighting.transfer));
         if (sighted.checkpoint, sighted.time) != (sighting.checkpoint, sighting.time) || !is_recorded {
             return Ok(Some(format!(
                 "its transaction, in checkpoint {}, is not the transfer that the call records",

@@ -20,6 +20,9 @@ impl CoinType {
     /// The coin that pays for gas.
     pub const SUI: &str = "0x0000000000000000000000000000000000000000000000000000000000000002::sui::SUI";
 
+    /// Circle's own USDC, which is worth one dollar unless the config says otherwise.
+    pub const USDC: &str = "0xdba34672e30cb065b1f93e3ab55318768fd6fef66c15942c9f7cb846e2f900e7::usdc::USDC";
+
     pub fn is_sui(&self) -> bool {
         self.as_str() == Self::SUI
     }
@@ -158,8 +161,12 @@ impl Coin {
 }
 
 /// The coins whose large transfers are sightings.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Coins(Vec<Coin>);
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Coins {
+    watched: Vec<Coin>,
+    /// Dollars for one base unit. The last entry for a coin counts.
+    fixed_prices: Vec<(CoinType, f64)>,
+}
 
 impl Coins {
     pub fn new(coins: Vec<Coin>) -> Result<Self, Invalid> {
@@ -170,11 +177,28 @@ impl Coins {
                 return Err(Invalid::new(coin.symbol.as_str(), "repeats an earlier coin's type or symbol"));
             }
         }
-        Ok(Self(coins))
+        Ok(Self { watched: coins, fixed_prices: vec![(CoinType::from_canonical(CoinType::USDC), 1e-6)] })
+    }
+
+    /// Fixes the dollars for one whole coin.
+    pub fn fix_price(&mut self, coin: &Coin, dollars: f64) {
+        self.fixed_prices.push((coin.coin_type.clone(), dollars / coin.unit() as f64));
+    }
+
+    /// Dollars for one base unit.
+    pub fn fixed_price(&self, coin_type: &CoinType) -> Option<f64> {
+        self.fixed_prices.iter().rfind(|(fixed, _)| fixed == coin_type).map(|(_, price)| *price)
+    }
+
+    /// Adds a coin that can then be found, and says whether it was new. A symbol finds its first coin.
+    pub fn add(&mut self, coin: &Coin) -> bool {
+        let is_new = self.get(&coin.coin_type).is_none();
+        self.watched.extend(is_new.then(|| coin.clone()));
+        is_new
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Coin> {
-        self.0.iter()
+        self.watched.iter()
     }
 
     pub fn get(&self, coin_type: &CoinType) -> Option<&Coin> {
@@ -198,9 +222,9 @@ impl Default for Coins {
         let coin = |coin_type: &str, symbol: &str, decimals: u32, threshold: u128| -> Result<Coin, Invalid> {
             Coin::new(coin_type.parse()?, symbol.parse()?, decimals, threshold)
         };
-        let usdc = "0xdba34672e30cb065b1f93e3ab55318768fd6fef66c15942c9f7cb846e2f900e7::usdc::USDC";
-        let coins = [coin("0x2::sui::SUI", "SUI", 9, 282_910_000_000), coin(usdc, "USDC", 6, 70_000_000)];
-        Self(coins.map(|coin| coin.expect("the built-in coins are valid")).into())
+
+        let coins = [coin("0x2::sui::SUI", "SUI", 9, 282_910_000_000), coin(CoinType::USDC, "USDC", 6, 70_000_000)];
+        coins.into_iter().collect::<Result<_, _>>().and_then(Self::new).expect("the built-in coins are valid")
     }
 }
 

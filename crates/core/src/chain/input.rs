@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
-    chain::{Coin, Coins, Sighting, Transfer, transfer},
+    chain::{Coin, Coins, Sighting, Swap, Transfer, transfer},
     forecast::Probability,
     rounds::{ChainId, Entrant, RoundId, Source},
 };
@@ -31,13 +31,14 @@ pub struct Checkpoint {
     pub sightings: Vec<Sighting>,
     /// The transfers that are not sightings, in the chain's order.
     pub others: Vec<Transfer>,
+    pub swaps: Vec<Swap>,
 }
 
 impl Checkpoint {
     /// A checkpoint with no digest and no transfers yet.
     pub fn empty(chain_id: ChainId, number: u64, time: Millis, source: Source) -> Self {
-        let (digest, sightings, others) = Default::default();
-        Self { chain_id, number, digest, time, source, node_time: time, history: None, sightings, others }
+        let (digest, sightings, others, swaps) = Default::default();
+        Self { chain_id, number, digest, time, source, node_time: time, history: None, sightings, others, swaps }
     }
 
     /// Adds one transaction's transfers, of which at most one is a sighting.

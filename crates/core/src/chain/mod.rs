@@ -4,9 +4,13 @@ mod address;
 pub mod amount;
 mod coin;
 mod input;
+mod prices;
+mod swap;
 pub mod transfer;
 
 pub use address::Address;
 pub use coin::{Coin, CoinType, Coins, Symbol};
 pub use input::{BotAction, Checkpoint, Gap, History, Input, Request, Tip};
+pub use prices::Prices;
+pub use swap::Swap;
 pub use transfer::{BalanceChange, Sighting, Transfer};

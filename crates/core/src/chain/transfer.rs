@@ -25,6 +25,24 @@ pub struct Transfer {
     pub amount: u128,
     /// Largest gain first; ties go by address.
     pub recipients: Vec<Address>,
+    /// Each recipient's own gain. Empty for a described transfer, and for one that release 0.1.0 stored.
+    pub gains: Vec<u128>,
+}
+
+impl Transfer {
+    /// Whether `recorded` is a record of this transfer, by this release or by one that kept no gains.
+    pub fn is_recorded_as(&self, recorded: &Self) -> bool {
+        self == recorded || Self { gains: Vec::new(), ..self.clone() } == *recorded
+    }
+
+    /// What each recipient got, where that is known. A lone recipient got at least the whole amount.
+    pub fn shares(&self) -> impl Iterator<Item = (&Address, Option<u128>)> {
+        let whole = (self.recipients.len() == 1).then_some(self.amount);
+        self.recipients
+            .iter()
+            .enumerate()
+            .map(move |(position, recipient)| (recipient, self.gains.get(position).copied().or(whole)))
+    }
 }
 
 /// A transfer that a call is about, with its place on the chain.
@@ -64,6 +82,7 @@ pub fn transfers(digest: &str, sender: Address, changes: &[BalanceChange], refun
                     0
                 })),
                 recipients: gains.iter().map(|gain| gain.owner).collect(),
+                gains: gains.iter().map(|gain| gain.amount.unsigned_abs()).collect(),
             })
         })
         .collect();
@@ -134,6 +153,7 @@ mod tests {
     fn the_amount_is_capped_by_the_signers_loss() {
         let found = from_signer(&[(1, SUI, -100), (3, SUI, 400), (2, SUI, 400), (4, SUI, 900)]);
         assert_eq!(found[0].amount, 100);
+        assert_eq!(found[0].gains, [900, 400, 400]);
         assert_eq!(found[0].recipients, [4, 2, 3].map(|byte| Address([byte; 32])));
     }
 

@@ -34,7 +34,7 @@ pub(super) struct Example {
 pub struct Booster {
     /// The log-odds of the YES rate among the examples.
     pub average: f32,
-    
+
     pub trees: Vec<FlatTree>,
 }
 
@@ -43,11 +43,14 @@ impl Booster {
     pub(super) fn fit(growth: Growth, examples: &[Example], left_out: &[usize]) -> Self {
         let yes = examples.iter().filter(|example| example.label).count();
         let average = logit((yes as f64 + 1.0) / (examples.len() as f64 + 2.0));
-        Self { average, trees: boost(growth, examples, vec![average; examples.len()], left_out) } }
+        Self { average, trees: boost(growth, examples, vec![average; examples.len()], left_out) }
+    }
 
     /// The log-odds of a YES, and how far each input moved them from the average round's.
     pub(super) fn explain(&self, inputs: &[f32]) -> (f32, [f32; WIDTH]) {
-        let (sum, effects) = walk(&self.trees, inputs); (self.average + sum, effects) }
+        let (sum, effects) = walk(&self.trees, inputs);
+        (self.average + sum, effects)
+    }
 }
 
 fn boost(growth: Growth, examples: &[Example], mut scores: Vec<f32>, left_out: &[usize]) -> Vec<FlatTree> {
@@ -79,8 +82,9 @@ fn boost(growth: Growth, examples: &[Example], mut scores: Vec<f32>, left_out: &
     };
     let grow = |round: u32| {
         let slopes = scores.iter().zip(examples).map(|(score, example)| {
-let p = sigmoid(*score);
-(p - f32::from(example.label), p * (1.0 - p)) });
+            let p = sigmoid(*score);
+            (p - f32::from(example.label), p * (1.0 - p))
+        });
         let (gradients, hessians): (Vec<f32>, Vec<f32>) = slopes.unzip();
         let mut tree = Tree::new();
         tree.fit(

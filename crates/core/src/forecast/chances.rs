@@ -99,7 +99,7 @@ impl ChanceGroups {
             0 => u64::from(habit.funder != 0),
             sightings => 2 + u64::from(sightings > 3),
         };
-        let pair = groups.pair.unwrap_or(0); 
+        let pair = groups.pair.unwrap_or(0);
         Self {
             of_sender: [
                 groups.kin,
@@ -110,17 +110,25 @@ impl ChanceGroups {
                 groups.wallet_flow,
             ],
             of_recipient: [
-                key([21, kind, coin, species.familiarity().into()]), key([22, sender, kind.min(2), coin]),
+                key([21, kind, coin, species.familiarity().into()]),
+                key([22, sender, kind.min(2), coin]),
                 recipient,
-                key([20, recipient, 0, 0]), pair, key([23, recipient, coin, 0]),
+                key([20, recipient, 0, 0]),
+                pair,
+                key([23, recipient, coin, 0]),
             ],
         }
     }
 
     /// Each group of a chance, with the share of its past that survives an outcome.
-fn of(&self, chance: Chance) -> impl Iterator<Item = (u64, f32)> {
-let (groups, keep) = if chance.event() == Event::Forward { (self.of_recipient, KEEP_OF_RECIPIENT) } else { (self.of_sender, KEEP) };
-groups.into_iter().zip(keep) }
+    fn of(&self, chance: Chance) -> impl Iterator<Item = (u64, f32)> {
+        let (groups, keep) = if chance.event() == Event::Forward {
+            (self.of_recipient, KEEP_OF_RECIPIENT)
+        } else {
+            (self.of_sender, KEEP)
+        };
+        groups.into_iter().zip(keep)
+    }
 }
 
 /// How often each chance came true. It holds at least the last 114,688 senders' tallies and the
@@ -144,7 +152,7 @@ impl ChanceRates {
     pub fn teach(&mut self, groups: &ChanceGroups, position: usize, label: bool) {
         self.taught[position].count(label);
         for (group, keep) in groups.of(Chance::OUTLOOK[position]) {
-             self.groups.write(group)[position].add(label.into(), keep);
+            self.groups.write(group)[position].add(label.into(), keep);
         }
     }
 
@@ -170,7 +178,7 @@ impl ChanceRates {
             let found = if chance.event() == Event::Forward { &of_recipient } else { &of_sender };
             let mut prior = self.taught[position].shrunk(0.4, 5.0) as f32;
             for (level, rate) in rates.iter_mut().enumerate() {
-                *rate = found[level][position].shrunk(prior, PRIOR_WEIGHT[level] );
+                *rate = found[level][position].shrunk(prior, PRIOR_WEIGHT[level]);
                 prior = if level <= OWN { *rate } else { prior };
             }
         }

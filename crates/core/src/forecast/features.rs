@@ -131,7 +131,7 @@ features! {
     RecipientUnspent: Recipient,
     /// Whether the recipient is the wallet that last paid the sender.
     PaysBack: Recipient,
-    
+
 }
 
 pub const COUNT: usize = Feature::ALL.len();

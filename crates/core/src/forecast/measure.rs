@@ -118,12 +118,12 @@ impl Vector {
     fn recipient(&mut self, clues: &Clues<'_>, recipient: &Address) {
         let (habit, time) = (clues.history.habit(recipient), clues.sighting.time);
         let sightings = clues.history.sightings(recipient) as f32;
-let funder = clues.history.habit(&clues.sighting.transfer.sender).funder;
-self.set(Feature::RecipientSightings, sightings);
-self.set(Feature::RecipientPassesOn, sightings / (habit.newcomers.weight + 1.0));
-self.set(Feature::RecipientUnspent, habit.funding);
+        let funder = clues.history.habit(&clues.sighting.transfer.sender).funder;
+        self.set(Feature::RecipientSightings, sightings);
+        self.set(Feature::RecipientPassesOn, sightings / (habit.newcomers.weight + 1.0));
+        self.set(Feature::RecipientUnspent, habit.funding);
 
-self.set(Feature::PaysBack, f32::from(funder == recipient.fingerprint()));
+        self.set(Feature::PaysBack, f32::from(funder == recipient.fingerprint()));
         self.set(Feature::RecipientSinceSighting, habit.since_sent(time));
         self.set(Feature::RecipientTypicalGap, habit.gaps(time).typical());
         self.set(Feature::RecipientSentLately, habit.sent_lately(time));

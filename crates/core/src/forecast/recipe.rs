@@ -9,9 +9,9 @@ use crate::rounds::Chance;
 pub(super) struct Growth {
     /// How many inputs the trees may read, from the start of the list.
     pub inputs: usize,
-    
+
     pub trees: u32,
-    
+
     pub learning_rate: f32,
     pub l2: f32,
 
@@ -29,24 +29,17 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    const FIRST: Growth = Growth {
-        inputs: 45,
-        
-        trees: 128,
-        
-        learning_rate: 0.06,
-        l2: 20.0, 
-        bins: 16,
-        inputs_per_tree: 15,
-    };
+    const FIRST: Growth =
+        Growth { inputs: 45, trees: 128, learning_rate: 0.06, l2: 20.0, bins: 16, inputs_per_tree: 15 };
 
     const ALL: &[Self] = &[
         Self { version: 1, main: Self::FIRST, outlook: None },
         Self {
             version: 2,
-            main: Growth { trees: 96, inputs_per_tree: 10, ..Self::FIRST }, outlook: Some(Growth {
+            main: Growth { trees: 96, inputs_per_tree: 10, ..Self::FIRST },
+            outlook: Some(Growth {
                 inputs: OWN_RATES + 58,
-                
+
                 trees: 64,
                 learning_rate: 0.1,
                 inputs_per_tree: 20,
@@ -71,4 +64,3 @@ impl Recipe {
         if chance == Chance::Main { Some(self.main) } else { self.outlook }
     }
 }
-

@@ -46,6 +46,7 @@ fn row(number: u64) -> CsvRound {
             coin_type: coin.coin_type,
             amount: coin.threshold + u128::from(roll(5, 5_000_000_000_000)),
             recipients: vec![address(recipient)],
+            gains: Vec::new(),
         },
         species: None,
         own_forecasts: Vec::new(),

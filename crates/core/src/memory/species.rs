@@ -235,6 +235,7 @@ mod tests {
             coin_type: coin.coin_type.clone(),
             amount: 350_000_000,
             recipients: vec![Address([2; 32])],
+            gains: Vec::new(),
         };
         let sighting = Sighting { transfer, coin, checkpoint: 1, time: 12 * HOUR };
         let species = Species::of(

@@ -44,7 +44,7 @@ pub fn starter(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut(usize,
     }
     // A window that reaches a gap can only have ended YES.
     calls.retain(|(call, (grades, _))| !grades.reaches_gap(call.question.horizon.minutes()));
-    let copies = calls.len() as f32 / rows.len() as f32 ;
+    let copies = calls.len() as f32 / rows.len() as f32;
     Ok(Starter {
         question: rules.question.clone(),
         rounds: graded as u64,

@@ -63,6 +63,8 @@ pub struct Call {
     pub round_id: RoundId,
     pub origin: Origin,
     pub sighting: Sighting,
+    /// An estimate to the cent, if the coin had a price.
+    pub usd_value: Option<f64>,
     pub question: Question,
     pub species: Species,
     pub seen_before: bool,

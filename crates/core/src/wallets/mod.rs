@@ -2,12 +2,14 @@
 //!
 //! Nothing here depends on a question or an outcome, so one history serves every learner.
 
+mod directory;
 pub(crate) mod habit;
 mod history;
 pub mod recent;
 mod routine;
 pub(crate) mod table;
 
+pub use directory::{Directory, Owner};
 pub use history::WalletHistory;
 pub use recent::{RecentTransfers, RecentView};
 pub use routine::Routine;

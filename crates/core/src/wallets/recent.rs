@@ -1,4 +1,4 @@
-//! The transfers of the last two hours, of any size.
+//! The transfers of the last two hours, of any size, and the prices of the last minutes.
 //!
 //! A replica may have read further than the checkpoint that it is calling, so every question is
 //! asked through a [`RecentView`], which shows nothing from that checkpoint on.
@@ -7,7 +7,10 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use crate::{HOUR, Millis, chain::Transfer};
+use crate::{
+    HOUR, Millis,
+    chain::{Checkpoint, CoinType, Prices, Transfer},
+};
 
 pub const SPAN: Millis = 2 * HOUR;
 
@@ -50,6 +53,7 @@ impl Moments {
 pub struct RecentTransfers {
     sent: Moments,
     received: Moments,
+    prices: Prices,
     /// The number and time of the first checkpoint, and of each first one after a gap.
     starts: VecDeque<(u64, Millis)>,
     unbroken: bool,
@@ -57,6 +61,12 @@ pub struct RecentTransfers {
 
 impl RecentTransfers {
     /// Checkpoints come in order.
+    pub fn take_in(&mut self, checkpoint: &Checkpoint) {
+        self.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
+        self.prices.observe(checkpoint.number, checkpoint.time, &checkpoint.swaps);
+    }
+
+    /// For a file's record of a checkpoint, which has only transfers.
     pub fn observe<'a>(&mut self, checkpoint: u64, time: Millis, transfers: impl IntoIterator<Item = &'a Transfer>) {
         if !std::mem::replace(&mut self.unbroken, true) {
             self.starts.push_back((checkpoint, time));
@@ -79,6 +89,7 @@ impl RecentTransfers {
     pub fn advance_to(&mut self, time: Millis) {
         self.sent.forget_before(time - SPAN);
         self.received.forget_before(time - SPAN);
+        self.prices.advance_to(time);
         while self.starts.get(1).is_some_and(|(_, start)| *start < time - SPAN) {
             self.starts.pop_front();
         }
@@ -106,6 +117,11 @@ impl<'a> RecentView<'a> {
     /// The transfers to the wallet, newest first.
     pub fn received(&self, wallet: u64) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
         self.window(&self.recent.received, wallet)
+    }
+
+    /// Dollars for one base unit, by swaps.
+    pub fn price(&self, coin_type: &CoinType) -> Option<f64> {
+        self.recent.prices.before(coin_type, self.checkpoint, self.time)
     }
 
     /// Whether no checkpoint of the two hours is missing.

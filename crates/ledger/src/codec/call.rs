@@ -67,6 +67,7 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         late: call.late,
         from_history: call.from_history,
         routine: call.routine,
+        usd_value: call.usd_value,
         outlook: call
             .outlook
             .0
@@ -151,6 +152,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         late: stored.late,
         from_history: stored.from_history,
         routine: stored.routine,
+        usd_value: stored.usd_value,
         outlook,
         history_complete: stored.history_complete,
     })

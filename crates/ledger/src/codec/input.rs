@@ -2,7 +2,7 @@
 
 use rimba_api::v1::{self as pb, sightings_entry::Input as Stored, stored_request};
 use rimba_core::{
-    chain::{BotAction, Checkpoint, History, Input, Request, Sighting},
+    chain::{BotAction, Checkpoint, History, Input, Request, Sighting, Swap},
     forecast::Probability,
     rounds::{ChainId, Entrant, RoundId},
 };
@@ -25,6 +25,11 @@ pub(super) fn encode(input: &Input) -> Stored {
                 .map(|sighting| parts::encode_sighting(&sighting.transfer, &sighting.coin))
                 .collect(),
             others: checkpoint.others.iter().map(parts::encode_transfer).collect(),
+            swaps: checkpoint
+                .swaps
+                .iter()
+                .map(|&Swap { coin, signer, price }| pb::StoredSwap { coin, signer, price })
+                .collect(),
         }),
         Input::Gap(gap) => Stored::Gap(parts::encode_gap(gap)),
         Input::Request(request) => Stored::Request(pb::StoredRequest {
@@ -61,6 +66,11 @@ pub(super) fn decode(stored: Stored) -> Decoded<Input> {
                 Ok(Sighting { transfer, coin, checkpoint: stored.number, time: stored.time })
             })?,
             others: each(stored.others, parts::decode_transfer)?,
+            swaps: stored
+                .swaps
+                .into_iter()
+                .map(|pb::StoredSwap { coin, signer, price }| Swap { coin, signer, price })
+                .collect(),
         }),
         Stored::Gap(gap) => Input::Gap(parts::decode_gap(gap)),
         Stored::Request(stored) => Input::Request(Request {

@@ -40,6 +40,7 @@ pub(super) fn encode_transfer(transfer: &Transfer) -> pb::StoredTransfer {
         coin_type: transfer.coin_type.as_str().into(),
         amount: transfer.amount.to_string(),
         recipients: transfer.recipients.iter().map(|recipient| recipient.0.to_vec()).collect(),
+        gains: transfer.gains.iter().map(u128::to_string).collect(),
     }
 }
 
@@ -51,6 +52,7 @@ pub(super) fn decode_transfer(stored: pb::StoredTransfer) -> Decoded<Transfer> {
         coin_type: CoinType::from_canonical(&stored.coin_type),
         amount: amount::parse_raw(&stored.amount)?,
         recipients: each(stored.recipients, address)?,
+        gains: each(stored.gains, |gain| Ok(amount::parse_raw(&gain)?))?,
     })
 }
 

@@ -27,8 +27,7 @@ pub fn built_in() -> Starter {
 
 pub(super) fn encode(starter: &Starter) -> pb::StoredStarter {
     let trees = |booster: &Booster| {
-        let mut stored =
-            pb::StoredTrees { average: booster.average,  ..Default::default() };
+        let mut stored = pb::StoredTrees { average: booster.average, ..Default::default() };
         for (inputs, cuts, values) in booster.trees.iter().map(FlatTree::parts) {
             stored.inputs.extend(inputs.iter().copied().map(u32::from));
             stored.cuts.extend(cuts);
@@ -53,7 +52,7 @@ pub(super) fn decode(stored: pb::StoredStarter) -> Decoded<Starter> {
         let trees: Option<_> =
             parts.map(|((inputs, cuts), values)| FlatTree::from_parts(inputs, cuts, values)).collect();
         let trees = need(trees.filter(|_| is_whole && stored.average.is_finite()), "trees")?;
-        Ok(Booster { average: stored.average,  trees })
+        Ok(Booster { average: stored.average, trees })
     };
     let boosters = Some(each(stored.boosters, booster)?).filter(|boosters| boosters.len() >= Chance::ALL.len());
     Ok(Starter {

@@ -29,7 +29,7 @@ fn round(id: &str, answer: Option<Answer>, change: impl FnOnce(&mut Call)) -> Ro
 
 fn written(rounds: &[Round]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    rounds.iter().for_each(|round| writer.write(round).unwrap());
+    rounds.iter().for_each(|round| writer.write(round, &Default::default()).unwrap());
     writer.finish().unwrap()
 }
 
@@ -103,6 +103,6 @@ fn no_text_can_start_a_formula_under_any_separator() {
 fn a_file_written_in_pieces_is_the_same_file() {
     let rounds = [round("one", None, |_| {}), round("two", None, |_| {})];
     let mut writer = Writer::resume(written(&rounds[..1]));
-    writer.write(&rounds[1]).unwrap();
+    writer.write(&rounds[1], &Default::default()).unwrap();
     assert_eq!(writer.finish().unwrap(), written(&rounds));
 }

@@ -3,7 +3,8 @@
 use std::{num::NonZeroU32, path::PathBuf, time::Duration};
 
 use anyhow::Context;
-use serde::Deserialize;
+use http::HeaderValue;
+use serde::{Deserialize, Deserializer, de::Error};
 use tracing_subscriber::EnvFilter;
 
 use super::{require, unless_empty};
@@ -12,6 +13,8 @@ use super::{require, unless_empty};
 #[serde(deny_unknown_fields)]
 pub struct AccessConfig {
     pub anonymous: bool,
+    #[serde(deserialize_with = "origins")]
+    pub allowed_origins: Vec<HeaderValue>,
     pub requests_per_second: NonZeroU32,
     pub writes_per_hour: NonZeroU32,
     pub streams: NonZeroU32,
@@ -19,6 +22,18 @@ pub struct AccessConfig {
     pub in_flight: NonZeroU32,
     #[serde(with = "humantime_serde")]
     pub deadline: Duration,
+}
+
+/// Spelled as a browser sends them.
+fn origins<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<HeaderValue>, D::Error> {
+    let origin = |text: String| {
+        let site = url::Url::parse(&text).ok().filter(|url| url.path() == "/" && url.origin().is_tuple());
+        let spelled = if text == "*" { Some(text.clone()) } else { site.map(|url| url.origin().ascii_serialization()) };
+        spelled
+            .and_then(|spelled| spelled.parse().ok())
+            .ok_or_else(|| D::Error::custom(format_args!("{text:?} is not an origin such as https://example.com")))
+    };
+    Vec::deserialize(deserializer)?.into_iter().map(origin).collect()
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -12,8 +12,16 @@ use toml::{Table, Value};
 const DEFAULTS: &str = include_str!("../../rimba.toml");
 
 /// The variables that are read elsewhere.
-const OTHER_VARIABLES: [&str; 6] =
-    ["RIMBA_CHAIN_HEADER", "RIMBA_CONFIG", "RIMBA_SERVER", "RIMBA_API_KEY", "RIMBA_API_KEYS", "RIMBA_REDIS_PASSWORD"];
+const OTHER_VARIABLES: [&str; 8] = [
+    "RIMBA_WEBHOOK_SECRET",
+    "RIMBA_WEBHOOK_URL",
+    "RIMBA_CHAIN_HEADER",
+    "RIMBA_CONFIG",
+    "RIMBA_SERVER",
+    "RIMBA_API_KEY",
+    "RIMBA_API_KEYS",
+    "RIMBA_REDIS_PASSWORD",
+];
 
 #[derive(Default)]
 pub struct Sources {

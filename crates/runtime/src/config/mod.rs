@@ -14,6 +14,8 @@ use anyhow::bail;
 use rimba_core::{rounds::Labels, rules::Rules};
 use serde::Deserialize;
 
+use crate::names::Names;
+
 pub use self::{
     access::{AccessConfig, LogConfig, LogFormat, TlsConfig},
     chain::{BackfillConfig, ChainConfig, EndpointConfig, TatumConfig},
@@ -40,6 +42,8 @@ pub struct Config {
     pub tatum: TatumConfig,
     round: rules::RoundConfig,
     coins: Vec<rules::CoinConfig>,
+    extra_coins: Vec<rules::CoinConfig>,
+    pub names: NamesConfig,
     pub model: model::ModelConfig,
     baselines: rules::BaselinesConfig,
     vote: rules::VoteConfig,
@@ -53,6 +57,19 @@ pub struct Config {
     /// Made from `[round]`, `[[coins]]`, `[baselines]`, `[vote]` and `[notes]`, for local memory.
     #[serde(skip)]
     pub rules: Rules,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamesConfig {
+    #[serde(deserialize_with = "unless_empty")]
+    file: Option<PathBuf>,
+}
+
+impl NamesConfig {
+    pub fn load(&self) -> anyhow::Result<Names> {
+        Names::load(self.file.as_deref())
+    }
 }
 
 impl Config {
@@ -150,6 +167,19 @@ mod tests {
         ] {
             assert!(refusal(text).contains(key), "{text}: {}", refusal(text));
         }
+    }
+
+    #[test]
+    fn an_extra_coin_is_added_to_the_others_or_takes_its_types_place() {
+        let text = "[[extra_coins]]\ntype = '0xa::eur::EUR'\nsymbol = 'EUR'\ndecimals = 2\nthreshold = 5\nusd_price = 1.5\n\
+[[extra_coins]]\ntype = '0x2::sui::SUI'\nsymbol = 'SUI'\ndecimals = 9\nthreshold = 1";
+        let coins = Config::from_toml(text).unwrap().rules.coins;
+        let listed: Vec<_> = coins
+            .iter()
+            .map(|coin| (coin.symbol.as_str(), coin.threshold, coins.fixed_price(&coin.coin_type)))
+            .collect();
+        assert_eq!(listed, [("USDC", 70_000_000, Some(1e-6)), ("EUR", 500, Some(0.015)), ("SUI", 1_000_000_000, None)]);
+        assert!(refusal(&text.replace("1.5", "-1")).contains("extra_coins[0].usd_price"));
     }
 
     #[test]

@@ -32,6 +32,7 @@ pub(super) struct CoinConfig {
     decimals: u8,
     threshold: toml::Value,
     move_floor: Option<toml::Value>,
+    usd_price: Option<f64>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -89,10 +90,7 @@ impl Config {
             u32::try_from(round.horizon.as_secs() / 60).ok().filter(|_| round.horizon.as_millis() % 60_000 == 0);
         let horizon = minutes.and_then(|minutes| Horizon::from_minutes(minutes).ok());
         let horizon = horizon.context("config key round.horizon must be whole minutes, from 1m to 7days")?;
-        require("coins", !self.coins.is_empty(), "a list of at least one coin")?;
-        let (coins, floors): (Vec<Coin>, Vec<u128>) =
-            self.coins.iter().enumerate().map(|(position, coin)| coin.read(position)).collect::<anyhow::Result<_>>()?;
-        let rule = MoveRule::with_floors(coins.iter().map(|coin| coin.coin_type.clone()).zip(floors));
+        let (coins, rule) = self.read_coins()?;
         require("baselines.prior", baselines.prior > 0.0 && baselines.prior < 1.0, "between 0 and 1")?;
         for (key, value) in [
             ("baselines.prior_weight", baselines.prior_weight),
@@ -111,7 +109,7 @@ impl Config {
         let metric = if walrus { vote.distance } else { Metric::Traits };
         Ok(Rules {
             question: Question { horizon, rule },
-            coins: Coins::new(coins).context("config key coins")?,
+            coins,
             baselines: Baselines {
                 prior: baselines.prior,
                 prior_weight: baselines.prior_weight,
@@ -134,21 +132,42 @@ impl Config {
             walrus,
         })
     }
+
+    /// `[[coins]]` with `[[extra_coins]]` over them, and the move rule of their floors.
+    fn read_coins(&self) -> anyhow::Result<(Coins, MoveRule)> {
+        let read = |key: &str, list: &[CoinConfig]| -> anyhow::Result<Vec<_>> {
+            list.iter().enumerate().map(|(position, coin)| coin.read(&format!("{key}[{position}]"))).collect()
+        };
+        let (mut all, extra) = (read("coins", &self.coins)?, read("extra_coins", &self.extra_coins)?);
+        all.retain(|(coin, ..)| extra.iter().all(|(extra, ..)| extra.coin_type != coin.coin_type));
+        all.extend(extra);
+        require("coins", !all.is_empty(), "a list of at least one coin")?;
+        let mut coins = Coins::new(all.iter().map(|(coin, ..)| coin.clone()).collect()).context("config key coins")?;
+        for (coin, _, price) in &all {
+            price.iter().for_each(|price| coins.fix_price(coin, *price));
+        }
+        Ok((coins, MoveRule::with_floors(all.into_iter().map(|(coin, floor, _)| (coin.coin_type, floor)))))
+    }
 }
 
 impl CoinConfig {
-    /// The coin and its floor for moves.
-    fn read(&self, position: usize) -> anyhow::Result<(Coin, u128)> {
-        let key = |name: &str| format!("config key coins[{position}]{name}");
+    /// The coin, its floor for moves and its fixed price.
+    fn read(&self, entry: &str) -> anyhow::Result<(Coin, u128, Option<f64>)> {
+        let key = |name: &str| format!("config key {entry}{name}");
         let whole = |name: &str, value: &toml::Value| {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             amount::parse_whole(&text, self.decimals).with_context(|| key(name))
         };
-        require(&format!("coins[{position}].decimals"), self.decimals <= Coin::MAX_DECIMALS, "at most 30")?;
+        require(
+            &format!("{entry}.usd_price"),
+            self.usd_price.is_none_or(|price| price > 0.0 && price < 1e12),
+            "a number of dollars above zero",
+        )?;
+        require(&format!("{entry}.decimals"), self.decimals <= Coin::MAX_DECIMALS, "at most 30")?;
         let coin_type = self.r#type.parse().with_context(|| key(".type"))?;
         let symbol = self.symbol.parse().with_context(|| key(".symbol"))?;
         let coin = Coin::new(coin_type, symbol, self.decimals.into(), whole(".threshold", &self.threshold)?)
             .with_context(|| key(".threshold"))?;
-        Ok((coin, self.move_floor.as_ref().map_or(Ok(0), |floor| whole(".move_floor", floor))?))
+        Ok((coin, self.move_floor.as_ref().map_or(Ok(0), |floor| whole(".move_floor", floor))?, self.usd_price))
     }
 }

@@ -7,6 +7,8 @@ use axum::{
     routing::{MethodFilter, MethodRouter, on},
 };
 use http::{Method, StatusCode, header};
+use rimba_core::presentable;
+use rimba_ledger::field;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 use tonic::{Code, Status};
@@ -40,15 +42,17 @@ where
 pub struct Message<M>(pub M);
 
 impl<M: Default + Serialize + DeserializeOwned, S: Send + Sync> FromRequest<S> for Message<M> {
-    type Rejection = Failure;
+    type Rejection = Response;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        let fields = if request.method() == Method::POST {
-            body(request).await?
-        } else {
-            query(&request, &json!(M::default()))?
-        };
-        serde_path_to_error::deserialize(fields).map(Self).map_err(|error| invalid(error.to_string()))
+    async fn from_request(request: Request, _: &S) -> Result<Self, Response> {
+        let fields =
+            if request.method() == Method::POST { body(request).await } else { query(&request, &json!(M::default())) };
+        let message = fields
+            .and_then(|fields| serde_path_to_error::deserialize(fields).map_err(|error| invalid(error.to_string())));
+        message.map(Self).map_err(|failure| match failure.0.code() {
+            Code::OutOfRange => (StatusCode::PAYLOAD_TOO_LARGE, failure).into_response(),
+            _ => failure.into_response(),
+        })
     }
 }
 
@@ -63,13 +67,13 @@ async fn body(request: Request) -> Result<Value, Failure> {
         return Err(invalid("content-type: a browser must send application/json".into()));
     }
     let too_large = |_| {
-        Failure(Status::resource_exhausted(format!(
-            "the body is cut short or over the limit of {MAX_REQUEST_BYTES} bytes"
-        )))
+        Failure(Status::out_of_range(format!("the body is cut short or over the limit of {MAX_REQUEST_BYTES} bytes")))
     };
     let bytes = axum::body::to_bytes(request.into_body(), MAX_REQUEST_BYTES).await.map_err(too_large)?;
-    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
-        .map_err(|error| invalid(format!("the body is not JSON: {error}")))
+    let mut fields: Value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+        .map_err(|error| invalid(format!("the body is not JSON: {error}")))?;
+    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| value != ""));
+    Ok(fields)
 }
 
 /// A query has only text. `empty` is the message with no field set, which shows the fields that are
@@ -83,9 +87,14 @@ fn query(request: &Request, empty: &Value) -> Result<Value, Failure> {
         Query::<Vec<(String, String)>>::try_from_uri(request.uri()).map_err(|error| invalid(error.body_text()))?;
     let mut fields = Map::new();
     for (name, text) in pairs {
+        // A form sends every field, filled in or not.
+        let text = text.trim_matches(|c: char| c == ',' || c.is_whitespace());
+        if text.is_empty() {
+            continue;
+        }
         if kind(&name).is_some_and(Value::is_array) {
             if let Value::Array(list) = fields.entry(name).or_insert_with(|| json!([])) {
-                list.extend(text.split(',').map(Value::from));
+                list.extend(field::split(text).map(Value::from));
             }
         } else if let Some((outer, inner)) = name.split_once('.') {
             if let Value::Object(message) = fields.entry(outer).or_insert_with(|| json!({})) {
@@ -108,7 +117,7 @@ pub struct Failure(pub Status);
 
 impl Failure {
     pub fn body(&self) -> Value {
-        json!({ "code": code_name(self.0.code()), "message": self.0.message() })
+        json!({ "code": code_name(self.0.code()), "message": presentable(self.0.message()) })
     }
 }
 

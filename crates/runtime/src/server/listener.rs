@@ -5,20 +5,20 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use axum::Router;
+use futures::TryFutureExt;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::conn::auto::Builder,
-    service::TowerToHyperService,
 };
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpListener,
     time::{sleep, timeout},
 };
-use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower::ServiceExt;
 
+use super::{backlog::Backlog, tls::Tls};
 use crate::config::TlsConfig;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -29,13 +29,13 @@ const SEND_BUFFER: usize = 64 << 10;
 
 pub(crate) struct Listener {
     socket: TcpListener,
-    tls: Option<TlsAcceptor>,
+    tls: Tls,
     pub(crate) address: SocketAddr,
 }
 
 impl Listener {
     pub(crate) async fn bind(flag: &str, address: SocketAddr, tls: &TlsConfig) -> anyhow::Result<Self> {
-        let tls = acceptor(tls)?;
+        let tls = Tls::load(tls)?;
         let socket = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))?;
@@ -43,7 +43,7 @@ impl Listener {
     }
 
     /// Serves until shutdown, and then until the open requests are answered.
-    pub(crate) async fn serve(self, router: Router, shutdown: CancellationToken) {
+    pub(crate) async fn serve(mut self, router: Router, shutdown: CancellationToken) {
         let (connections, router) = (TaskTracker::new(), router.with_state(()));
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
             let socket = match accepted {
@@ -55,7 +55,7 @@ impl Listener {
                 }
             };
             _ = socket.set_nodelay(true);
-            let (tls, router, shutdown) = (self.tls.clone(), router.clone(), shutdown.clone());
+            let (tls, router, shutdown) = (self.tls.now(), router.clone(), shutdown.clone());
             connections.spawn(async move {
                 match tls {
                     None => converse(socket, router, shutdown).await,
@@ -85,29 +85,22 @@ async fn converse(
         .max_send_buf_size(SEND_BUFFER)
         .keep_alive_interval(Duration::from_secs(60))
         .keep_alive_timeout(Duration::from_secs(60));
-    let mut connection =
-        std::pin::pin!(builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)));
+    let backlog = Arc::new(Backlog::default());
+    let metered = hyper::service::service_fn(|request: http::Request<hyper::body::Incoming>| {
+        let backlog = backlog.clone();
+        router.clone().oneshot(request).map_ok(move |response| response.map(|body| backlog.meter(body)))
+    });
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), metered));
     // Errors are not logged: clients hang up all the time, and they see the error themselves.
-    if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        _ = connection.await;
+    let talk = async {
+        if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            _ = connection.await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = talk => {}
+        () = backlog.stalled() => tracing::debug!("dropped a client that stopped reading"),
     }
-}
-
-fn acceptor(config: &TlsConfig) -> anyhow::Result<Option<TlsAcceptor>> {
-    let (Some(cert_file), Some(key_file)) = (&config.cert_file, &config.key_file) else { return Ok(None) };
-    let chain = CertificateDer::pem_file_iter(cert_file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let chain =
-        chain.with_context(|| format!("config key tls.cert_file: {} holds no PEM certificate", cert_file.display()))?;
-    // The parser's error may quote the file, so it is left out.
-    let key = PrivateKeyDer::from_pem_file(key_file).ok();
-    let key = key.with_context(|| {
-        format!("config key tls.key_file: {} cannot be read as a PEM private key", key_file.display())
-    })?;
-    #[allow(deprecated, reason = "sui-rpc forces ring, and a second provider would only add build time")]
-    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-    let tls = tls.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
-    let mut tls = tls.context("config keys tls.cert_file and tls.key_file do not make a pair")?;
-    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    Ok(Some(Arc::new(tls).into()))
 }

@@ -1,10 +1,12 @@
 //! Runs services behind the two ports until shutdown or the first failure.
 
 pub mod access;
+pub mod backlog;
 pub mod json;
 mod listener;
 mod method;
 mod probes;
+mod tls;
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -14,7 +16,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use tokio::task::JoinSet;
-use tonic::{Status, service::Routes};
+use tonic::{Status, codec::CompressionEncoding::Gzip, service::Routes};
+use tower_http::{
+    CompressionLevel,
+    compression::{CompressionLayer, DefaultPredicate, Predicate, predicate::SizeAbove},
+    cors::{AllowHeaders, AllowOrigin, CorsLayer},
+};
 
 use self::{
     access::{Access, Port},
@@ -73,11 +80,12 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
 
     let http = http.fallback(no_route).method_not_allowed_fallback(wrong_method);
     let (reporter, health) = tonic_health::server::health_reporter();
-    let grpc = grpc.merge(reflection(&names)?.add_service(health).into_axum_router());
+    let grpc = grpc.merge(reflection(&names)?.add_service(health.accept_compressed(Gzip)).into_axum_router());
 
     let access = Access::new(context, methods.into());
     for (listener, router, port) in [(ports.grpc, grpc, Port::Grpc), (ports.http, http, Port::Http)] {
         let (router, shutdown) = (access.guard(context, router, port, listener.address), context.shutdown.clone());
+        let router = if port == Port::Http { for_browsers(router, &context.config) } else { router };
         tasks.spawn(async move {
             listener.serve(router, shutdown).await;
             Ok(())
@@ -109,6 +117,28 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
     }
 }
 
+/// Compresses large replies, but no event stream, and lets the pages of `access.allowed_origins` read them.
+fn for_browsers(router: Router, config: &Config) -> Router {
+    let worth_it = DefaultPredicate::new().and(SizeAbove::new(4_096));
+    let router = router.layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(worth_it));
+    let origins = &config.access.allowed_origins;
+    if origins.is_empty() {
+        return router;
+    }
+    let origins = if origins.iter().any(|origin| origin == "*") {
+        AllowOrigin::any()
+    } else {
+        AllowOrigin::list(origins.clone())
+    };
+    router.layer(
+        CorsLayer::new()
+            .allow_origin(origins)
+            .allow_methods([http::Method::GET, http::Method::POST])
+            .allow_headers(AllowHeaders::mirror_request())
+            .max_age(Duration::from_secs(600)),
+    )
+}
+
 async fn wrong_method(method: http::Method) -> impl IntoResponse {
     let failure = json::Failure(Status::unimplemented(format!(
         "this route does not take {method}; docs/api.md says what it takes"
@@ -131,5 +161,6 @@ fn reflection(names: &[&str]) -> anyhow::Result<Routes> {
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
         names.iter().chain(&["grpc.health.v1.Health"]).fold(builder, |builder, name| builder.with_service_name(*name))
     };
-    Ok(Routes::new(builder().build_v1()?).add_service(builder().build_v1alpha()?))
+    Ok(Routes::new(builder().build_v1()?.accept_compressed(Gzip))
+        .add_service(builder().build_v1alpha()?.accept_compressed(Gzip)))
 }

@@ -35,7 +35,14 @@ impl Block {
     /// A payment of SUI, in MIST.
     pub fn pay(self, sender: Address, recipient: Address, amount: u128) -> Self {
         let coin_type = CoinType::from_canonical(CoinType::SUI);
-        self.transfer(&Transfer { digest: String::new(), sender, coin_type, amount, recipients: vec![recipient] })
+        self.transfer(&Transfer {
+            digest: String::new(),
+            sender,
+            coin_type,
+            amount,
+            recipients: vec![recipient],
+            gains: Vec::new(),
+        })
     }
 
     /// A transaction that decodes to this transfer, if its recipients are distinct and none is the
@@ -64,6 +71,15 @@ impl Block {
                 .for_each(|amount| *amount = (amount.parse().unwrap_or(0) + i128::from(refund)).to_string());
         }
         self
+    }
+
+    /// A purchase of this much SUI, in MIST, from a pool, for this many millionths of a USDC.
+    pub fn swap(self, signer: Address, sui: u128, usdc: u128) -> Self {
+        let rows = vec![
+            balance_change(&signer, CoinType::SUI, sui.to_string()),
+            balance_change(&signer, CoinType::USDC, format!("-{usdc}")),
+        ];
+        self.signed("", signer, rows)
     }
 
     /// A transaction that only pays for its gas.

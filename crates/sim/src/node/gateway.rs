@@ -24,6 +24,7 @@ use super::{Method, Refusal, rpc::Rpc, state::Shared};
 pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
     let router = Routes::new(LedgerServiceServer::new(Rpc(shared.clone())))
         .add_service(SubscriptionServiceServer::new(Rpc(shared.clone())))
+        .add_service(sui_rpc::proto::sui::rpc::v2::state_service_server::StateServiceServer::new(Rpc(shared.clone())))
         .into_axum_router()
         .layer(middleware::from_fn_with_state(shared.clone(), gate));
     let incoming = TcpIncoming::from(listener)

@@ -41,10 +41,16 @@ enum Act {
 }
 
 enum Role {
-    HotWallet,
-    Bot,
+    Bot = 1,
     Payee,
     Trader,
+}
+
+/// The same for every seed, so that the built-in list of names can know it.
+fn hot_wallet(index: u64) -> Address {
+    let mut address = Address([0xde; 32]);
+    address.0[31] = index as u8;
+    address
 }
 
 #[derive(Clone)]
@@ -104,7 +110,7 @@ impl Wallets {
             Act::SweepOnce => {
                 let hot = self.rng.random_range(0..HOT_WALLETS);
                 self.perhaps_again(0.02, stranger);
-                self.large(stranger, vec![self.resident(Role::HotWallet, hot)], hot as usize % 2, 8.0, false)
+                self.large(stranger, vec![hot_wallet(hot)], hot as usize % 2, 8.0, false)
             }
             Act::PassThrough => {
                 self.recur(10.0, act);
@@ -118,7 +124,7 @@ impl Wallets {
             }
             Act::Withdrawal(hot) => {
                 self.recur(17.0, act);
-                let sender = self.resident(Role::HotWallet, hot);
+                let sender = hot_wallet(hot);
                 if self.rng.random_bool(0.42) {
                     self.large(sender, vec![other], hot as usize % 2, 25.0, false)
                 } else {
@@ -136,8 +142,8 @@ impl Wallets {
                 let trader = self.rng.random_range(0..TRADERS);
                 let (sender, restless) = (self.resident(Role::Trader, trader), trader % 4 == 0);
                 self.perhaps_again(if restless { 0.55 } else { 0.03 }, sender);
-                let recipient = if restless { other } else { self.resident(Role::HotWallet, trader % HOT_WALLETS) };
-                self.large(sender, vec![recipient], usize::from(trader % 3 == 0), 60.0, trader % 2 == 1)
+                let recipient = if restless { other } else { hot_wallet(trader % HOT_WALLETS) };
+                self.large(sender, vec![recipient], usize::from(trader % 3 == 0), 400.0, trader % 2 == 1)
             }
         }
     }
@@ -174,6 +180,7 @@ impl Wallets {
             coin_type: coin.coin_type.clone(),
             amount,
             recipients: vec![recipient],
+            gains: Vec::new(),
         }
     }
 
@@ -182,6 +189,13 @@ impl Wallets {
         let coin = &self.coins[coin];
         let amount = (coin.threshold as f64 * most.powf(self.rng.random())) as u128;
         let amount = amount.next_multiple_of(if round { 10 * coin.unit() } else { 1 });
-        Transfer { digest: String::new(), sender, coin_type: coin.coin_type.clone(), amount, recipients }
+        Transfer {
+            digest: String::new(),
+            sender,
+            coin_type: coin.coin_type.clone(),
+            amount,
+            recipients,
+            gains: Vec::new(),
+        }
     }
 }

@@ -118,7 +118,14 @@ fn sighting(row: &CsvRound, question: &Question, coins: &Coins) -> anyhow::Resul
     let mut taken = BTreeSet::from([sender]);
     let recipients = named.iter().copied().chain(made_up).filter(|recipient| taken.insert(*recipient));
     let recipients = recipients.take(named.len().clamp(least, most)).collect();
-    Ok(Transfer { digest: replay_digest(&row.round_id), sender, coin_type: coin.coin_type, amount, recipients })
+    Ok(Transfer {
+        digest: replay_digest(&row.round_id),
+        sender,
+        coin_type: coin.coin_type,
+        amount,
+        recipients,
+        gains: Vec::new(),
+    })
 }
 
 /// Adds the move behind each yes, and checks that no move stands against a no.
@@ -143,6 +150,7 @@ fn explain_outcomes(
                 coin_type,
                 amount: 1,
                 recipients,
+                gains: Vec::new(),
             });
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rimba_core::chain::Address;
+use rimba_core::chain::{Address, Coins};
 use sui_rpc::{
     merge::Merge,
     proto::{
@@ -156,6 +156,25 @@ fn only_sender(filter: &sui::TransactionFilter) -> Option<Address> {
             _ => None,
         },
         _ => None,
+    }
+}
+
+/// It knows the built-in coins. A node that lacks List lacks this too.
+#[tonic::async_trait]
+impl sui::state_service_server::StateService for Rpc {
+    async fn get_coin_info(
+        &self,
+        request: Request<sui::GetCoinInfoRequest>,
+    ) -> Result<Response<sui::GetCoinInfoResponse>, Status> {
+        if self.0.lock().faults.list.support != super::ListSupport::default() {
+            return Err(Status::unimplemented(""));
+        }
+        let (coins, asked) = (Coins::default(), request.into_inner().coin_type.unwrap_or_default());
+        let coin = asked.parse().ok().and_then(|coin_type| coins.get(&coin_type));
+        let coin = coin.ok_or_else(|| Status::not_found(format!("Coin type {asked} not found")))?;
+        let mut info = sui::GetCoinInfoResponse::default();
+        info.metadata.get_or_insert_default().decimals = Some(coin.decimals.into());
+        Ok(Response::new(info))
     }
 }
 

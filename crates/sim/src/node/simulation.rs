@@ -12,6 +12,8 @@ use super::{Block, block::hash, habits::Wallets};
 
 /// Mainnet makes 4.2 checkpoints a second.
 const MILLIS_PER_CHECKPOINT: u64 = 238;
+/// Checkpoints.
+const SWAP_EVERY: u64 = 8;
 /// About 26 hours of chain, whose transfers take a few megabytes.
 pub(super) const RETAINED: u64 = 400_000;
 
@@ -91,6 +93,12 @@ impl Simulated {
         let block = Block::salted(self.start.seed, number, self.time(number)).gas_only(bystander);
         let from = self.transfers.partition_point(|(held, _)| *held < number);
         let transfers = self.transfers.range(from..).take_while(|(held, _)| *held == number);
-        Some(transfers.fold(block, |block, (_, transfer)| block.transfer(transfer)).into())
+        let block = transfers.fold(block, |block, (_, transfer)| block.transfer(transfer));
+        // A hundred SUI cost about $120, give or take a slow swing and each trader's luck.
+        let swing = 4e6 * (number as f64 / 20_000.0).sin();
+        let cost = (119_750_000.0 + swing) as u128 + u128::from(bystander.0[0]) * 2_000;
+        Some(
+            if number.is_multiple_of(SWAP_EVERY) { block.swap(bystander, 100_000_000_000, cost) } else { block }.into(),
+        )
     }
 }

@@ -83,7 +83,7 @@ impl Running {
         assert!(
             crate::endpoints(&config, &secrets).iter().all(|endpoint| endpoint.url().starts_with("http://127.0.0.1:"))
         );
-        let context = Context::new(config, secrets, store.clone());
+        let context = Context::new(config, secrets, store.clone()).unwrap();
         Self { task: tokio::spawn(crate::service(&context).task), context }
     }
 

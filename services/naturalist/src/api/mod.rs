@@ -50,7 +50,11 @@ pub(crate) fn routes(replica: &Arc<Replica>) -> ((&'static str, Routes), Vec<Met
     (
         (
             SERVICE_NAME,
-            Routes::new(NaturalistServiceServer::from_arc(api).max_decoding_message_size(MAX_REQUEST_BYTES)),
+            Routes::new(
+                NaturalistServiceServer::from_arc(api)
+                    .max_decoding_message_size(MAX_REQUEST_BYTES)
+                    .accept_compressed(tonic::codec::CompressionEncoding::Gzip),
+            ),
         ),
         methods,
     )

@@ -34,13 +34,14 @@ impl Api {
         let way = self.way(&request)?;
         self.replica.gate.pass().await?;
         // The rarer ways are boxed, or their large futures would be copied for every hypothetical.
+        let show = |call: &Call| view::call(call, &self.replica.context.names.now());
         let mut call = match way {
-            Way::Digest(round_id) => view::call(&*Box::pin(self.by_digest(&caller, &round_id)).await?),
-            Way::Sender(sender) => view::call(&*Box::pin(self.by_sender(&sender)).await?),
+            Way::Digest(round_id) => show(&*Box::pin(self.by_digest(&caller, &round_id)).await?),
+            Way::Sender(sender) => show(&*Box::pin(self.by_sender(&sender)).await?),
             Way::Described(transfer, coin) if request.track => {
-                view::call(&*Box::pin(self.track(&caller, &request.request_id, transfer, coin)).await?)
+                show(&*Box::pin(self.track(&caller, &request.request_id, transfer, coin)).await?)
             }
-            Way::Described(transfer, coin) => view::call(&self.hypothetical(transfer, coin).await?),
+            Way::Described(transfer, coin) => show(&self.hypothetical(transfer, coin).await?),
         };
         let chain = self.replica.chain.status();
         if let Some(labels) = call.labels.as_mut().filter(|_| chain.stream.is_empty()) {
@@ -52,6 +53,7 @@ impl Api {
     fn way(&self, request: &PredictRequest) -> Result<Way, Status> {
         let describes = !request.coin_type.is_empty()
             || !request.amount_raw.is_empty()
+            || !request.amount.is_empty()
             || !request.recipients.is_empty()
             || request.track;
         if !request.transaction_digest.is_empty() {
@@ -81,16 +83,27 @@ impl Api {
             "coin_type",
             self.replica.rules.coins.find(field::required("coin_type", &request.coin_type)?),
         )?;
-        let amount =
-            field::check("amount_raw", amount::parse_raw(field::required("amount_raw", &request.amount_raw)?))?;
+        let (name, amount) = match (request.amount.as_str(), request.amount_raw.as_str()) {
+            ("", raw) => ("amount_raw", amount::parse_raw(field::required("amount_raw", raw)?)),
+            (whole, "") => ("amount", amount::parse_whole(whole, coin.decimals)),
+            _ => return Err(field::invalid("amount", "stands in place of amount_raw, so give only one of them")),
+        };
+        let amount = field::check(name, amount)?;
         if amount == 0 {
-            return Err(field::invalid("amount_raw", "must be above zero"));
+            return Err(field::invalid(name, "must be above zero"));
         }
         let mut recipients: Vec<Address> = field::list("recipients", &request.recipients, MAX_RECIPIENTS)?;
         let mut named = foldhash::HashSet::default();
         recipients.retain(|recipient| *recipient != sender && named.insert(*recipient));
         Ok(Way::Described(
-            Transfer { digest: String::new(), sender, coin_type: coin.coin_type.clone(), amount, recipients },
+            Transfer {
+                digest: String::new(),
+                sender,
+                coin_type: coin.coin_type.clone(),
+                amount,
+                recipients,
+                gains: Vec::new(),
+            },
             coin.clone(),
         ))
     }
@@ -117,7 +130,7 @@ impl Api {
         newest().ok_or_else(|| {
             Status::not_found(format!(
                 "sender: {sender} has no open round. Add coin_type and amount_raw for the forecast if it made that transfer next, \
-                 or use ListRounds for its past rounds"
+                 or use GetWallet (/v1/wallet, or `rimba wallet`) for its past"
             ))
         })
     }

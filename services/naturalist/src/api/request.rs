@@ -37,14 +37,14 @@ impl Api {
             return Err(no_checkpoint());
         }
         let _waiting = caller.start_waiting()?;
-        caller.spend_write()?;
+
         let (sender, answer) = oneshot::channel();
         let ticket = Ticket(&self.replica, rand::random_range(1..=u64::MAX));
         self.replica.tickets.lock().insert(ticket.1, sender);
         let input = Input::Request(Request { ticket: ticket.1, received_at: clock::now(), round_id, action });
-        self.append(InputEntry { input, traceparent: trace::traceparent(&tracing::Span::current()) })
-            .await
-            .map_err(field::store_status)?;
+        let entry = InputEntry { input, traceparent: trace::traceparent(&tracing::Span::current()) };
+        caller.spend_write(entry.encode().len())?;
+        self.append(entry).await.map_err(field::store_status)?;
         let answer = self.replica.context.shutdown.run_until_cancelled(answer).await;
         answer.and_then(Result::ok).ok_or_else(|| {
             Status::unavailable("this replica is stopping, and the request may still be recorded; send it again")

@@ -39,7 +39,10 @@ impl Api {
                 return Err(Status::unavailable("this replica is stopping; ask again"));
             }
         }
-        Ok(ResolveResponse { round: Some(view::round(&round)), chain: Some(self.replica.chain.status()) })
+        Ok(ResolveResponse {
+            round: Some(view::round(&round, &self.replica.context.names.now())),
+            chain: Some(self.replica.chain.status()),
+        })
     }
 
     pub(super) fn place(&self, round_id: &RoundId) -> Option<Place> {

@@ -8,6 +8,7 @@ use rimba_core::{
     rounds::{Origin, Record, Round},
 };
 use rimba_ledger::{InputEntry, LedgerEntry, Progress};
+use rimba_runtime::replica::feed::News;
 use rimba_streams::{Entry, Error, Position, Stream};
 use tokio::time::Instant;
 
@@ -35,23 +36,24 @@ impl Fold<'_> {
         let replica = self.replica.clone();
         let mut state = replica.state.write();
         for (position, LedgerEntry { record, progress, ticket, traceparent }) in entries {
-            let round = match &record {
+            let news = match &record {
                 Record::Call(call) => {
                     if !traceparent.is_empty() {
                         self.traces.insert(position.index, traceparent);
                     }
-                    Some(Round::new(call.clone(), None))
+                    Some(News::Round(Round::new(call.clone(), None)))
                 }
                 Record::Outcome(outcome) => {
                     self.traces.remove(&outcome.call_entry);
                     let open = state.naturalist.resolver().get(outcome.call_entry);
-                    open.map(|open| Round::new(open.call.clone(), Some(outcome.clone())))
+                    open.map(|open| News::Round(Round::new(open.call.clone(), Some(outcome.clone()))))
                 }
+                Record::Gap(gap) => Some(News::Gap(gap.clone(), progress.tip.map(|tip| tip.time))),
                 _ => None,
             };
             state.naturalist.apply(position.index, &record, progress.tip);
-            if let Some(round) = round {
-                replica.feed.push(position, round);
+            if let Some(news) = news {
+                replica.feed.push(position, news);
             }
             if ticket != 0
                 && let Some(waiting) = replica.tickets.lock().remove(&ticket)
@@ -88,7 +90,7 @@ impl Fold<'_> {
         for (position, entry) in batch.iter().map(|entry| entry.position).zip(decoded) {
             match &entry.input {
                 Input::Checkpoint(checkpoint) => {
-                    state.recent.observe(checkpoint.number, checkpoint.time, checkpoint.transfers());
+                    state.recent.take_in(checkpoint);
                     state.tip = Some(checkpoint.tip());
                     history = checkpoint.history;
                     if self.minutes.back().is_none_or(|(time, _)| checkpoint.time >= time + MINUTE) {

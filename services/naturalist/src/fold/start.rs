@@ -33,6 +33,7 @@ impl<'a> Fold<'a> {
         let snapshots = snapshots(&store, &replica.rules);
         let (mut ledger, mut progress) = (Position::START, Progress::default());
         if let Some((position, (naturalist, recorded))) = patiently(|| snapshots.load()).await? {
+            replica.feed.remember(Naturalist::coins(&naturalist));
             *replica.state.write() = State::new(naturalist);
             replica.feed.reset(position);
             (ledger, progress) = (position, recorded);

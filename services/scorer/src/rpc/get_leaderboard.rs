@@ -25,16 +25,18 @@ impl Scorer {
         let pb::GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question } = request;
         let request =
             pb::GetScorecardRequest { stream, memory, coin_type, start_time, end_time, question, ..Default::default() };
-        let (ranked, _) =
-            self.leaderboards.get(&self.replica, Filter::of_scorecard(&request, &self.coins)?, rank).await?;
+        let (ranked, _) = self
+            .leaderboards
+            .get(&self.replica, Filter::of_scorecard(&request, &self.replica.feed.coins().await?)?, rank)
+            .await?;
         Ok(pb::GetLeaderboardResponse { chain: Some(self.chain()), ..(*ranked).clone() })
     }
 }
 
 fn rank(tables: &Tables, filter: &Filter) -> pb::GetLeaderboardResponse {
-    let question = filter.question(&tables.names);
-    let asked = question.and_then(|question| tables.names.question(question));
-    let test = filter.test(&tables.names);
+    let question = filter.question(&tables.legend);
+    let asked = question.and_then(|question| tables.legend.question(question));
+    let test = filter.test(&tables.legend);
     let counts = |round: &&ScoredRound| Some(round.question) == asked && test(round);
     let mut by_bot = vec![Vec::new(); tables.bots.len() as usize];
     for (submitted, number) in tables.submitted.iter().zip(0..) {

@@ -1,7 +1,7 @@
 //! `GetRound`.
 
 use rimba_api::v1 as pb;
-use rimba_ledger::{field, view};
+use rimba_ledger::field;
 use tonic::Status;
 
 use super::Scorer;
@@ -19,7 +19,7 @@ impl Scorer {
         let slot = slot.ok_or_else(|| {
             Status::not_found(format!("round_id: the ledger has no round {round_id}; ListRounds gives those it has"))
         })?;
-        let round = self.replica.fetch(&[slot]).await?.first().map(view::round);
+        let round = self.replica.show(&[slot], &self.replica.names.now()).await?.pop();
         Ok(pb::GetRoundResponse { round, chain: Some(self.chain()) })
     }
 }

@@ -13,9 +13,9 @@ const DEFAULT_DAYS: u32 = 366;
 
 impl Scorer {
     pub async fn scorecard(&self, request: pb::GetScorecardRequest) -> Result<pb::GetScorecardResponse, Status> {
-        let (filter, pair) = (Filter::of_scorecard(&request, &self.coins)?, self.headline);
+        let (filter, pair) = (Filter::of_scorecard(&request, &self.replica.feed.coins().await?)?, self.headline);
         let scored = self.scorecards.get(&self.replica, filter, move |tables, filter| {
-            report::scorecard(tables.rounds.iter().map(|slot| &slot.round), &tables.names, filter, pair, &[])
+            report::scorecard(tables.rounds.iter().map(|slot| &slot.round), &tables.legend, filter, pair, &[])
         });
         let (scorecard, head) = scored.await?;
         let mut scorecard = pb::GetScorecardResponse {

@@ -2,8 +2,7 @@
 
 use rimba_api::v1 as pb;
 use rimba_core::{
-    Millis,
-    chain::{Coin, Gap},
+    chain::{Coin, Coins},
     rounds::ChainId,
 };
 use rimba_ledger::view;
@@ -12,7 +11,7 @@ use tonic::Status;
 use super::Scorer;
 use crate::state::Fold;
 
-const EXPLORER_URL: &str = "https://suiscan.xyz/mainnet/tx/{digest}";
+pub const EXPLORER_URL: &str = "https://suiscan.xyz/mainnet/tx/{digest}";
 
 impl Scorer {
     pub async fn status(&self) -> Result<pb::GetStatusResponse, Status> {
@@ -23,8 +22,8 @@ impl Scorer {
             pb::GetStatusResponse {
                 chain: None,
                 chain_id: tables.chain_id.as_ref().map(|id| id.0.clone()).unwrap_or_default(),
-                coins: self.coins.iter().map(coin).collect(),
-                gaps: tables.gaps.iter().map(gap).collect(),
+                coins: self.coins.iter().map(|watched| coin(watched, &self.coins)).collect(),
+                gaps: tables.gaps.iter().map(|(gap, before)| view::gap(gap, *before)).collect(),
                 gap_count: tables.gap_count,
                 headline_labels: Some(view::labels(self.headline)),
                 current_labels: newest.map(|slot| view::labels(slot.round.labels)),
@@ -40,20 +39,12 @@ impl Scorer {
     }
 }
 
-fn coin(coin: &Coin) -> pb::WatchedCoin {
+fn coin(coin: &Coin, coins: &Coins) -> pb::WatchedCoin {
     pb::WatchedCoin {
         coin_type: coin.coin_type.to_string(),
         symbol: coin.symbol.to_string(),
         decimals: coin.decimals.into(),
         threshold_raw: coin.threshold.to_string(),
-    }
-}
-
-fn gap((gap, time): &(Gap, Option<Millis>)) -> pb::Gap {
-    pb::Gap {
-        first_checkpoint: gap.first,
-        last_checkpoint: gap.last,
-        reason: gap.reason.clone(),
-        start_time: time.map(view::timestamp),
+        usd_price: coins.fixed_price(&coin.coin_type).map(|price| price * coin.unit() as f64),
     }
 }

@@ -1,8 +1,15 @@
-//! `ListRounds`: a wallet's rounds and the pending ones have an index, and other filters scan.
+//! `ListRounds`: one sender's rounds, one recipient's and the pending ones have an index, and other filters scan.
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
 use rimba_api::v1 as pb;
-use rimba_core::chain::{Address, Coins};
+use rimba_core::{forecast::Forecaster, wallets::Directory};
 use rimba_ledger::{field, view};
+use rimba_runtime::{
+    filter::{Facts, RoundFilter},
+    server::backlog,
+};
 use tonic::Status;
 
 use super::{
@@ -11,76 +18,112 @@ use super::{
 };
 use crate::{
     filter::Filter,
-    state::{Fold, Slot},
+    replica::{Replica, pieces},
+    state::{Fold, Slot, Tables},
 };
 
 /// Rounds looked at before the fold and other requests get their turn.
 pub const SCAN: u32 = 8_192;
 
 pub struct Listing {
-    filter: Filter,
-    sender: Option<Address>,
+    period: Filter,
+    filter: RoundFilter,
     state: Option<pb::RoundState>,
+    pub names: Arc<Directory>,
+}
+
+/// The rounds that are looked at, which must hold every match.
+enum Index {
+    Sent(u64),
+    Received(u64),
+    Pending,
+    All,
 }
 
 impl Listing {
-    pub fn new(request: &pb::ListRoundsRequest, coins: &Coins) -> Result<Self, Status> {
+    pub async fn new(request: &pb::ListRoundsRequest, replica: &Replica) -> Result<Self, Status> {
         let state = pb::RoundState::try_from(request.state)
             .map_err(|_| field::invalid("state", format_args!("{} is not a RoundState", request.state)))?;
+        let coins = replica.feed.coins().await?;
         Ok(Self {
-            filter: Filter {
-                include_tracked: request.include_tracked,
-                ..Filter::new(coins, &request.coin_type, request.start_time, request.end_time)?
-            },
-            sender: field::optional("sender", &request.sender, str::parse)?,
+            period: Filter { include_tracked: true, ..Filter::new(&coins, "", request.start_time, request.end_time)? },
+            filter: RoundFilter::of_list(request, &coins)?,
             state: (state != pb::RoundState::Unspecified).then_some(state),
+            names: replica.names.now(),
         })
     }
 
-    pub fn test(&self, fold: &Fold) -> impl Fn(&Slot) -> bool + use<> {
-        let (test, state) = (self.filter.test(&fold.tables.names), self.state);
-        let wallet = self.sender.map(|sender| fold.wallet(&sender));
-        move |Slot { round, .. }| {
-            test(round)
-                && wallet.is_none_or(|wallet| wallet == Some(round.wallet))
-                && state.is_none_or(|state| view::state(round.answer) == state)
-        }
+    pub fn passes(&self, tables: &Tables, slot: &Slot) -> bool {
+        let (round, wallets) = (&slot.round, &tables.wallets);
+        let facts = |coin_type| Facts {
+            sender: wallets.fingerprint(round.wallet),
+            recipients: wallets.payees(slot).map(|payee| wallets.fingerprint(payee.wallet)),
+            coin_type,
+            amount: slot.amount.into(),
+            usd_value: slot.usd_value(),
+            probability: round.forecasts.probability(Forecaster::Blend).unwrap_or_default(),
+            routine: round.routine,
+            seen_before: round.seen_before,
+            tracked: round.tracked,
+        };
+        self.period.test(&tables.legend)(round)
+            && self.state.is_none_or(|state| view::state(round.answer) == state)
+            && tables
+                .coins
+                .get(round.coin as usize)
+                .is_some_and(|coin| self.filter.passes(facts(&coin.coin_type), &self.names))
+    }
+
+    fn index(&self) -> Index {
+        let only = |wallets: &HashSet<u64>| wallets.iter().next().copied().filter(|_| wallets.len() == 1);
+        let by_state = if self.state == Some(pb::RoundState::Pending) { Index::Pending } else { Index::All };
+        only(&self.filter.senders)
+            .map(Index::Sent)
+            .or(only(&self.filter.recipients).map(Index::Received))
+            .unwrap_or(by_state)
     }
 
     /// The next round that could match: the newest, or the one older than the round given.
     fn older(&self, fold: &Fold, than: Option<(u32, &Slot)>) -> Option<u32> {
-        match (self.sender, self.state, than) {
-            (Some(sender), _, None) => fold.newest_round_of(fold.wallet(&sender)?),
-            (Some(_), _, Some((_, slot))) => slot.previous,
-            (None, Some(pb::RoundState::Pending), _) => fold.pending_before(than.map(|(_, slot)| slot)),
-            (None, ..) => than.map_or(fold.tables.rounds.len(), |(number, _)| number).checked_sub(1),
+        let wallets = &fold.tables.wallets;
+        match (self.index(), than) {
+            (Index::Sent(one), None) => wallets.get(fold.wallet(one)?)?.sent.round(),
+            (Index::Sent(_), Some((_, slot))) => slot.previous.round(),
+            (Index::Received(one), None) => wallets.get(fold.wallet(one)?)?.received.round(),
+            (Index::Received(one), Some((_, slot))) => wallets.payee(slot, fold.wallet(one)?)?.previous.round(),
+            (Index::Pending, _) => fold.pending_before(than.map(|(_, slot)| slot)),
+            (Index::All, _) => than.map_or(fold.tables.rounds.len(), |(number, _)| number).checked_sub(1),
+        }
+    }
+
+    /// Whether [`Self::older`] can go on from this round.
+    fn can_resume_at(&self, fold: &Fold, slot: &Slot) -> bool {
+        match self.index() {
+            Index::Sent(one) => fold.wallet(one) == Some(slot.round.wallet),
+            Index::Received(one) => {
+                fold.wallet(one).is_some_and(|wallet| fold.tables.wallets.payee(slot, wallet).is_some())
+            }
+            Index::Pending | Index::All => true,
         }
     }
 
     /// Adds matches from `next` on until there are `wanted`, and says where to go on.
     fn scan(&self, fold: &Fold, mut next: u32, wanted: usize, found: &mut Vec<(u32, Slot)>) -> Option<u32> {
-        let test = self.test(fold);
         for _ in 0..SCAN {
             let slot = fold.tables.rounds.get(next)?;
-            found.extend(test(slot).then_some((next, *slot)));
+            found.extend(self.passes(&fold.tables, slot).then_some((next, *slot)));
             next = self.older(fold, Some((next, slot))).filter(|_| found.len() < wanted)?;
         }
         Some(next)
     }
 }
 
-fn mark(slot: &Slot) -> u64 {
-    u128::from_le_bytes(slot.id) as u64
-}
-
 impl Scorer {
     pub async fn rounds(&self, request: pb::ListRoundsRequest) -> Result<pb::ListRoundsResponse, Status> {
-        let listing = Listing::new(&request, &self.coins)?;
+        let listing = Listing::new(&request, &self.replica).await?;
         let size = paging::size(request.page_size)?;
         let resumed = Token::check(&request.page_token, &self.replica, |fold, number| {
-            let is_senders =
-                |slot: &&Slot| listing.sender.is_none_or(|one| fold.wallet(&one) == Some(slot.round.wallet));
-            fold.tables.rounds.get(number).filter(is_senders).map(mark)
+            fold.tables.rounds.get(number).filter(|slot| listing.can_resume_at(fold, slot)).map(Slot::mark)
         });
         let resumed = resumed.await?;
         // The cursor is read first, so a subscriber may hear again of a change in the page, but misses none.
@@ -93,10 +136,14 @@ impl Scorer {
                 tokio::task::yield_now().await;
             }
         }
-        let next_page = found.get(size).map(|(number, slot)| Token { number: *number, mark: mark(slot) }.to_string());
-        let slots: Vec<Slot> = found.into_iter().take(size).map(|(_, slot)| slot).collect();
+        let slots: Vec<Slot> = found.iter().take(size).map(|(_, slot)| *slot).collect();
+        let is_large = pieces(&slots).nth(1).is_some();
+        let _turn = if is_large { Some((self.large_pages.lock().await, backlog::room().await)) } else { None };
+        let rounds = self.replica.show(&slots, &listing.names).await?;
+        let next_page =
+            found.get(rounds.len()).map(|(number, slot)| Token { number: *number, mark: slot.mark() }.to_string());
         Ok(pb::ListRoundsResponse {
-            rounds: self.replica.fetch(&slots).await?.iter().map(view::round).collect(),
+            rounds,
             next_page_token: next_page.unwrap_or_default(),
             cursor: cursor.to_string(),
             chain: Some(self.chain()),

@@ -1,19 +1,23 @@
 //! `ScorerService`, over gRPC and as JSON. Each method has its own file.
 
+mod get_flows;
 mod get_leaderboard;
 mod get_round;
 mod get_scorecard;
 mod get_status;
+mod get_wallet;
 mod list_notes;
 mod list_rounds;
 mod paging;
 mod rounds_csv;
+mod sum;
 
 use std::sync::Arc;
 
 use axum::routing::get;
 use rimba_api::v1::{self as pb, scorer_service_server::ScorerService};
-use rimba_core::{chain::Coins, rounds::Labels};
+use rimba_core::{Millis, chain::Coins, rounds::Labels};
+use rimba_ledger::field;
 use rimba_runtime::{
     Config,
     server::{
@@ -23,6 +27,7 @@ use rimba_runtime::{
 };
 use tonic::{Request, Response, Status};
 
+pub use self::get_status::EXPLORER_URL;
 use crate::{cache::Cache, replica::Replica};
 
 pub struct Scorer {
@@ -31,6 +36,10 @@ pub struct Scorer {
     headline: Labels,
     scorecards: Cache<Result<pb::GetScorecardResponse, Status>>,
     leaderboards: Cache<pb::GetLeaderboardResponse>,
+    /// Bounds the sums that run at once.
+    summing: Arc<tokio::sync::Semaphore>,
+    /// Large pages are made one at a time.
+    large_pages: tokio::sync::Mutex<()>,
 }
 
 impl Scorer {
@@ -42,6 +51,8 @@ impl Scorer {
             headline: config.headline,
             scorecards: Cache::new(Arc::clone(&turn)),
             leaderboards: Cache::new(turn),
+            summing: Arc::new(tokio::sync::Semaphore::new(2)),
+            large_pages: tokio::sync::Mutex::default(),
         }
     }
 
@@ -66,6 +77,8 @@ impl Scorer {
             reading!("GetLeaderboard", "/v1/leaderboard", get_leaderboard),
             reading!("ListNotes", "/v1/notes", list_notes),
             reading!("GetStatus", "/v1/status", get_status),
+            reading!("GetWallet", "/v1/wallet", get_wallet),
+            reading!("GetFlows", "/v1/flows", get_flows),
             Method::new("ListRounds", "/v1/rounds.csv", get(csv)),
             Method::new("SubscribeCalls", "/v1/calls", self.replica.feed.route()),
         ]
@@ -73,6 +86,18 @@ impl Scorer {
 
     fn chain(&self) -> pb::ChainStatus {
         self.replica.chain.status()
+    }
+
+    /// The newest checkpoint's time, or 0 before the first.
+    fn now(&self) -> Result<Millis, Status> {
+        Ok(field::time("checkpoint_time", self.chain().checkpoint_time)?.unwrap_or(0))
+    }
+
+    /// Runs a sum that may be long off the async threads.
+    async fn aside<T: Send + 'static>(&self, sum: impl FnOnce() -> T + Send + 'static) -> Result<T, Status> {
+        let turn = self.summing.clone().acquire_owned().await;
+        let summed = tokio::task::spawn_blocking(move || (sum(), turn).0).await;
+        summed.map_err(|panic| Status::internal(panic.to_string()))
     }
 }
 
@@ -102,5 +127,13 @@ impl ScorerService for Scorer {
 
     async fn get_status(&self, _: Request<pb::GetStatusRequest>) -> Reply<pb::GetStatusResponse> {
         self.status().await.map(Response::new)
+    }
+
+    async fn get_wallet(&self, request: Request<pb::GetWalletRequest>) -> Reply<pb::GetWalletResponse> {
+        self.wallet(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn get_flows(&self, request: Request<pb::GetFlowsRequest>) -> Reply<pb::GetFlowsResponse> {
+        self.flows(request.into_inner()).await.map(Response::new)
     }
 }

@@ -44,7 +44,7 @@ impl<T: Clone> Chunked<T> {
         Arc::make_mut(self.0.get_mut(number as usize / CHUNK)?).get_mut(number as usize % CHUNK)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
         self.0.iter().flat_map(|chunk| chunk.iter())
     }
 }

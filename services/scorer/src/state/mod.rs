@@ -1,9 +1,10 @@
-//! The ledger, folded: about 170 bytes for each round with its indexes. Whole rounds stay in the store.
+//! The ledger, folded: about 220 bytes for each round with its indexes. Whole rounds stay in the store.
 
 mod chunked;
-mod names;
+mod legend;
 mod notes;
 mod totals;
+mod wallets;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -11,9 +12,10 @@ use std::{
 };
 
 use foldhash::HashMap;
+use hashbrown::HashTable;
 use rimba_core::{
     Millis,
-    chain::{Address, Gap, Tip},
+    chain::{Coin, Gap, Tip},
     memory::NoteId,
     rounds::{BotForecast, Call, ChainId, Chance, Entrant, Grader, Labels, Origin, Outcome, Record, RoundId, Watched},
     score::ScoredRound,
@@ -23,12 +25,16 @@ use rimba_ledger::LedgerEntry;
 use rimba_streams::Position;
 use serde::{Deserialize, Serialize};
 
-use self::notes::{NoteNumbers, Notes};
 pub use self::{
     chunked::Chunked,
-    names::Names,
+    legend::Legend,
     notes::NoteSlot,
     totals::{Data, Totals},
+    wallets::{Link, Payees, Wallets, narrow},
+};
+use self::{
+    notes::{NoteNumbers, Notes},
+    wallets::WalletNumbers,
 };
 
 /// Raise it when [`Tables`] changes its shape or meaning, so that older snapshots are ignored.
@@ -44,15 +50,35 @@ pub struct Slot {
     call: u32,
     /// 0 while pending.
     outcome: u32,
-    /// The number of the sender's previous round.
-    pub previous: Option<u32>,
+    /// The sender's previous round.
+    pub previous: Link,
+    pub payees: Payees,
+    /// In base units.
+    pub amount: u64,
+    /// Negative if there is none.
+    usd_value: f64,
+    /// Milliseconds from the sighting to its outcome.
+    pub wait: u32,
 }
 
 impl Slot {
+    pub fn usd_value(&self) -> Option<f64> {
+        Some(self.usd_value).filter(|dollars| *dollars >= 0.0)
+    }
+
+    /// The first half of its id's fingerprint.
+    pub fn mark(&self) -> u64 {
+        mark(self.id)
+    }
+
     /// The numbers of its call's entry and its outcome's.
     pub fn place(&self) -> (u64, Option<u64>) {
         (self.call.into(), (self.outcome > 0).then_some(self.outcome.into()))
     }
+}
+
+fn mark(id: [u8; 16]) -> u64 {
+    u128::from_le_bytes(id) as u64
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -71,9 +97,10 @@ pub struct Tables {
     pub rounds_changed: Position,
     /// In the order of their calls. A round's number is its place here.
     pub rounds: Chunked<Slot>,
-    pub names: Names,
-    /// The fingerprint of each wallet's address.
-    wallets: Chunked<u64>,
+    pub legend: Legend,
+    /// By the legend's numbers.
+    pub coins: Vec<Coin>,
+    pub wallets: Wallets,
     pub bots: Chunked<Arc<Entrant>>,
     /// It keeps each round's number.
     grader: Grader<u32>,
@@ -88,14 +115,38 @@ pub struct Tables {
     pub sightings: u32,
 }
 
+impl Tables {
+    /// The rounds that a wallet sent, newest first, tracked ones too.
+    pub fn sent(&self, wallet: u32) -> impl Iterator<Item = &Slot> {
+        let at = |link: Link| self.rounds.get(link.round()?);
+        std::iter::successors(
+            self.wallets.get(wallet).and_then(|wallet| at(wallet.sent)),
+            move |slot| at(slot.previous),
+        )
+    }
+
+    /// The sightings that paid a wallet, newest first.
+    pub fn received(&self, wallet: u32) -> impl Iterator<Item = &Slot> {
+        let at = |link: Link| self.rounds.get(link.round()?);
+        let newest = self.wallets.get(wallet).and_then(|wallet| at(wallet.received));
+        let rounds = std::iter::successors(newest, move |slot| at(self.wallets.payee(slot, wallet)?.previous));
+        rounds.filter(|slot| !slot.round.tracked)
+    }
+
+    /// Whether a transfer by this wallet at this time is a routine sender's, given its earlier rounds, newest first.
+    pub fn is_routine<'a>(earlier: impl Iterator<Item = &'a Slot>, time: Millis) -> bool {
+        let oldest = earlier.filter(|slot| !slot.round.tracked).nth(Routine::SIGHTINGS - 1);
+        oldest.is_some_and(|oldest| time - oldest.round.time <= Routine::SPAN)
+    }
+}
+
 /// The tables, with the indexes that are derived from them.
 pub struct Fold {
     pub tables: Tables,
     pub totals: Totals,
-    by_id: HashMap<[u8; 16], u32>,
-    wallet_numbers: HashMap<u64, u32>,
-    /// By wallet number.
-    newest_rounds: Vec<u32>,
+    /// Rounds' numbers, by [`Slot::mark`].
+    by_id: HashTable<u32>,
+    wallet_numbers: WalletNumbers,
     /// The pending rounds' numbers, by their calls' entry numbers.
     open: BTreeMap<u32, u32>,
     bot_numbers: HashMap<Arc<Entrant>, u32>,
@@ -105,14 +156,11 @@ pub struct Fold {
 impl Fold {
     pub fn new(tables: Tables, headline: Labels) -> Self {
         let mut totals = Totals::new(headline);
-        let mut by_id = HashMap::default();
-        by_id.reserve(tables.rounds.len() as usize);
-        let mut newest_rounds = vec![0; tables.wallets.len() as usize];
+        let mut by_id = HashTable::with_capacity(tables.rounds.len() as usize);
         let mut open = BTreeMap::new();
         for (slot, number) in tables.rounds.iter().zip(0..) {
             Chance::ALL.into_iter().for_each(|chance| totals.add(&slot.round, chance, 1));
-            by_id.insert(slot.id, number);
-            newest_rounds[slot.round.wallet as usize] = number;
+            by_id.insert_unique(slot.mark(), number, |number| tables.rounds.get(*number).map_or(0, Slot::mark));
             if slot.outcome == 0 {
                 open.insert(slot.call, number);
             }
@@ -120,8 +168,7 @@ impl Fold {
         Self {
             totals,
             by_id,
-            wallet_numbers: tables.wallets.iter().copied().zip(0..).collect(),
-            newest_rounds,
+            wallet_numbers: WalletNumbers::new(&tables.wallets),
             open,
             bot_numbers: tables.bots.iter().cloned().zip(0..).collect(),
             note_numbers: tables.notes.slots.iter().map(|slot| slot.id).zip(0..).collect(),
@@ -177,19 +224,21 @@ impl Fold {
     }
 
     pub fn round(&self, round_id: &RoundId) -> Option<&Slot> {
-        self.tables.rounds.get(*self.by_id.get(&round_id.fingerprint())?)
+        self.tables.rounds.get(self.number(round_id)?)
+    }
+
+    fn number(&self, round_id: &RoundId) -> Option<u32> {
+        let id = round_id.fingerprint();
+        self.by_id.find(mark(id), |number| self.tables.rounds.get(*number).is_some_and(|slot| slot.id == id)).copied()
     }
 
     pub fn note(&self, id: NoteId) -> Option<u32> {
         self.note_numbers.get(&id).copied()
     }
 
-    pub fn wallet(&self, sender: &Address) -> Option<u32> {
-        self.wallet_numbers.get(&sender.fingerprint()).copied()
-    }
-
-    pub fn newest_round_of(&self, wallet: u32) -> Option<u32> {
-        self.newest_rounds.get(wallet as usize).copied()
+    /// The number of the wallet whose address has this fingerprint.
+    pub fn wallet(&self, fingerprint: u64) -> Option<u32> {
+        self.wallet_numbers.find(&self.tables.wallets, fingerprint)
     }
 
     /// The newest pending round that is older than this one, or than every round.
@@ -204,29 +253,26 @@ impl Fold {
     fn open_round(&mut self, entry: u32, call: &Call) {
         let tables = &mut self.tables;
         let number = tables.rounds.len();
-        let sender = call.sighting.transfer.sender.fingerprint();
-        let wallet = *self.wallet_numbers.entry(sender).or_insert_with(|| tables.wallets.push(sender));
-        let previous = self.newest_rounds.get_mut(wallet as usize).map(|newest| std::mem::replace(newest, number));
-        if previous.is_none() {
-            self.newest_rounds.push(number);
+        let (wallet, previous, payees) = self.wallet_numbers.link(&mut tables.wallets, number, &call.sighting.transfer);
+        let coin = tables.legend.add_coin(&call.sighting.coin.coin_type, call.sighting.coin.symbol.as_str());
+        if coin as usize == tables.coins.len() {
+            tables.coins.push(call.sighting.coin.clone());
         }
-        let coin = tables.names.add_coin(&call.sighting.coin.coin_type, call.sighting.coin.symbol.as_str());
-        let mut round = ScoredRound::of_call(call, wallet, coin, tables.names.add_question(&call.question));
+        let mut round = ScoredRound::of_call(call, wallet, coin, tables.legend.add_question(&call.question));
         if call.outlook.is_empty() {
             // Release 0.1.0 did not mark routine senders.
-            let earlier = std::iter::successors(previous.and_then(|number| tables.rounds.get(number)), |slot| {
-                tables.rounds.get(slot.previous?)
-            });
-            let oldest = earlier.filter(|slot| !slot.round.tracked).nth(Routine::SIGHTINGS - 1);
-            round.routine = oldest.is_some_and(|oldest| round.time - oldest.round.time <= Routine::SPAN);
+            let at = |link: Link| tables.rounds.get(link.round()?);
+            round.routine =
+                Tables::is_routine(std::iter::successors(at(previous), |slot| at(slot.previous)), round.time);
         }
         if call.origin == Origin::Sighting {
-            tables.names.newest_question = Some(call.question.clone());
+            tables.legend.newest_question = Some(call.question.clone());
             tables.sightings += 1;
         }
         let id = call.round_id.fingerprint();
-        tables.rounds.push(Slot { round, id, call: entry, outcome: 0, previous });
-        self.by_id.insert(id, number);
+        let (amount, usd_value) = (narrow(call.sighting.transfer.amount), call.usd_value.unwrap_or(-1.0));
+        tables.rounds.push(Slot { round, id, call: entry, outcome: 0, previous, payees, amount, usd_value, wait: 0 });
+        self.by_id.insert_unique(mark(id), number, |number| tables.rounds.get(*number).map_or(0, Slot::mark));
         self.open.insert(entry, number);
     }
 
@@ -234,13 +280,14 @@ impl Fold {
         let number = self.open.remove(&(outcome.call_entry as u32));
         if let Some(slot) = number.and_then(|number| self.tables.rounds.get_mut(number)) {
             slot.outcome = entry;
+            slot.wait = (outcome.time - slot.round.time).try_into().unwrap_or(0);
             slot.round.resolve(outcome);
             self.totals.add(&slot.round, Chance::Main, 1);
         }
     }
 
     fn submit(&mut self, forecast: &BotForecast) {
-        let Some(&round) = self.by_id.get(&forecast.round_id.fingerprint()) else { return };
+        let Some(round) = self.number(&forecast.round_id) else { return };
         let name = Arc::new(forecast.entrant.clone());
         let bot = *self.bot_numbers.entry(name.clone()).or_insert_with(|| self.tables.bots.push(name));
         self.tables.submitted.push(Submitted { round, bot, probability: forecast.probability.get() });

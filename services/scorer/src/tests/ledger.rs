@@ -78,6 +78,7 @@ impl Ledger {
             coin_type: coin.coin_type.clone(),
             amount: coin.threshold + u128::from(wallet),
             recipients: vec!["0xbeef".parse().unwrap()],
+            gains: Vec::new(),
         };
         let sighting = Sighting { transfer, coin, checkpoint: self.tip.checkpoint, time: self.tip.time };
         let input = CallInput::sighted(sighting, self.tip.source);

@@ -29,7 +29,7 @@ struct Running {
 
 fn context(store: &Store, settings: &str) -> Context {
     let config = Config::from_toml(&format!("listen = '127.0.0.1:0'\nhttp_listen = '127.0.0.1:0'\n{settings}"));
-    Context::new(config.unwrap(), Secrets::default(), store.clone())
+    Context::new(config.unwrap(), Secrets::default(), store.clone()).unwrap()
 }
 
 impl Running {

@@ -125,7 +125,12 @@ async fn an_exported_ledger_scores_as_the_live_one_and_a_backtest_replaces_its_f
     assert_eq!(row(&live.rows, "2027-03-04", "all", "blend").rounds, 96);
 
     let (mut file, mut heard) = (Vec::new(), (0, 0));
-    assert_eq!(export_csv(&ledger.store, false, &mut file, |read, all| heard = (read, all)).await.unwrap(), 152);
+    assert_eq!(
+        export_csv(&ledger.store, false, &Default::default(), &mut file, |read, all| heard = (read, all))
+            .await
+            .unwrap(),
+        152
+    );
     assert_eq!(heard, (ledger.head.index, ledger.head.index));
     let (rows, config) = (rimba_rounds_csv::read(&file).unwrap(), &scorer.context.config);
     let score = |calls| score_rows(&rows, calls, &Default::default(), &config.rules.coins, config.headline);

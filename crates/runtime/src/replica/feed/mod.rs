@@ -5,18 +5,23 @@
 //! costs bounded memory and delays nobody.
 
 mod events;
-mod filter;
+
 mod subscription;
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, Weak},
     time::{Duration, Instant},
 };
 
 use parking_lot::RwLock;
-use rimba_api::v1::subscribe_calls_response::Event as Message;
-use rimba_core::rounds::Round;
+use rimba_api::v1::{Heartbeat, subscribe_calls_response::Event as Message};
+use rimba_core::{
+    Millis,
+    chain::{Coin, Coins, Gap},
+    rounds::Round,
+    wallets::Directory,
+};
 use rimba_ledger::{field, view};
 use rimba_streams::{Position, Stream};
 use tokio::sync::watch;
@@ -34,26 +39,49 @@ const WAKE_COST: Duration = Duration::from_micros(50);
 /// How long a request waits for this replica to reach what the store already has.
 const CATCH_UP: Duration = Duration::from_secs(5);
 
+/// What a subscriber can be told of.
+pub enum News {
+    /// A call if it has no outcome, and otherwise a resolution.
+    Round(Round),
+    /// With the time of the last checkpoint before it.
+    Gap(Gap, Option<Millis>),
+}
+
 struct Event {
     position: Position,
     arrived: Instant,
-    /// A call if it has no outcome, and otherwise a resolution.
-    round: Round,
-    /// Its cursor and message, made once for all subscribers.
-    shown: OnceLock<(String, Message)>,
+    news: News,
+    /// Its cursor and message, made once for all subscribers, with the names of that time.
+    shown: OnceLock<(Weak<Directory>, String, Message)>,
 }
 
 impl Event {
-    fn new(position: Position, round: Round) -> Arc<Self> {
-        Arc::new(Self { position, arrived: Instant::now(), round, shown: OnceLock::new() })
+    fn new(position: Position, news: News) -> Arc<Self> {
+        Arc::new(Self { position, arrived: Instant::now(), news, shown: OnceLock::new() })
     }
 
-    fn show(&self) -> (String, Message) {
-        let make = || match self.round.outcome {
-            None => Message::Call(view::call(&self.round.call)),
-            Some(_) => Message::Resolution(view::round(&self.round)),
+    fn payees(&self) -> usize {
+        let News::Round(Round { call, outcome, .. }) = &self.news else { return 0 };
+        let moved = outcome.as_ref().and_then(|outcome| outcome.moved_by.as_ref());
+        call.sighting.transfer.recipients.len() + moved.map_or(0, |moved| moved.transfer.recipients.len())
+    }
+
+    fn show(&self, names: &Arc<Directory>, chain: &ChainWatch) -> (String, Message) {
+        let make = || match &self.news {
+            News::Round(Round { call, outcome: None, .. }) => Message::Call(view::call(call, names)),
+            News::Round(round) => Message::Resolution(view::round(round, names)),
+            News::Gap(gap, before) => {
+                Message::Heartbeat(Heartbeat { chain: Some(chain.status()), gap: Some(view::gap(gap, *before)) })
+            }
         };
-        self.shown.get_or_init(|| (self.position.to_string(), make())).clone()
+        // A large message is not kept, or a ring full of them would fill the memory.
+        if self.payees() > 16 {
+            return (self.position.to_string(), make());
+        }
+        let (named_by, cursor, message) =
+            self.shown.get_or_init(|| (Arc::downgrade(names), self.position.to_string(), make()));
+        let is_current = named_by.as_ptr() == Arc::as_ptr(names) && matches!(self.news, News::Round(_));
+        (cursor.clone(), if is_current { message.clone() } else { make() })
     }
 }
 
@@ -71,6 +99,8 @@ struct Shared {
     ring: RwLock<Ring>,
     /// The head that was last announced, and when.
     changed: watch::Sender<(Position, Instant)>,
+    /// The watched coins, and then the others that the ledger holds.
+    coins: RwLock<Coins>,
     context: Context,
     chain: ChainWatch,
     gate: Gate,
@@ -85,6 +115,7 @@ impl Feed {
         Self(Arc::new(Shared {
             ring: RwLock::default(),
             changed: watch::Sender::new((Position::START, Instant::now())),
+            coins: RwLock::new(context.config.rules.coins.clone()),
             context: context.clone(),
             chain,
             gate,
@@ -99,10 +130,30 @@ impl Feed {
         self.0.changed.send_replace((position, Instant::now()));
     }
 
-    /// Adds a call (a round with no outcome) or a resolution. [`Self::advance`] announces it.
-    pub fn push(&self, position: Position, round: Round) {
+    /// Tells it of coins in the ledger, so that callers can ask for them even if they are not watched.
+    pub fn remember<'a>(&self, coins: impl IntoIterator<Item = &'a Coin>) {
+        for coin in coins.into_iter().filter(|coin| self.0.coins.write().add(coin)) {
+            tracing::warn!(
+                "the ledger has rounds in {}, but the config does not watch that coin. A file's [[coins]] replace the \
+ built-in ones, and [[extra_coins]] add to them",
+                coin.symbol
+            );
+        }
+    }
+
+    /// The coins that a caller can ask for, once the ledger has been read.
+    pub async fn coins(&self) -> Result<Coins, Status> {
+        self.0.gate.pass().await?;
+        Ok(self.0.coins.read().clone())
+    }
+
+    /// Adds an event. [`Self::advance`] announces it.
+    pub fn push(&self, position: Position, news: News) {
+        if let News::Round(round) = &news {
+            self.remember([&round.call.sighting.coin]);
+        }
         let mut ring = self.0.ring.write();
-        ring.events.push_back(Event::new(position, round));
+        ring.events.push_back(Event::new(position, news));
         ring.head = position;
         if ring.events.len() > RING {
             ring.floor = ring.events.pop_front().map_or(ring.floor, |oldest| oldest.position.index);

@@ -16,14 +16,18 @@ use rimba_streams::{Error, Position, Stream};
 use tokio::time::{Instant, sleep};
 use tonic::Status;
 
-use super::{Event, Feed, filter::Filter};
-use crate::server::access::{Caller, Slot};
+use super::{Event, Feed, News};
+use crate::{
+    filter::RoundFilter,
+    server::access::{Caller, Slot},
+};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// An event that has waited this long for its subscriber is history.
 const BEHIND: Duration = Duration::from_secs(30);
 /// Events taken at a time, which bounds what a stalled subscriber holds.
 const PAGE: usize = 64;
+const PAGE_PAYEES: usize = 1_000;
 
 pub type Subscription = BoxStream<'static, Result<SubscribeCallsResponse, Status>>;
 
@@ -46,6 +50,21 @@ struct Page {
     from_store: bool,
 }
 
+impl Page {
+    /// Ends it early if its events are large, since a stalled subscriber keeps its page.
+    fn lightened(mut self) -> Self {
+        let mut payees = 0;
+        if let Some(last) = self.events.iter().position(|event| {
+            payees += event.payees();
+            payees > PAGE_PAYEES
+        }) {
+            self.end = self.events[last].position;
+            self.events.truncate(last + 1);
+        }
+        self
+    }
+}
+
 impl Feed {
     pub async fn subscribe(&self, caller: &Caller, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
         let presence = Presence { _slot: caller.open_stream()?, subscribers: self.0.context.metrics.subscribers() };
@@ -60,11 +79,11 @@ impl Feed {
 
     async fn open(&self, request: &SubscribeCallsRequest, presence: Option<Presence>) -> Result<Subscription, Status> {
         let context = &self.0.context;
-        let filter = Filter::new(request, &context.config.rules.coins)?;
+
         let after = field::optional("after_cursor", &request.after_cursor, |text| {
             text.parse::<Position>().map_err(|problem| Invalid::new(text, problem))
         })?;
-        self.0.gate.pass().await?;
+        let filter = RoundFilter::of_subscription(request, &self.coins().await?)?;
         let epoch = self.0.ring.read().epoch;
         let now = self.catch_up().await?;
         let mut cursor = after.unwrap_or(now);
@@ -82,11 +101,15 @@ impl Feed {
             yield feed.heartbeat(cursor);
             loop {
                 changes.mark_unchanged();
-                let page = feed.page(cursor, epoch).await?;
+                let page = feed.page(cursor, epoch).await?.lightened();
                 let idle = page.end == cursor;
-                for event in page.events.iter().filter(|event| filter.passes(&event.round.call)) {
+                let names = feed.0.context.names.now();
+                for event in &page.events {
+                    if matches!(&event.news, News::Round(round) if !filter.passes_call(&round.call, &names)) {
+                        continue;
+                    }
                     let replayed = page.from_store || event.position.index <= now.index || event.arrived.elapsed() > BEHIND;
-                    yield feed.response(event.show(), replayed);
+                    yield feed.response(event.show(&names, &feed.0.chain), replayed);
                 }
                 cursor = page.end;
                 tokio::select! {
@@ -104,7 +127,10 @@ impl Feed {
     }
 
     fn heartbeat(&self, cursor: Position) -> SubscribeCallsResponse {
-        self.response((cursor.to_string(), Message::Heartbeat(Heartbeat { chain: Some(self.0.chain.status()) })), false)
+        self.response(
+            (cursor.to_string(), Message::Heartbeat(Heartbeat { chain: Some(self.0.chain.status()), gap: None })),
+            false,
+        )
     }
 
     fn response(&self, (cursor, event): (String, Message), replayed: bool) -> SubscribeCallsResponse {
@@ -145,16 +171,20 @@ impl Feed {
         };
         let records = entries
             .iter()
-            .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?.record)))
+            .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?)))
             .collect::<Result<Vec<_>, Error>>()?;
-        let resolved = records.iter().filter_map(|(_, record)| {
-            if let Record::Outcome(outcome) = record { Some(outcome.call_entry) } else { None }
+        let resolved = records.iter().filter_map(|(_, entry)| {
+            if let Record::Outcome(outcome) = &entry.record { Some(outcome.call_entry) } else { None }
         });
         let mut calls = lookup::calls(store, &resolved.collect::<Vec<_>>()).await?.into_iter();
-        let events = records.into_iter().filter_map(|(position, record)| match record {
-            Record::Call(call) => Some(Event::new(position, Round::new(call, None))),
-            Record::Outcome(outcome) => Some(Event::new(position, Round::new(calls.next()?, Some(outcome)))),
-            _ => None,
+        let events = records.into_iter().filter_map(|(position, entry)| {
+            let news = match entry.record {
+                Record::Call(call) => News::Round(Round::new(call, None)),
+                Record::Outcome(outcome) => News::Round(Round::new(calls.next()?, Some(outcome))),
+                Record::Gap(gap) => News::Gap(gap, entry.progress.tip.map(|tip| tip.time)),
+                _ => return None,
+            };
+            Some(Event::new(position, news))
         });
         Ok(Some(Page { events: events.collect(), end, from_store: true }))
     }

@@ -1,12 +1,16 @@
 //! A caller and its allowances. The key layer puts one into each request's extensions.
 
-use std::sync::Arc;
+use std::{num::NonZeroU32, sync::Arc};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use prometheus_client::metrics::{counter::Counter, family::Family};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 
 use crate::config::AccessConfig;
+
+/// Requests by the name of their key.
+pub(super) type KeyRequests = Family<[(&'static str, String); 1], Counter>;
 
 #[derive(Clone)]
 pub struct Caller(Option<Arc<Account>>);
@@ -14,6 +18,7 @@ pub struct Caller(Option<Arc<Account>>);
 struct Account {
     /// `None` for anonymous callers, who share one account.
     name: Option<String>,
+    asked: Counter,
     limits: AccessConfig,
     requests: DefaultDirectRateLimiter,
     writes: DefaultDirectRateLimiter,
@@ -30,9 +35,11 @@ impl Caller {
     /// Someone on this machine, when no keys are set. Everything is allowed.
     pub const LOCAL: Self = Self(None);
 
-    pub(super) fn new(name: Option<String>, limits: &AccessConfig) -> Self {
-        let slots = |count: std::num::NonZeroU32| Arc::new(Semaphore::new(count.get() as usize));
+    pub(super) fn new(name: Option<String>, limits: &AccessConfig, asked: &KeyRequests) -> Self {
+        let label = name.as_deref().unwrap_or_default().replace('\\', "\\\\").replace('"', "\\\"");
+        let slots = |count: NonZeroU32| Arc::new(Semaphore::new(count.get() as usize));
         Self(Some(Arc::new(Account {
+            asked: asked.get_or_create_owned(&[("key", label)]),
             name,
             requests: RateLimiter::direct(Quota::per_second(limits.requests_per_second.min(MAX_RATE))),
             writes: RateLimiter::direct(Quota::per_hour(limits.writes_per_hour)),
@@ -57,6 +64,7 @@ impl Caller {
 
     pub(super) fn spend_request(&self) -> Result<(), Status> {
         let Some(account) = &self.0 else { return Ok(()) };
+        account.asked.inc();
         account
             .requests
             .check()
@@ -73,14 +81,16 @@ impl Caller {
         }
     }
 
-    /// Takes one write to the ledger from the caller's quota.
-    pub fn spend_write(&self) -> Result<(), Status> {
+    /// Takes a write of this many bytes from the caller's quota: one, and one more for each whole KiB.
+    /// No write costs more than the whole quota.
+    pub fn spend_write(&self, bytes: usize) -> Result<(), Status> {
         self.may_write()?;
         let Some(account) = &self.0 else { return Ok(()) };
-        account
-            .writes
-            .check()
-            .map_err(|_| exhausted("writes an hour", "writes_per_hour", account.limits.writes_per_hour))
+        let (quota, cost) = (account.limits.writes_per_hour, NonZeroU32::MIN.saturating_add((bytes >> 10) as u32));
+        let spent = account.writes.check_n(cost.min(quota)).is_ok_and(|allowed| allowed.is_ok());
+        spent.then_some(()).ok_or_else(|| {
+            exhausted("writes an hour, of which each KiB of a request counts as one", "writes_per_hour", quota)
+        })
     }
 
     pub fn open_stream(&self) -> Result<Slot, Status> {
@@ -107,8 +117,8 @@ impl Caller {
 }
 
 /// The limiter counts in nanoseconds.
-const MAX_RATE: std::num::NonZeroU32 = std::num::NonZeroU32::new(1_000_000_000).unwrap();
+const MAX_RATE: NonZeroU32 = NonZeroU32::new(1_000_000_000).unwrap();
 
-fn exhausted(what: &str, key: &str, limit: std::num::NonZeroU32) -> Status {
+fn exhausted(what: &str, key: &str, limit: NonZeroU32) -> Status {
     Status::resource_exhausted(format!("over the limit of {limit} {what} (access.{key})"))
 }

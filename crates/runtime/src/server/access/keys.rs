@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tonic::Status;
 
-use super::Caller;
+use super::{Caller, caller::KeyRequests};
 use crate::config::{AccessConfig, secrets::Secret};
 
 pub(super) struct Keys {
@@ -17,14 +17,14 @@ pub(super) struct Keys {
 }
 
 impl Keys {
-    pub(super) fn new(keys: &[(String, Secret)], config: &AccessConfig) -> Self {
+    pub(super) fn new(keys: &[(String, Secret)], config: &AccessConfig, asked: &KeyRequests) -> Self {
         let mut callers = BTreeMap::new();
         let mut caller = |name: &String| {
-            callers.entry(name.clone()).or_insert_with(|| Caller::new(Some(name.clone()), config)).clone()
+            callers.entry(name.clone()).or_insert_with(|| Caller::new(Some(name.clone()), config, asked)).clone()
         };
         Self {
             named: keys.iter().map(|(name, key)| (Sha256::digest(key.expose()).into(), caller(name))).collect(),
-            anonymous: config.anonymous.then(|| Caller::new(None, config)),
+            anonymous: config.anonymous.then(|| Caller::new(None, config, asked)),
         }
     }
 

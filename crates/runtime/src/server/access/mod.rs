@@ -13,15 +13,19 @@ use axum::{
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
 };
-use tonic::Status;
+use rimba_core::presentable;
+use tonic::{Code, Status};
 use tracing::Instrument;
 
 pub use self::caller::{Caller, Slot};
-use self::{keys::Keys, observe::Observer, overload::Overload};
+use self::{caller::KeyRequests, keys::Keys, observe::Observer, overload::Overload};
 use crate::{
     Context,
     server::{json, method::About},
 };
+
+const MALFORMED: [&str; 5] =
+    ["failed to decode Protobuf", "Error decompressing", "protocol error", "Unexpected EOF", "Missing request message"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Port {
@@ -56,9 +60,14 @@ pub(crate) struct Access {
 impl Access {
     pub(crate) fn new(context: &Context, methods: Arc<[About]>) -> Self {
         let config = &context.config.access;
+        let asked = context.metrics.register(
+            "key_requests",
+            "Requests by the name of their key, which is empty for anonymous ones",
+            KeyRequests::default(),
+        );
         Self {
             methods,
-            keys: Arc::new(Keys::new(&context.secrets.api_keys, config)),
+            keys: Arc::new(Keys::new(&context.secrets.api_keys, config, &asked)),
             overload: Arc::new(Overload::new(config)),
         }
     }
@@ -103,9 +112,21 @@ async fn guard(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
         }
         Err(status) => Err(status),
     };
-    let response = answer.unwrap_or_else(|status| guard.port.refuse(status));
+    let response = answer.and_then(unless_refused).unwrap_or_else(|status| guard.port.refuse(status));
     guard.observer.finish(observation, &response);
     response
+}
+
+/// Takes a gRPC refusal out of a response, and makes it fit to show.
+fn unless_refused(response: Response) -> Result<Response, Status> {
+    let Some(status) = Status::from_header_map(response.headers()).filter(|status| status.code() != Code::Ok) else {
+        return Ok(response);
+    };
+    // tonic blames the server for a request that it cannot decode.
+    let is_malformed =
+        status.code() == Code::Internal && MALFORMED.iter().any(|words| status.message().contains(words));
+    let code = if is_malformed { Code::InvalidArgument } else { status.code() };
+    Err(Status::with_metadata(code, presentable(status.message()), status.metadata().clone()))
 }
 
 /// Refuses to open an address beyond this machine to everyone by accident.

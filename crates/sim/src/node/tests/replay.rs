@@ -21,6 +21,7 @@ fn row(id: &str, sender: u8, checkpoint: u64, resolution: Option<(Answer, u64)>)
             coin_type: "0x2::sui::SUI".parse().unwrap(),
             amount: 1 << 40,
             recipients: vec![BOB],
+            gains: Vec::new(),
         },
         species: None,
         exact: None,

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 /// Both lists stay short, since only the configuration adds to them.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Names {
+pub struct Legend {
     coins: Vec<(CoinType, String)>,
     questions: Vec<Question>,
     /// That of the newest sighting.
     pub newest_question: Option<Question>,
 }
 
-impl Names {
+impl Legend {
     pub fn add_coin(&mut self, coin_type: &CoinType, symbol: &str) -> u32 {
         self.coin(coin_type).unwrap_or_else(|| {
             self.coins.push((coin_type.clone(), symbol.into()));

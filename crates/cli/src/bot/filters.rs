@@ -1,0 +1,82 @@
+//! The flags that say which rounds are wanted, for `watch` and `rounds` alike.
+
+use clap::Args;
+use rimba_api::v1::SubscribeCallsRequest;
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    /// Only this coin, by symbol or type; repeat it for several
+    #[arg(long, alias = "coin-type")]
+    coin: Vec<String>,
+    /// Only from this many whole coins
+    #[arg(long, value_name = "AMOUNT", requires = "coin")]
+    min_amount: Option<String>,
+    /// Only from this many US dollars, by RIMBA's estimate
+    #[arg(long, value_name = "DOLLARS")]
+    min_usd: Option<f64>,
+    /// Only from this wallet; repeat it for several
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    sender: Vec<String>,
+    /// Only to this wallet; repeat it for several
+    #[arg(long, value_name = "ADDRESS", alias = "to", value_delimiter = ',')]
+    recipient: Vec<String>,
+    /// Not from this wallet; repeat it for several
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    exclude_sender: Vec<String>,
+    /// Only from this name, such as Binance
+    #[arg(long, value_name = "NAME")]
+    payer_name: Option<String>,
+    /// Only from this kind of name, such as exchange
+    #[arg(long, value_name = "KIND")]
+    payer_kind: Option<String>,
+    /// Only to this name
+    #[arg(long, value_name = "NAME")]
+    payee_name: Option<String>,
+    /// Only to this kind of name
+    #[arg(long, value_name = "KIND")]
+    payee_kind: Option<String>,
+    /// Not from senders that made 10 or more large transfers in the 24 h before
+    #[arg(long, alias = "exclude-routine")]
+    no_routine: bool,
+    /// Only from senders at their first large transfer
+    #[arg(long, alias = "never-seen-only")]
+    never_seen: bool,
+    /// Only calls of at least this probability
+    #[arg(long, value_name = "P")]
+    min_probability: Option<f64>,
+    /// Only calls of at most this probability
+    #[arg(long, value_name = "P")]
+    max_probability: Option<f64>,
+    /// Also rounds that bots asked to have tracked
+    #[arg(long)]
+    include_tracked: bool,
+}
+
+impl From<Filters> for SubscribeCallsRequest {
+    fn from(flags: Filters) -> Self {
+        Self {
+            coin_types: flags
+                .coin
+                .iter()
+                .flat_map(|coins| rimba_ledger::field::split(coins))
+                .map(String::from)
+                .collect(),
+            min_amount: flags.min_amount.unwrap_or_default(),
+            min_usd: flags.min_usd,
+            senders: flags.sender,
+            recipients: flags.recipient,
+            exclude_senders: flags.exclude_sender,
+            payer_name: flags.payer_name.unwrap_or_default(),
+            payer_kind: flags.payer_kind.unwrap_or_default(),
+            payee_name: flags.payee_name.unwrap_or_default(),
+            payee_kind: flags.payee_kind.unwrap_or_default(),
+            exclude_routine: flags.no_routine,
+            never_seen_only: flags.never_seen,
+            min_probability: flags.min_probability,
+            max_probability: flags.max_probability,
+            include_tracked: flags.include_tracked,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! `rimba wallet`, `rimba rounds` and `rimba flows`.
+
+use clap::{Args, ValueEnum};
+use rimba_api::{
+    Timestamp,
+    v1::{GetFlowsRequest, GetWalletRequest, ListRoundsRequest, ListRoundsResponse, RoundState, SubscribeCallsRequest},
+};
+use rimba_runtime::same_filters;
+
+use super::{Server, filters::Filters, refusal};
+use crate::{score::time, show};
+
+#[derive(Args)]
+pub struct Wallet {
+    /// Any Sui address
+    address: String,
+    /// Print the response as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    server: Server,
+}
+
+impl Wallet {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let request = GetWalletRequest { address: self.address };
+        let wallet = self.server.scorer().await?.get_wallet(request).await.map_err(refusal)?.into_inner();
+        if self.json { show::json(&wallet) } else { show::say(show::wallet(&wallet)) }
+    }
+}
+
+#[derive(Args)]
+struct Period {
+    /// Only from this UTC day or RFC 3339 time on
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    from: Option<Timestamp>,
+    /// Only before this UTC day or RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    before: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum State {
+    Pending = RoundState::Pending as isize,
+    Yes = RoundState::Yes as isize,
+    No = RoundState::No as isize,
+    Void = RoundState::Void as isize,
+}
+
+#[derive(Args)]
+pub struct Rounds {
+    /// Only rounds in this state
+    #[arg(long, ignore_case = true)]
+    state: Option<State>,
+    #[command(flatten)]
+    period: Period,
+    /// The most rounds to print, newest first
+    #[arg(long, value_name = "N", default_value_t = 20, alias = "limit", value_parser = clap::value_parser!(u32).range(1..))]
+    count: u32,
+    /// Print the rounds as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    server: Server,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Rounds {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut client = self.server.scorer().await?;
+        let request = ListRoundsRequest {
+            state: self.state.map_or(0, |state| state as i32),
+            start_time: self.period.from,
+            end_time: self.period.before,
+            ..same_filters!(SubscribeCallsRequest::from(self.filters) => ListRoundsRequest)
+        };
+        let mut all = ListRoundsResponse::default();
+        loop {
+            let page_size = (self.count - all.rounds.len() as u32).min(1_000);
+            let request = ListRoundsRequest { page_size, page_token: all.next_page_token, ..request.clone() };
+            let mut page = client.list_rounds(request).await.map_err(refusal)?.into_inner();
+            all.rounds.append(&mut page.rounds);
+            all = ListRoundsResponse { rounds: all.rounds, ..page };
+            if all.next_page_token.is_empty() || all.rounds.len() >= self.count as usize {
+                break;
+            }
+        }
+        if self.json {
+            return show::json(&all);
+        }
+        all.rounds.iter().filter_map(show::round_line).try_for_each(show::say)?;
+        if all.rounds.is_empty() {
+            eprintln!("No round matches.");
+        } else if !all.next_page_token.is_empty() {
+            eprintln!("There are older ones: raise --count.");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Flows {
+    #[command(flatten)]
+    period: Period,
+    /// Only this coin, by symbol or type
+    #[arg(long)]
+    coin: Option<String>,
+    /// Only this name
+    #[arg(long)]
+    name: Option<String>,
+    /// Only this kind of name, such as exchange
+    #[arg(long)]
+    kind: Option<String>,
+    /// Print the response as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    server: Server,
+}
+
+impl Flows {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let request = GetFlowsRequest {
+            start_time: self.period.from,
+            end_time: self.period.before,
+            coin_type: self.coin.unwrap_or_default(),
+            name: self.name.unwrap_or_default(),
+            kind: self.kind.unwrap_or_default(),
+        };
+        let flows = self.server.scorer().await?.get_flows(request).await.map_err(refusal)?.into_inner();
+        if self.json { show::json(&flows) } else { show::say(show::flows(&flows)) }
+    }
+}

@@ -1,0 +1,117 @@
+//! A stream's events, as one line or as a chat's message.
+
+use rimba_api::v1::{
+    self as pb, Call, Gap, Round, RoundState, SubscribeCallsResponse, subscribe_calls_response::Event,
+};
+use rimba_core::rounds::Source;
+
+use super::{
+    round::{event_words, state_word},
+    time, transfer,
+};
+
+/// The call of a call or of a resolution.
+pub fn call_of(message: &SubscribeCallsResponse) -> Option<&Call> {
+    match message.event.as_ref()? {
+        Event::Call(call) => Some(call),
+        Event::Resolution(round) => round.call.as_ref(),
+        Event::Heartbeat(_) => None,
+    }
+}
+
+/// `None` for a heartbeat that tells of no gap.
+pub fn event(message: &SubscribeCallsResponse) -> Option<String> {
+    match message.event.as_ref()? {
+        Event::Call(call) => line(time(call.transfer.as_ref()?.checkpoint_time, "%T"), "call", call, message.replayed),
+        Event::Resolution(round) => {
+            let what = format!("graded {}", state_word(round.state()));
+            line(time(round.resolution.as_ref()?.checkpoint_time, "%T"), &what, round.call.as_ref()?, message.replayed)
+        }
+        Event::Heartbeat(beat) => {
+            beat.gap.as_ref().map(|gap| format!("{:<8}  {:<11}  {}", time(gap.start_time, "%T"), "gap", lost(gap)))
+        }
+    }
+}
+
+pub fn round_line(round: &Round) -> Option<String> {
+    let call = round.call.as_ref()?;
+    line(time(call.transfer.as_ref()?.checkpoint_time, "%F %T"), state_word(round.state()), call, false)
+}
+
+fn line(at: String, what: &str, call: &Call, replayed: bool) -> Option<String> {
+    let marks = [
+        (true, call.labels.as_ref()?.stream.as_str()),
+        (replayed, "past"),
+        (call.late, "late"),
+        (call.routine, "routine"),
+    ];
+    let (paid, marks) = (transfer::sentence(call.transfer.as_ref()?), listed(&marks));
+    Some(format!("{at}  {what:<11}  p={:.2}  {paid}  {}  [{marks}]", call.probability, call.round_id))
+}
+
+fn listed(marks: &[(bool, &str)]) -> String {
+    marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect::<Vec<_>>().join(", ")
+}
+
+fn lost(gap: &Gap) -> String {
+    format!(
+        "checkpoints {} to {} were lost, so their transfers were not seen",
+        gap.first_checkpoint, gap.last_checkpoint
+    )
+}
+
+/// A few lines of plain text. Each starts with RIMBA's own words.
+pub fn alert(message: &SubscribeCallsResponse) -> String {
+    let Some(call) = call_of(message) else {
+        let gap = if let Some(Event::Heartbeat(beat)) = &message.event { beat.gap.as_ref() } else { None };
+        return gap.map(|gap| format!("Gap: {}", lost(gap))).unwrap_or_default();
+    };
+    let mut lines = vec![call.transfer.as_ref().map(transfer::sentence).unwrap_or_default()];
+    if let Some(Event::Resolution(round)) = &message.event {
+        lines.push(format!("Outcome: {}. The call gave {}", outcome(round), percent(call.probability)));
+    } else {
+        let chance =
+            |chance: &pb::Chance| format!("{} within {} min", percent(chance.probability), chance.within_minutes);
+        let line = |chances: &[pb::Chance]| {
+            format!(
+                "Chance of {}: {}",
+                event_words(chances[0].event()),
+                chances.iter().map(chance).collect::<Vec<_>>().join(", ")
+            )
+        };
+        lines.extend(call.outlook.chunk_by(|a, b| a.event == b.event).map(line));
+        lines.extend(call.outlook.is_empty().then(|| format!("Chance of a move: {}", percent(call.probability))));
+        lines.extend(call.reasons.first().map(|reason| format!("Why: {reason}")));
+    }
+    let source = call.labels.as_ref().and_then(|labels| labels.stream.parse::<Source>().ok());
+    let marks = listed(&[
+        (source.is_some_and(|source| !source.is_real()), "simulated or recorded data"),
+        (call.late, "called late"),
+        (message.replayed, "replayed from earlier"),
+        (call.routine, "a routine sender"),
+    ]);
+    // Before the chances, so that a long message is never cut short of it.
+    lines.splice(1..1, (!marks.is_empty()).then(|| format!("Note: {marks}")));
+    lines.join("\n")
+}
+
+fn outcome(round: &Round) -> String {
+    let moved = round.resolution.as_ref().and_then(|resolution| resolution.transfer.as_ref());
+    match (round.state(), moved) {
+        (RoundState::Yes, Some(moved)) => {
+            format!("the sender moved again, {} to {}", transfer::amount(moved), transfer::payees(moved))
+        }
+        (RoundState::Yes, None) => "the sender moved again".into(),
+        (RoundState::No, _) => "the sender did not move again in time".into(),
+        _ => "void, since checkpoints were lost".into(),
+    }
+}
+
+/// A forecast is never shown as certain.
+fn percent(probability: f64) -> String {
+    match probability {
+        ..0.005 => "under 1%".into(),
+        0.995.. => "over 99%".into(),
+        _ => format!("{:.0}%", probability * 100.0),
+    }
+}

@@ -1,0 +1,62 @@
+//! Who paid whom, and how much, in words.
+
+use indicatif::HumanCount;
+use rimba_api::v1::{Party, Transfer};
+
+/// Such as `Binance (0x935f…1c2d)`.
+pub fn who(address: &str, name: &str) -> String {
+    let short =
+        address.get(..6).zip(address.get(62..)).map_or_else(|| address.into(), |(start, end)| format!("{start}…{end}"));
+    if name.is_empty() { short } else { format!("{name} ({short})") }
+}
+
+/// With its whole address, to copy.
+pub fn in_full(address: &str, name: &str, kind: &str) -> String {
+    [address, name, kind].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+/// Such as ` (about $12,500)`, or nothing.
+pub fn about(dollars: Option<f64>) -> String {
+    let words = |dollars: f64| {
+        format!(" (about {}${})", if dollars < 0.0 { "-" } else { "" }, HumanCount(dollars.abs().round() as u64))
+    };
+    dollars.map(words).unwrap_or_default()
+}
+
+/// Whole coins, cut to two decimals from one coin up.
+pub fn coins(amount: &str) -> String {
+    let (sign, digits) = amount.strip_prefix('-').map_or(("", amount), |digits| ("-", digits));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let Some(whole) = whole.parse().ok().filter(|whole| *whole > 0) else { return amount.into() };
+    let cents = fraction.get(..2).unwrap_or(fraction).trim_end_matches('0');
+    format!("{sign}{}{}{cents}", HumanCount(whole), if cents.is_empty() { "" } else { "." })
+}
+
+pub fn amount(transfer: &Transfer) -> String {
+    match transfer.symbol.as_str() {
+        "" => format!("{} base units of {}", transfer.amount_raw, transfer.coin_type),
+        symbol => format!("{} {symbol}{}", coins(&transfer.amount), about(transfer.usd_value)),
+    }
+}
+
+/// The largest payee, or the largest that has a name.
+pub fn payees(transfer: &Transfer) -> String {
+    let named = transfer.payees.iter().find(|payee| !payee.name.is_empty());
+    match (
+        named.or(transfer.payees.first()).map(|Party { address, name, .. }| who(address, name)),
+        transfer.payees.len(),
+    ) {
+        (None, _) => "nobody named".into(),
+        (Some(one), 1) => one,
+        (Some(one), count) => format!("{one} and {} more", count - 1),
+    }
+}
+
+pub fn payer(transfer: &Transfer) -> String {
+    who(&transfer.sender, transfer.payer.as_ref().map_or("", |payer| &payer.name))
+}
+
+/// Such as `500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`.
+pub fn sentence(transfer: &Transfer) -> String {
+    format!("{} from {} to {}", amount(transfer), payer(transfer), payees(transfer))
+}

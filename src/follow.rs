@@ -1,0 +1,190 @@
+//! Follows calls for as long as a bot runs.
+
+use std::{
+    fmt, fs,
+    io::{self, Write},
+    path::PathBuf,
+    time::Duration,
+};
+
+use tonic::{
+    Code, Status, Streaming,
+    body::Body,
+    client::GrpcService,
+    codegen::{Body as HttpBody, Bytes, StdError},
+};
+
+use crate::v1::{
+    Call, SubscribeCallsRequest, SubscribeCallsResponse, naturalist_service_client::NaturalistServiceClient,
+    subscribe_calls_response::Event,
+};
+
+/// Three heartbeats.
+const SILENCE: Duration = Duration::from_secs(15);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// Subscribes, and subscribes again from the last cursor whenever the stream breaks or falls silent.
+///
+/// ```no_run
+/// # use rimba_api::v1::{SubscribeCallsRequest, naturalist_service_client::NaturalistServiceClient};
+/// # async fn bot() -> Result<(), Box<dyn std::error::Error>> {
+/// let client = NaturalistServiceClient::connect("http://127.0.0.1:50051").await?;
+/// let mut calls = rimba_api::follow(client, SubscribeCallsRequest::default()).cursor_file("bot.cursor")?;
+/// loop {
+///     if let Some(call) = calls.next().await?.live_call() {
+///         println!("{} {:.2}", call.round_id, call.probability);
+///     }
+/// }
+/// # }
+/// ```
+pub fn follow<T>(client: NaturalistServiceClient<T>, request: SubscribeCallsRequest) -> Follow<T> {
+    Follow {
+        client,
+        request,
+        stream: None,
+        pause: FIRST_PAUSE,
+        file: None,
+        saved: String::new(),
+        on_retry: Box::new(|_, _| {}),
+    }
+}
+
+type OnRetry = Box<dyn FnMut(&Status, Duration) + Send>;
+
+/// See [`follow`].
+pub struct Follow<T> {
+    client: NaturalistServiceClient<T>,
+    /// Its cursor is that of the last message returned.
+    request: SubscribeCallsRequest,
+    stream: Option<Streaming<SubscribeCallsResponse>>,
+    pause: Duration,
+    file: Option<PathBuf>,
+    saved: String,
+    on_retry: OnRetry,
+}
+
+/// Why following cannot go on.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum FollowError {
+    /// A refusal that asking again will not change, such as of a wrong key or a bad filter.
+    Refused(Status),
+    /// The ledger does not hold the cursor, which came from this file if there is one.
+    CursorLost(Status, Option<PathBuf>),
+    /// The cursor file cannot be read or written.
+    CursorFile(PathBuf, io::Error),
+}
+
+impl<T> Follow<T> {
+    /// Keeps the cursor in a file. A cursor that is there already beats the request's.
+    pub fn cursor_file(mut self, path: impl Into<PathBuf>) -> Result<Self, FollowError> {
+        let path = path.into();
+        match fs::read_to_string(&path) {
+            Ok(text) if !text.trim().is_empty() => self.request.after_cursor = text.trim().into(),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(FollowError::CursorFile(path, cause)),
+            _ => {}
+        }
+        Ok(Self { file: Some(path), ..self })
+    }
+
+    /// Hears of each break, and of the pause before the next try.
+    pub fn on_retry(self, hear: impl FnMut(&Status, Duration) + Send + 'static) -> Self {
+        Self { on_retry: Box::new(hear), ..self }
+    }
+
+    /// Records that the last message was handled. [`Self::next`] does so too, so call it only before you stop.
+    pub fn save(&mut self) -> Result<(), FollowError> {
+        let cursor = &self.request.after_cursor;
+        let Some(path) = self.file.as_ref().filter(|_| *cursor != self.saved) else { return Ok(()) };
+        let write = || {
+            let draft = path.with_added_extension("new");
+            let mut file = fs::File::create(&draft)?;
+            writeln!(file, "{cursor}")?;
+            file.sync_data()?;
+            fs::rename(draft, path)
+        };
+        write().map_err(|cause| FollowError::CursorFile(path.clone(), cause))?;
+        self.saved.clone_from(cursor);
+        Ok(())
+    }
+}
+
+impl<T> Follow<T>
+where
+    T: GrpcService<Body, Error: Into<StdError>>,
+    T::ResponseBody: HttpBody<Data = Bytes, Error: Into<StdError> + Send> + Send + 'static,
+{
+    /// The next message, heartbeats too. Asking for it says that the one before was handled, so after
+    /// a crash a message may come twice, but none is skipped.
+    pub async fn next(&mut self) -> Result<SubscribeCallsResponse, FollowError> {
+        // Until the server has accepted a cursor, it is not worth keeping.
+        if self.stream.is_some() {
+            self.save()?;
+        }
+        loop {
+            let heard = tokio::time::timeout(SILENCE, self.receive()).await;
+            let status = match heard.unwrap_or_else(|_| Err(Status::unavailable("the server has fallen silent"))) {
+                Ok(message) => {
+                    (self.request.after_cursor, self.pause) = (message.cursor.clone(), FIRST_PAUSE);
+                    return Ok(message);
+                }
+                Err(status) => status,
+            };
+            self.stream = None;
+            match status.code() {
+                Code::Unavailable
+                | Code::Unknown
+                | Code::Internal
+                | Code::Cancelled
+                | Code::DeadlineExceeded
+                | Code::Aborted
+                | Code::ResourceExhausted => (self.on_retry)(&status, self.pause),
+                Code::OutOfRange if status.message().starts_with("after_cursor") => {
+                    return Err(FollowError::CursorLost(status, self.file.clone()));
+                }
+                _ => return Err(FollowError::Refused(status)),
+            }
+            tokio::time::sleep(self.pause).await;
+            self.pause = LONGEST_PAUSE.min(2 * self.pause);
+        }
+    }
+
+    async fn receive(&mut self) -> Result<SubscribeCallsResponse, Status> {
+        let stream = match &mut self.stream {
+            Some(stream) => stream,
+            none => none.insert(self.client.subscribe_calls(self.request.clone()).await?.into_inner()),
+        };
+        stream.message().await?.ok_or_else(|| Status::unavailable("the stream ended"))
+    }
+}
+
+impl SubscribeCallsResponse {
+    /// The call, if this is one whose deadline the chain has not reached. It may be `replayed` and still be live.
+    pub fn live_call(&self) -> Option<&Call> {
+        let Some(Event::Call(call)) = &self.event else { return None };
+        let now = self.chain.as_ref().and_then(|chain| chain.checkpoint_time);
+        let [deadline, now] = [call.deadline, now].map(|time| time.map(|time| (time.seconds, time.nanos)));
+        (deadline > now).then_some(call)
+    }
+}
+
+impl fmt::Display for FollowError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused(status) => write!(f, "{:?}: {}", status.code(), status.message()),
+            Self::CursorLost(status, None) => {
+                write!(f, "{}. Give no cursor to go on from now, or 0 to read the whole ledger", status.message())
+            }
+            Self::CursorLost(status, Some(file)) => write!(
+                f,
+                "{}. Delete {} to go on from now, or put 0 in it to read the whole ledger",
+                status.message(),
+                file.display()
+            ),
+            Self::CursorFile(file, cause) => write!(f, "the cursor file {} cannot be used: {cause}", file.display()),
+        }
+    }
+}
+
+impl std::error::Error for FollowError {}
