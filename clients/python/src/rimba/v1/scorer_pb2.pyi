@@ -479,7 +479,7 @@ class ListRoundsRequest(_message.Message):
     """Unspecified is any."""
     include_tracked: _builtins.bool
     page_size: _builtins.int
-    """100 if unset; at most 1,000."""
+    """100 if unset; at most 1,000. A page ends early rather than pass 3 MiB."""
     page_token: _builtins.str
     """The last response's `next_page_token`, with the same filters."""
     recipient: _builtins.str
