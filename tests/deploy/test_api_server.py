@@ -91,8 +91,10 @@ def test_alerts_component_passes_under_the_restricted_profile(kubectl, overlay):
     assert "statefulset.apps/alerts created (server dry run)" in result.stdout
 
 
-@pytest.mark.parametrize("overlay", manifests.OVERLAYS)
-@pytest.mark.parametrize("name", ["scorer", "redis"])
+@pytest.mark.parametrize(
+    ("overlay", "name"),
+    [*((overlay, "scorer") for overlay in manifests.OVERLAYS), ("demo", "redis"), ("mainnet", "redis")],
+)
 def test_pod_that_breaks_the_restricted_profile_fails(kubectl, overlay, name):
     workload = manifests.workloads(manifests.render(overlay))[name]
     del manifests.container(workload)["securityContext"]["capabilities"]

@@ -1,10 +1,13 @@
 """What an API server accepts without judging: who gets which secret, and who reaches whom."""
 
+import re
+
 import manifests
 import pytest
 import yaml
 from manifests import ROOT, SERVICES, container, of_kind, render, selected, workloads
 
+ARCHIVE_KEYS = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}
 SECRETS = {
     "demo": {
         "ingest": {"RIMBA_REDIS_PASSWORD"},
@@ -24,6 +27,8 @@ SECRETS = {
         "redis": {"REDISCLI_AUTH"},
     },
 }
+SECRETS["production"] = {name: SECRETS["mainnet"][name] | ARCHIVE_KEYS for name in SERVICES}
+on_mainnet = pytest.mark.parametrize("overlay", ["mainnet", "production"])
 every_overlay = pytest.mark.parametrize("overlay", manifests.OVERLAYS)
 
 
@@ -44,8 +49,9 @@ def test_each_service_gets_only_the_secrets_that_it_needs(overlay):
     assert given == SECRETS[overlay]
 
 
-def test_mainnet_holds_no_secret_and_the_docs_make_each_that_it_names():
-    objects = render("mainnet")
+@on_mainnet
+def test_mainnet_holds_no_secret_and_the_docs_make_each_that_it_names(overlay):
+    objects = render(overlay)
     assert not of_kind(objects, "Secret")
     commands = (ROOT / "docs/deployment.md").read_text().replace("\\\n", "").splitlines()
     for workload in workloads(objects).values():
@@ -54,16 +60,54 @@ def test_mainnet_holds_no_secret_and_the_docs_make_each_that_it_names():
             assert f"--from-literal={reference['key']}=" in command
 
 
-def test_mainnet_lets_nobody_read_the_ledger_without_a_key():
+@on_mainnet
+def test_mainnet_lets_nobody_read_the_ledger_without_a_key(overlay):
     anonymous = {
         name
-        for name, workload in workloads(render("mainnet")).items()
+        for name, workload in workloads(render(overlay)).items()
         if any(item["name"] == "RIMBA_ACCESS_ANONYMOUS" for item in container(workload)["env"])
     }
     assert anonymous == {"ingest"}
 
 
-@pytest.mark.parametrize(("overlay", "expected"), [("demo", set()), ("mainnet", {"ingest", "naturalist"})])
+def test_production_runs_no_redis_of_its_own():
+    objects = render("production")
+    assert "redis" not in {item["metadata"]["name"] for item in objects}
+    for workload in workloads(objects).values():
+        (url,) = [item["value"] for item in container(workload)["env"] if item["name"] == "RIMBA_REDIS_URL"]
+        assert url.startswith("rediss://")
+
+
+def test_production_routes_each_method_to_its_service_over_tls_and_hides_the_metrics():
+    ingresses = of_kind(render("production"), "Ingress")
+
+    def backend(port, path):
+        """The service of the longest rule that matches, as the Ingress specification has it."""
+        spec = ingresses[port]["spec"]
+        (rule,), (tls,) = spec["rules"], spec["tls"]
+        assert tls["hosts"] == [rule["host"]]
+        found = None
+        for route in sorted(rule["http"]["paths"], key=lambda route: len(route["path"])):
+            is_under = route["pathType"] == "Prefix" and path.startswith(route["path"].rstrip("/") + "/")
+            if path == route["path"] or is_under:
+                assert route["backend"]["service"]["port"] == {"name": port}
+                found = route["backend"]["service"]["name"]
+        return found
+
+    for service in ["naturalist", "scorer"]:
+        proto = (ROOT / f"proto/rimba/v1/{service}.proto").read_text()
+        assert backend("grpc", f"/rimba.v1.{service.title()}Service/Method") == service
+        routes = set(re.findall(r"(?:GET|POST) (/v1/[\w.]*\w)", proto))
+        # Both services stream calls, and the scorer's stream is the one that the page uses.
+        assert {backend("http", route) for route in routes - {"/v1/calls"}} == {service}
+    assert {backend("http", path) for path in ["/", "/page/main.js", "/v1/calls"]} == {"scorer"}
+    assert backend("http", "/metrics") is None
+
+
+@pytest.mark.parametrize(
+    ("overlay", "expected"),
+    [("demo", set()), ("mainnet", {"ingest", "naturalist"}), ("production", set(SERVICES))],
+)
 def test_only_services_that_call_out_may_leave_the_cluster(overlay, expected):
     objects = render(overlay)
     confined, let_out = set(), set()
