@@ -65,7 +65,21 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, namespace: sick}
-            exp_annotations: {summary: A replica cannot reach the store. Check Redis and its password.}
+            exp_annotations: {summary: "A replica cannot reach the store, or cannot write to it. Its log says why."}
+
+  - name: the archive is down when its writer fails, whatever a standby says, and not for a short outage
+    interval: 1m
+    input_series:
+      - {series: 'rimba_archive_up{namespace="sick",instance="a"}', values: 0x10}
+      - {series: 'rimba_archive_up{namespace="sick",instance="b"}', values: 1x10}
+      - {series: 'rimba_archive_up{namespace="well"}', values: 1x3 0x6}
+      - {series: 'rimba_store_up{namespace="without-archive"}', values: 1x10}
+    alert_rule_test:
+      - alertname: RimbaArchiveDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: sick}
+            exp_annotations: {summary: "The archive cannot be written, so the newest entries have no copy and Redis grows. The naturalist's log says why."}
 
   - name: a Redis without maxmemory is never full
     interval: 1m

@@ -1,4 +1,4 @@
-"""Does a kubelet's work for the demo overlay, changing only hosts, ports and mount points."""
+"""Does a kubelet's work for the demo overlay, changing only hosts, ports and mount points, and adding an archive."""
 
 import base64
 import os
@@ -88,6 +88,8 @@ class Demo:
 
         command = spec.get("command", [binary()]) + [argument(word) for word in spec["args"]]
         env["PATH"] = os.environ["PATH"]
+        # The overlay has no archive, and the archive's metrics exist only where there is one.
+        env["RIMBA_ARCHIVE_URL"] = (self.processes.folder / "archive").as_uri()
         self.processes.start(name, command, env)
         self.pods.append(Pod(name, service, spec, env, ports))
 

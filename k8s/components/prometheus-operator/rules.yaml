@@ -49,7 +49,15 @@ spec:
           for: 1m
           labels: {severity: critical}
           annotations:
-            summary: A replica cannot reach the store. Check Redis and its password.
+            summary: A replica cannot reach the store, or cannot write to it. Its log says why.
+
+        # The gauge is absent where no archive is set.
+        - alert: RimbaArchiveDown
+          expr: min by (namespace) (rimba_archive_up) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The archive cannot be written, so the newest entries have no copy and Redis grows. The naturalist's log says why.
 
         - alert: RimbaRedisMemoryHigh
           expr: max by (namespace) (rimba_redis_memory_used_bytes / (rimba_redis_memory_max_bytes > 0)) > 0.8
