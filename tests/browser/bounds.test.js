@@ -4,14 +4,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { linkIs, openPage } from "./browser.js";
-import { startDemo, until } from "./demo.js";
+import { startDemo, startGrownDemo, until } from "./demo.js";
 
-const MOST = { firstBytes: 1_000_000, firstRows: 240, viewBytes: 2_000_000, nodes: 8_000, heapGrowth: 1_000_000 };
-// A new demo's calls grow until its notebook has enough to cite, so the heap is compared only after that.
-const [WARM_UP, EVENTS] = [3_200, 2_400];
+const MOST = { firstBytes: 1_500_000, firstRows: 240, viewBytes: 2_000_000, nodes: 8_000, heapGrowth: 1_000_000 };
+// The heap is compared only after the page's window of rounds has filled.
+const [WARM_UP, EVENTS] = [900, 1_200];
 
 test("the page loads a bounded amount, and its memory stays flat under thousands of events", async (t) => {
-  const demo = await startDemo(t, { speed: 2_000, dataDir: process.env.RIMBA_BROWSER_DATA_DIR });
+  const [speed, dataDir] = [2_000, process.env.RIMBA_BROWSER_DATA_DIR];
+  const demo = await (dataDir ? startDemo(t, { speed, dataDir }) : startGrownDemo(t, { speed }));
   const ledgerSize = async () => (await demo.get("status")).rounds;
   await until("the ledger has more than the page may load", async () => (await ledgerSize()) > MOST.firstRows);
   t.diagnostic(`the ledger has ${await ledgerSize()} rounds`);

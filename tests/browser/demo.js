@@ -3,13 +3,14 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const KEY = "a-key-for-the-tests-only";
+const GROWN_ROUNDS = 400;
 
 /** Gives the first truthy value of `probe`. */
 export async function until(what, probe, patience = 60_000) {
@@ -87,12 +88,21 @@ export function startDemo(t, { speed = 60, ...options } = {}) {
   return startServer(t, (seed = 1) => ["--demo", "--speed", `${speed}`, "--seed", `${seed}`], options);
 }
 
-/** A demo that ran fast until its ledger had `rounds` rounds, and now goes on at `speed`. */
-export async function startGrownDemo(t, { rounds, speed }) {
+/**
+ * A demo whose ledger already has a few hundred rounds. Growing one is slow, so it is done once for each binary,
+ * and kept where `npm ci` clears it.
+ */
+export async function startGrownDemo(t, { speed }) {
+  const { size, mtimeMs } = statSync(process.env.RIMBA_BIN);
+  const grown = join(import.meta.dirname, `../../node_modules/.cache/rimba-ledger-${size}-${mtimeMs}`);
   const dataDir = temporaryFolder();
-  const fast = await startDemo(t, { speed: 5_000, dataDir });
-  await until("the ledger has grown", async () => (await fast.get("status")).rounds >= rounds);
-  await fast.stop();
+  if (existsSync(grown)) cpSync(grown, dataDir, { recursive: true });
+  else {
+    const fast = await startDemo(t, { speed: 5_000, dataDir });
+    await until("the ledger has grown", async () => (await fast.get("status")).rounds >= GROWN_ROUNDS, 300_000);
+    await fast.stop();
+    cpSync(dataDir, grown, { recursive: true });
+  }
   return startDemo(t, { speed, dataDir });
 }
 

@@ -86,7 +86,7 @@ test("a restart on another ledger leaves none of the old rounds", async (t) => {
 });
 
 test("routine senders are marked on the reef, and stay hidden after a reload", async (t) => {
-  const demo = await startGrownDemo(t, { rounds: 300, speed: 60 });
+  const demo = await startGrownDemo(t, { speed: 60 });
   const { page, errors } = await openPage(t, { viewport: PHONE });
   await page.goto(demo.url);
   const routine = page.locator(".creature.routine", { hasText: "↻" });

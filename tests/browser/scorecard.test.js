@@ -9,7 +9,7 @@ const blendOf = ({ rows }, subset) =>
 const fromFrequency = ({ differences }) => differences.find(({ baseline }) => baseline === "frequency");
 
 test("the scorecard's verdict", async (t) => {
-  const demo = await startGrownDemo(t, { rounds: 200, speed: 0.001 });
+  const demo = await startGrownDemo(t, { speed: 0.001 });
   const { page, errors } = await openPage(t, { viewport: DESKTOP });
   const verdictIs = (text) => page.locator("#verdict", { hasText: text }).waitFor();
 

@@ -1,0 +1,115 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { DESKTOP, PHONE, assertFits, enter, openPage, shownRounds, visit, withoutFailedRequests } from "./browser.js";
+import { startDemo, startGrownDemo, until } from "./demo.js";
+
+const idsOf = ({ rounds }) => rounds.map(({ call }) => call.roundId);
+const firstRow = (page) => page.locator("tr[data-round]").first();
+
+test("the table of a ledger that stands still", async (t) => {
+  const demo = await startGrownDemo(t, { speed: 0.001 });
+  const { page, errors } = await openPage(t, { viewport: DESKTOP });
+  async function shows(request) {
+    const expected = idsOf(await demo.get("rounds", request)).sort();
+    assert.ok(expected.length > 0, `some round passes ${JSON.stringify(request)}`);
+    await until(
+      "the table has those rounds",
+      async () => String((await shownRounds(page)).sort()) === String(expected),
+    );
+  }
+
+  await t.test("each filter gives the server's rounds, and outlasts a reload", async () => {
+    const [{ name }] = (await demo.get("flows")).rows.filter(({ inflow }) => inflow?.sightings);
+    await visit(page, demo, "table");
+    await page.getByLabel("Outcome").selectOption("Moved");
+    await page.locator("[name=coin]").selectOption("SUI");
+    await page.getByLabel("Least coins").fill("1000");
+    await enter(page.getByLabel("Least coins"));
+    const request = { state: "ROUND_STATE_YES", coinType: "SUI", minAmount: "1000" };
+    await shows(request);
+    assert.equal(page.url(), `${demo.url}/#/table?state=yes&coin=SUI&amount=1000`);
+    await page.reload();
+    await shows(request);
+    assert.equal(await page.getByLabel("Outcome").inputValue(), "yes");
+    for (const [query, request] of [
+      ["usd=2000&senders=not_routine", { minUsd: 2_000, excludeRoutine: true }],
+      ["chance=0-10&senders=never_seen", { maxProbability: 0.1, neverSeenOnly: true }],
+      [`to=${name}`, { payeeName: name }],
+      ["from=Exchange", { payerKind: "exchange" }],
+    ]) {
+      await page.goto(`${demo.url}/#/table?${query}`);
+      await shows(request);
+    }
+  });
+
+  await t.test("it says when rounds are left out, and sorts those that it has", async () => {
+    await visit(page, demo, "table?sort=dollars");
+    await page.getByText("100 rounds. Older ones are left out, and the sort covers only this page.").waitFor();
+    const { rounds, nextPageToken } = await demo.get("rounds");
+    const dollars = new Map(rounds.map(({ call }) => [call.roundId, call.transfer.usdValue ?? -1]));
+    const shown = (await shownRounds(page)).map((id) => dollars.get(id));
+    assert.deepEqual(
+      shown,
+      [...dollars.values()].sort((a, b) => b - a),
+    );
+    await enter(page.getByRole("link", { name: "Older" }));
+    await shows({ pageToken: nextPageToken });
+    await page.goto(`${demo.url}/#/table?state=pending`);
+    await shows({ state: "ROUND_STATE_PENDING" });
+    await page.getByText("None is left out").waitFor();
+  });
+
+  await t.test("a filter that nothing passes, and one that is wrong, each say so", async () => {
+    await visit(page, demo, "table?from=Nobody");
+    await page.getByText("No round passes these filters").waitFor();
+    await page.goto(`${demo.url}/#/table?coin=NOPE`);
+    await enter(page.getByRole("button", { name: "Download CSV" }));
+    await page.getByText("No file was downloaded. The address or a filter is not valid.").waitFor();
+    await enter(page.locator("[data-status=refused] a"));
+    await shows({});
+  });
+
+  await t.test("the CSV has the filtered rounds", async () => {
+    await visit(page, demo, "table?state=pending");
+    const [download] = await Promise.all([page.waitForEvent("download"), enter(page.getByText("Download CSV"))]);
+    const lines = (await (await download.createReadStream()).toArray()).join("").trim().split("\n");
+    assert.equal(lines.length - 1, (await demo.get("status")).openRounds);
+  });
+
+  await t.test("a phone shows every column", async () => {
+    await page.setViewportSize(PHONE);
+    await visit(page, demo, "table");
+    await enter(page.getByText("Filter and sort"));
+    await firstRow(page).waitFor();
+    assert.equal(await firstRow(page).locator("td:visible").count(), 7);
+    await assertFits(page);
+  });
+  assert.deepEqual(withoutFailedRequests(errors), []);
+});
+
+test("new rows wait for keyboard focus and for Pause, and pass the filter", async (t) => {
+  const demo = await startDemo(t, { speed: 120 });
+  const { page, errors } = await openPage(t);
+  await visit(page, demo, "table?coin=SUI");
+  await firstRow(page).waitFor();
+  async function holdsUntil(release) {
+    await page.getByText("new waiting").waitFor();
+    const held = await shownRounds(page);
+    const waiting = await page.getByText("new waiting").textContent();
+    await page.getByText("new waiting").filter({ hasNotText: waiting }).waitFor();
+    assert.deepEqual(await shownRounds(page), held);
+    await release();
+    await until("the rows move on", async () => (await shownRounds(page))[0] !== held[0]);
+  }
+  await page.getByRole("button", { name: "Pause" }).press("Tab");
+  await holdsUntil(() => page.getByRole("button", { name: "Pause" }).focus());
+  await page.keyboard.press("Enter");
+  await holdsUntil(() => page.keyboard.press("Enter"));
+  const amounts = await page.locator("tr[data-round] td:first-child a").allTextContents();
+  assert.deepEqual(
+    amounts.filter((amount) => !amount.endsWith(" SUI")),
+    [],
+  );
+  assert.deepEqual(errors, []);
+});
