@@ -88,6 +88,18 @@ test("the table of a ledger that stands still", async (t) => {
   assert.deepEqual(withoutFailedRequests(errors), []);
 });
 
+test("a crowd of open rounds is counted on the reef, which leads to them in the table", async (t) => {
+  const demo = await startDemo(t, { speed: 1_000, variables: { RIMBA_ROUND_HORIZON: "1000m" } });
+  await until("over a page of rounds is open", async () => (await demo.get("status")).openRounds > 130);
+  const { page, errors } = await openPage(t, { viewport: PHONE });
+  await visit(page, demo, "");
+  await enter(page.getByRole("link", { name: /open, and (\d{3} )?more in the table/ }));
+  await page.getByText("Older ones are left out").waitFor();
+  await enter(page.getByRole("link", { name: "Older" }));
+  await page.getByText(/[1-9]\d* rounds\. Newer/).waitFor();
+  assert.deepEqual(errors, []);
+});
+
 test("new rows wait for keyboard focus and for Pause, and pass the filter", async (t) => {
   const demo = await startDemo(t, { speed: 120 });
   const { page, errors } = await openPage(t);

@@ -5,9 +5,11 @@ import { percent, questionOf, sentence, stateOf } from "../format.js";
 
 /** @type {Record<string, string>} */
 const TITLES = { EVENT_MOVE: "Moves again", EVENT_LARGE_MOVE: "Large transfer", EVENT_FORWARD: "Passed on" };
+/** Not YES and NO, since "83% NO" would read as 83% sure of NO. @type {Record<string, string>} */
+const GRADES = { pending: "open", yes: "did", no: "didn't", void: "void" };
 const KEY =
   "The chance of each within so many minutes. “Large transfer” is another by the sender, and “passed on” is one by " +
-  "the largest recipient. A bar fills when the chain has answered, with YES if it happened.";
+  "the largest recipient. A bar fills when the chain has answered whether it did happen.";
 
 /** @param {Api.Chance} chance */
 function column(chance) {
@@ -26,7 +28,7 @@ function column(chance) {
     // A resolution from the stream says "pending" even of chances that were graded before it.
     if (element.dataset.state && (state === "pending" || state === element.dataset.state)) return;
     element.dataset.state = state;
-    outcome.textContent = state === "pending" ? "open" : state.toUpperCase();
+    outcome.textContent = GRADES[state];
   }
   grade("pending");
   return { event: chance.event, element, grade };

@@ -20,4 +20,10 @@ export function partyLink({ address, name }) {
 
 /** The link, and for a named party also its kind and address. @param {Api.Party} party */
 export const partyInFull = (party) =>
-  h("span", {}, partyLink(party), party.name && h("small", {}, ` ${party.kind} ${short(party.address)}`));
+  h(
+    "span",
+    {},
+    partyLink(party),
+    " ",
+    party.name && h("small", { class: "whole" }, `${party.kind} ${short(party.address)}`),
+  );
