@@ -35,10 +35,18 @@ def git_url(folder):
     return f"git+{folder.as_uri()}#subdirectory=clients/python"
 
 
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Both sources go into one venv, since fetching grpcio is most of an install's time."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    return folder / "bin/python"
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_installed_package_is_typed_and_makes_a_call(source, demo, key, tmp_path):
-    venv.create(tmp_path / "venv", symlinks=True)
-    python = tmp_path / "venv/bin/python"
+def test_installed_package_is_typed_and_makes_a_call(source, python, demo, key, tmp_path):
+    for package in python.parents[1].glob("lib/*/site-packages/rimba*"):
+        shutil.rmtree(package)
     subprocess.run([*PIP, "--python", python, "install", "--no-compile", source(tmp_path / "source")], check=True)
     variables = {"RIMBA_SERVER": demo.url, "RIMBA_API_KEY": key}
     assert subprocess.check_output([python, "-c", BOT], env=variables, cwd=tmp_path, text=True) == "500000000000\n"
