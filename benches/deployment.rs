@@ -31,15 +31,18 @@ pub struct Deployment {
     pub traffic: Traffic,
     /// From the naturalist's first start to ready.
     pub first_start: Duration,
+    _archive: tempfile::TempDir,
 }
 
 impl Deployment {
     pub async fn with_rounds(rounds: u64) -> Self {
         let (redis, wire) = (Redis::start().await, Wire::start().await);
+        let archive = tempfile::tempdir().unwrap();
         let start = async |service| {
             let command = redis
                 .rimba(service)
                 .args(&["--chain-url", &wire.url])
+                .env("RIMBA_ARCHIVE_URL", &format!("file://{}", archive.path().display()))
                 .env("RIMBA_API_KEYS", &BEARER.replace("Bearer ", "bench:"));
             // The limiters run, and are only set too high to refuse.
             let command =
@@ -53,7 +56,7 @@ impl Deployment {
         let (ingest, naturalist) = tokio::join!(start("ingest"), start("naturalist"));
         let first_start = started.elapsed();
         wire.subscriber().await;
-        let deployment = Self { ingest, naturalist, scorer, redis, wire, traffic, first_start };
+        let deployment = Self { ingest, naturalist, scorer, redis, wire, traffic, first_start, _archive: archive };
         deployment.settle().await;
         deployment
     }

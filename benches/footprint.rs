@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rimba_api::v1::{GetScorecardRequest, GetStatusRequest};
+use rimba_api::v1::{GetScorecardRequest, GetStatusRequest, GetWalletRequest, ListRoundsRequest};
 
 use crate::{
     deployment::{Deployment, signed},
@@ -39,7 +39,7 @@ fn redis_bytes(deployment: &Deployment) -> f64 {
     deployment.redis.command::<redis::InfoDict>(&["INFO", "memory"]).get("used_memory").unwrap()
 }
 
-pub async fn report(mut deployment: Deployment) {
+pub async fn report(mut deployment: Deployment, with_soak: bool) {
     memory("\nresident on an empty ledger", &Deployment::with_rounds(0).await, "VmRSS:");
     let rounds = deployment.scorer.scorer().get_status(signed(GetStatusRequest {})).await.unwrap().into_inner().rounds;
     println!("with {rounds} rounds and {} wallets:", deployment.traffic.wallets);
@@ -52,9 +52,26 @@ pub async fn report(mut deployment: Deployment) {
         .await
         .unwrap();
     println!("an uncached scorecard: {:.2} s", started.elapsed().as_secs_f64());
+    for (what, address) in [
+        ("the busiest", crate::traffic::address(1)),
+        ("a quiet", crate::traffic::address(deployment.traffic.wallets / 2)),
+    ] {
+        let (mut scorer, started) = (deployment.scorer.scorer(), Instant::now());
+        let wallet =
+            scorer.get_wallet(signed(GetWalletRequest { address: address.to_hex() })).await.unwrap().into_inner();
+        let (profiled, sightings) = (started.elapsed(), wallet.sightings_sent + wallet.sightings_received);
+        scorer
+            .list_rounds(signed(ListRoundsRequest { recipient: address.to_hex(), ..Default::default() }))
+            .await
+            .unwrap();
+        println!(
+            "{what} wallet, with {sightings} sightings: GetWallet {profiled:.1?}, a page by recipient {:.1?}",
+            started.elapsed() - profiled
+        );
+    }
     memory("resident", &deployment, "VmRSS:");
     memory("at the peak, which includes reading the whole ledger and writing snapshots", &deployment, "VmHWM:");
-    println!("Redis: {:.0} bytes a round, snapshots included", redis_bytes(&deployment) / f64::from(rounds));
+    println!("Redis, with the archive on: {:.0} MB, snapshots included", redis_bytes(&deployment) / 1e6);
     println!("naturalist from start to ready with no snapshot: {:.1} s", deployment.first_start.as_secs_f64());
 
     for (name, server) in [
@@ -79,7 +96,9 @@ pub async fn report(mut deployment: Deployment) {
     let (frames, last) = deployment.rounds(1);
     deployment.run_through(frames, &last).await;
     println!("from kill -9 of the leader to the standby's first call: {:.2} s", started.elapsed().as_secs_f64());
-    soak(&mut deployment).await;
+    if with_soak {
+        soak(&mut deployment).await;
+    }
 }
 
 async fn soak(deployment: &mut Deployment) {

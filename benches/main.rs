@@ -7,7 +7,7 @@ mod fan_out;
 mod floor;
 mod footprint;
 mod growth;
-#[allow(dead_code, reason = "the tests use the rest")]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/services/harness/mod.rs"]
 mod harness;
 mod latency;
@@ -32,6 +32,9 @@ struct Flags {
     /// Shorter runs, at most 100,000 rounds, and only the ratios
     #[arg(long)]
     quick: bool,
+    /// Only memory, look-ups and start-up at a million rounds
+    #[arg(long)]
+    footprint: bool,
     /// Print one JSON object of the ratios
     #[arg(long)]
     json: bool,
@@ -59,13 +62,16 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 
 #[tokio::main]
 async fn main() {
-    let Flags { quick, json, store, floor, .. } = Flags::parse();
+    let Flags { quick, json, footprint, store, floor, .. } = Flags::parse();
     if let Some(role) = floor {
         return floor::run(role).await;
     }
     if let Some(folder) = store {
         ledger::write(&rimba_streams::Store::embedded(&folder).unwrap(), 100_000).await;
         return;
+    }
+    if footprint {
+        return footprint::report(Deployment::with_rounds(1_000_000).await, false).await;
     }
     let stage = |name: &str| eprintln!("measuring {name}");
     stage("catch_up");
@@ -94,6 +100,6 @@ async fn main() {
         println!("{name:<20}{:>8.2}{ours:>12.0}{floor:>12.0}  {unit}", ours / floor);
     }
     if !quick {
-        footprint::report(other).await;
+        footprint::report(other, true).await;
     }
 }

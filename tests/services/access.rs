@@ -37,6 +37,8 @@ async fn every_method(server: &Server, key: Option<&str>) -> Vec<Option<Status>>
         scorer.get_leaderboard(signed(key, Default::default())).await.err(),
         scorer.list_notes(signed(key, Default::default())).await.err(),
         scorer.get_status(signed(key, Default::default())).await.err(),
+        scorer.get_wallet(signed(key, Default::default())).await.err(),
+        scorer.get_flows(signed(key, Default::default())).await.err(),
     ]
 }
 
@@ -100,6 +102,23 @@ async fn anonymous_callers_read_and_a_key_writes_under_its_own_name_and_quota() 
     );
     let betas = client.predict(signed(Some(BETA), track("a"))).await.unwrap().into_inner().call.unwrap();
     assert_ne!(alphas.round_id, betas.round_id);
+    assert!(server.metric("rimba_key_requests_total{key=\"alpha\"}").await >= 3.0);
+}
+
+#[tokio::test]
+async fn a_large_write_takes_its_bytes_from_the_quota_and_one_always_fits() {
+    let server = Script::simulated()
+        .await
+        .up_with(keyed_up().env("RIMBA_ACCESS_WRITES_PER_HOUR", "20").env("RIMBA_ACCESS_ANONYMOUS", "true"))
+        .await;
+    let large = |id| {
+        signed(
+            Some(ALPHA),
+            PredictRequest { recipients: (2..1_026).map(|number| format!("0x{number:x}")).collect(), ..track(id) },
+        )
+    };
+    server.naturalist().predict(large("a")).await.unwrap();
+    assert_refused(server.naturalist().predict(large("b")).await, Code::ResourceExhausted, "each KiB");
 }
 
 #[tokio::test]
@@ -200,6 +219,10 @@ async fn tls_covers_both_ports_and_redis() {
             .status(),
         200
     );
+    let renewed = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    std::fs::write(&cert, renewed.cert.pem()).unwrap();
+    std::fs::write(&key, renewed.signing_key.serialize_pem()).unwrap();
+    predict.args(&["--ca-file", &cert]).run().await.ok();
     eventually("checkpoints in Redis", async || (redis.command::<u64>(&["XLEN", "rimba:sightings"]) > 0).then_some(()))
         .await;
 }

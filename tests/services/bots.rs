@@ -53,7 +53,7 @@ async fn a_gap_voids_the_open_rounds_and_never_makes_a_no() {
 #[tokio::test]
 async fn predict_answers_by_digest_by_sender_and_by_description() {
     let mut chain = Script::simulated().await;
-    let server = chain.up().await;
+    let server = chain.up_with(rimba(&["up"]).env("RIMBA_MODEL_STARTER", "none")).await;
     let predict =
         async |request| server.naturalist().predict(request).await.map(|response| response.into_inner().call.unwrap());
     let by_sender = PredictRequest { sender: wallet(1).to_hex().to_uppercase(), ..Default::default() };
@@ -84,7 +84,7 @@ async fn predict_answers_by_digest_by_sender_and_by_description() {
 #[tokio::test]
 async fn outcomes_become_notes_that_later_calls_cite() {
     let mut chain = Script::simulated().await;
-    let server = chain.up().await;
+    let server = chain.up_with(rimba(&["up"]).env("RIMBA_MODEL_STARTER", "none")).await;
     chain.add(SECOND, &[(1, LARGE), (2, LARGE), (3, LARGE)]);
     chain.add(SECOND, &[(1, DUST), (2, DUST), (3, DUST)]);
     let call = server.call(&chain.sight(4)).await;
@@ -191,6 +191,7 @@ async fn a_forecast_is_taken_once_in_time_and_only_as_a_probability() {
     for bad in ["", "Blend", "a\nb", &"x".repeat(65)] {
         assert_refused(submit(bad, Some(0.5)).await, Code::InvalidArgument, "bot");
     }
+    assert_refused(submit("bl\u{435}nd", Some(0.5)).await, Code::InvalidArgument, "looks like");
     let racing = futures::future::join_all([0.0, 0.0, 0.0].map(|probability| submit("a", Some(probability)))).await;
     assert_eq!(racing.iter().filter(|answer| answer.is_ok()).count(), 1);
     assert_refused(submit("a", Some(0.9)).await, Code::AlreadyExists, "cannot be changed");
@@ -352,11 +353,12 @@ async fn grpcurl_calls_every_method_through_reflection() {
     assert!(grpcurl(&[], &["grpc.health.v1.Health/Check"]).await.contains("SERVING"));
     let methods = grpcurl(&[], &["list", "rimba.v1.NaturalistService"]).await
         + &grpcurl(&[], &["list", "rimba.v1.ScorerService"]).await;
-    assert_eq!(methods.lines().count(), 10);
+    assert_eq!(methods.lines().count(), 12);
     for method in methods.lines() {
         let request = match method.rsplit('.').next().unwrap() {
             "Predict" => json!({ "sender": "0x1", "coin_type": "SUI", "amount_raw": "500000000000" }),
             "Resolve" | "GetRound" => round.clone(),
+            "GetWallet" => json!({ "address": "0x1" }),
             "SubmitForecast" => json!({ "round_id": round["round_id"], "probability": 0.5, "bot": "grpcurl" }),
             _ => json!({}),
         };

@@ -1,4 +1,5 @@
 //! A seeded run of faults against two replicas of each service, compared with a clean run.
+//! They are on a Redis Cluster with a replica, and archive to an S3 server.
 //! `RIMBA_TEST_FAULTS` and `RIMBA_TEST_SEED` make it longer or another.
 
 use std::{sync::Arc, time::Duration};
@@ -7,6 +8,7 @@ use parking_lot::Mutex;
 use rand::{Rng, SeedableRng};
 use rimba_api::v1::{naturalist_service_client::NaturalistServiceClient, subscribe_calls_response::Event, *};
 use rimba_sim::node::{Cut, Node, Pace};
+use rimba_streams::Stream;
 use rustix::process::Signal;
 use tokio::time::{sleep, timeout};
 
@@ -52,6 +54,7 @@ async fn resume_throughout(addresses: Arc<Mutex<Vec<String>>>, seen: Arc<Mutex<V
 #[tokio::test(flavor = "multi_thread")]
 async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
     let (faults, seed) = (setting("RIMBA_TEST_FAULTS", 30), setting("RIMBA_TEST_SEED", 1));
+    let Some(s3) = S3::start().await else { return };
     let checkpoints = faults * CHECKPOINTS_PER_FAULT;
     let (chain, sightings) = seeded_chain(seed, checkpoints);
     let rounds = *sightings.last().unwrap();
@@ -66,10 +69,12 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
     }
 
     let (mut redis, node) =
-        (Redis::durable().await, Node::start(seeded_chain(seed, checkpoints).0, Pace::Manual).await.unwrap());
+        (Redis::cluster().await, Node::start(seeded_chain(seed, checkpoints).0, Pace::Manual).await.unwrap());
+    let mut standby = redis.replica().await;
+    let archived = |command| s3.archive(command).env("RIMBA_ARCHIVE_KEEP_ENTRIES", "40");
     let mut servers = Vec::new();
     for service in ["naturalist", "naturalist", "ingest", "ingest", "scorer", "scorer"] {
-        servers.push(redis.rimba(service).args(&["--chain-url", &node.url()]).start().await);
+        servers.push(archived(redis.rimba(service)).args(&["--chain-url", &node.url()]).start().await);
     }
     let naturalists = |servers: &[Server]| servers[..2].iter().map(|server| server.grpc.clone()).collect::<Vec<_>>();
     let (addresses, seen) = (Arc::new(Mutex::new(naturalists(&servers))), Arc::new(Mutex::new(Vec::<Round>::new())));
@@ -77,7 +82,7 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
     let called = || seen.lock().iter().filter(|round| round.resolution.is_none()).count();
 
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-    let mut kinds: Vec<u64> = (0..faults).map(|fault| fault % 10).collect();
+    let mut kinds: Vec<u64> = (0..faults).map(|fault| fault % 13).collect();
     rand::seq::SliceRandom::shuffle(&mut kinds[..], &mut random);
     for (fault, kind) in (1..).zip(kinds) {
         let released = fault * CHECKPOINTS_PER_FAULT - 1;
@@ -102,6 +107,25 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
             6 | 7 => {
                 redis.kill();
                 redis.revive().await;
+            }
+            10 => {
+                standby.take_over().await;
+                std::mem::swap(&mut redis, &mut standby);
+            }
+            11 => {
+                let archive = rustix::process::Pid::from_child(&s3.child);
+                rustix::process::kill_process(archive, Signal::STOP).unwrap();
+                node.release(FIRST + released + CHECKPOINTS_PER_FAULT / 2);
+                sleep(PAUSE / 4).await;
+                rustix::process::kill_process(archive, Signal::CONT).unwrap();
+            }
+            12 => {
+                // On SIGTERM the writer archives and trims, so the kill lands in that work.
+                let holds = servers[0].metric("rimba_lease_held{lease=\"archive\"}").await > 0.0;
+                servers[usize::from(!holds)].signal(Signal::TERM);
+                sleep(Duration::from_millis(random.random_range(0..60))).await;
+                servers[usize::from(!holds)].crash().await;
+                *addresses.lock() = naturalists(&servers);
             }
             _ => {
                 node.faults(|faults| {
@@ -132,7 +156,25 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
         })
         .await;
     }
-    let verified = redis.rimba("verify").args(&["--chain-url", &node.url(), "--sample", "20"]).run().await.ok();
+    servers[..2].iter().for_each(|server| server.signal(Signal::TERM));
+    for server in &mut servers[..2] {
+        server.exit().await;
+    }
+    let writer = archived(redis.rimba("naturalist")).start().await;
+    writer.reaches("rimba_lease_held{lease=\"archive\"}", 1.0).await;
+    let restored = Redis::start().await;
+    eventually("the archive to agree with Redis", async || {
+        restored.command::<()>(&["FLUSHALL"]);
+        archived(restored.rimba("restore")).args(&["--all"]).run().await.ok();
+        let [archive, store] =
+            [restored.store(), redis.store()].map(|store| async move { store.head(Stream::Rounds).await.unwrap() });
+        (archive.await == store.await).then_some(())
+    })
+    .await;
+
+    assert!(redis.store().oldest(Stream::Rounds).await.unwrap().index > 1);
+    let verified =
+        archived(redis.rimba("verify")).args(&["--chain-url", &node.url(), "--sample", "20"]).run().await.ok();
     assert!(
         verified.contains(&format!("{rounds} calls and {rounds} outcomes")) && verified.contains("confirmed 20 rounds"),
         "{verified}"

@@ -2,16 +2,22 @@
 //! The Sui node and the Walrus relayer are stand-ins.
 
 mod access;
+mod alerts;
 mod archive;
 mod bots;
+mod clients;
 mod commands;
 mod faults;
 mod harness;
 mod history;
 mod outages;
+mod outlook;
 mod real_rounds;
 mod snapshots;
 mod store_contract;
+mod stores;
+mod tiers;
 mod traces;
 mod verify;
+mod wallets;
 mod walrus;

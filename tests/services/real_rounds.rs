@@ -43,7 +43,12 @@ async fn the_backtest_recomputes_the_baselines_and_beats_them() {
         rimba(&["backtest", &file, "--json", "--out", out.path().to_str().unwrap()]).run().await.json();
     let (written, recorded) =
         (std::fs::read_to_string(out.path()).unwrap(), rimba_rounds_csv::read_file(&file).unwrap());
-    assert_eq!(written.lines().next(), Some("round_id,p_memory,p_base,p_freq,p_blend,outcome"));
+    assert_eq!(
+        written.lines().next(),
+        Some(
+            "round_id,p_memory,p_base,p_freq,p_blend,outcome,p_move_1m,p_move_2m,p_move_5m,p_large_15m,p_large_60m,p_forward_15m"
+        )
+    );
     assert_eq!(written.lines().count(), 5729);
     for (line, recorded) in written.lines().skip(1).zip(&recorded).skip(15) {
         let cells: Vec<&str> = line.split(',').collect();
@@ -72,7 +77,9 @@ async fn replayed_through_three_processes_every_round_comes_once_with_its_outcom
     let Some(file) = real_rounds() else { return };
     let rows = rimba_rounds_csv::read_file(&file).unwrap();
     let redis = Redis::start().await;
-    let (naturalist, scorer) = (redis.rimba("naturalist").start().await, redis.rimba("scorer").start().await);
+    let names = crate::wallets::name_the_busiest(&rows);
+    let scorer = redis.rimba("scorer").env("RIMBA_NAMES_FILE", names.path().to_str().unwrap()).start().await;
+    let naturalist = redis.rimba("naturalist").start().await;
     let mut events = naturalist.subscribe(after("")).await;
     let _ingest = redis.rimba("ingest").args(&["--replay", &file]).start().await;
 
@@ -104,7 +111,86 @@ async fn replayed_through_three_processes_every_round_comes_once_with_its_outcom
     assert!(live.headline.unwrap().rows.is_empty() && live.rows_label.contains("replay"));
     let backtest: GetScorecardResponse = rimba(&["backtest", &file, "--json"]).run().await.json();
     let [live, backtest] = [live.rows, backtest.rows].map(|rows| row(&rows, "all", "", "blend").brier);
+    let forward: GetScorecardResponse =
+        serde_json::from_value(scorer.json("/v1/scorecard?event=EVENT_FORWARD").await).unwrap();
+    let offline: GetScorecardResponse = rimba(&["backtest", &file, "--json", "--event", "forward"]).run().await.json();
+    let [forward, offline] = [forward.rows, offline.rows].map(|rows| row(&rows, "all", "", "blend").brier);
+    assert!((forward - offline).abs() < 0.005, "forwarded: live {forward}, backtest {offline}");
+    // A store that release 0.1.0 made from this file holds this id.
+    assert_eq!(scorer.json("/v1/status").await["chainId"], "rimba-replay-987271171197678e");
+    crate::wallets::assert_agree_with(&scorer, &rows).await;
     println!("blend: live {live:.4}, backtest {backtest:.4}");
     assert!((live - backtest).abs() < 0.005);
     assert!(redis.rimba("verify").args(&["--sample", "0"]).run().await.ok().contains("5728 calls and 5728 outcomes"));
+}
+
+/// Each chance's Brier score on the headline's rounds whose window the file covers, graded here from the rows.
+#[tokio::test]
+async fn the_outlook_scores_as_the_docs_say_and_no_later_row_changes_it() {
+    let Some(file) = real_rounds() else { return };
+    let (rows, folder) = (rimba_rounds_csv::read_file(&file).unwrap(), tempfile::tempdir().unwrap());
+    let backtest = async |file: &str| {
+        let out = folder.path().join("out.csv");
+        rimba(&["backtest", file, "--out", out.to_str().unwrap()]).run().await.ok();
+        std::fs::read_to_string(out).unwrap()
+    };
+    let written = backtest(&file).await;
+    let mut scores = Vec::new();
+    for (column, minutes) in (6..).zip([1.0, 2.0, 5.0, 15.0, 60.0, 15.0]) {
+        let (window, mut errors) = ((minutes * 60.0 * 4.24) as u64, Vec::new());
+        for (row, line) in rows.iter().zip(written.lines().skip(1)) {
+            let later = row.checkpoint + 1..=row.checkpoint + window;
+            let sends =
+                |who| rows.iter().any(|other| later.contains(&other.checkpoint) && other.transfer.sender == who);
+            let is_headline = (row.labels.stream.as_str(), row.labels.memory.as_str()) == ("tatum", "walrus");
+            if is_headline && (column < 9 || *later.end() <= rows.last().unwrap().checkpoint) {
+                let happened = match column {
+                    ..9 => row.resolution.is_some_and(|(answer, at)| answer == Answer::Yes && later.contains(&at)),
+                    9 | 10 => sends(row.transfer.sender),
+                    _ => sends(row.transfer.recipients[0]),
+                };
+                errors
+                    .push((line.split(',').nth(column).unwrap().parse::<f64>().unwrap() - f64::from(happened)).powi(2));
+            }
+        }
+        scores.push(format!("{:.4}", errors.iter().sum::<f64>() / errors.len() as f64));
+    }
+    assert_eq!(scores, ["0.0336", "0.0662", "0.0692", "0.0817", "0.0767", "0.1667"]);
+
+    let cut = folder.path().join("cut.csv");
+    std::fs::write(&cut, std::fs::read_to_string(&file).unwrap().lines().take(1_501).collect::<Vec<_>>().join("\n"))
+        .unwrap();
+    assert!(written.starts_with(&backtest(cut.to_str().unwrap()).await));
+}
+
+#[tokio::test]
+async fn the_shipped_starter_is_what_fit_makes_and_one_like_it_helps_a_fresh_start() {
+    let Some(file) = real_rounds() else { return };
+    let (text, folder) = (std::fs::read_to_string(&file).unwrap(), tempfile::tempdir().unwrap());
+    let [part, starter] = ["part.csv", "starter.bin"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    rimba(&["fit", &file, "--out", &starter]).run().await.ok();
+    assert!(std::fs::read(&starter).unwrap() == std::fs::read(repository().join("crates/ledger/starter.bin")).unwrap());
+
+    let lines: Vec<&str> = text.lines().collect();
+    std::fs::write(&part, lines[..=3_650].join("\n")).unwrap();
+    rimba(&["fit", &part, "--out", &starter]).run().await.ok();
+    let sender_at = lines[0].split(',').position(|name| name == "sender").unwrap();
+    let mut sum = 0.0;
+    for start in lines[3_729..].chunks(500) {
+        let mut seen = std::collections::HashSet::new();
+        let anew = |line: &&str| {
+            if seen.insert(line.split(',').nth(sender_at).unwrap().to_owned()) {
+                line.replace(",true,", ",false,")
+            } else {
+                line.to_string()
+            }
+        };
+        std::fs::write(&part, format!("{}\n{}", lines[0], start.iter().map(anew).collect::<Vec<_>>().join("\n")))
+            .unwrap();
+        let card: GetScorecardResponse =
+            rimba(&["backtest", &part, "--json"]).env("RIMBA_MODEL_STARTER", &starter).run().await.json();
+        sum += row(&card.rows, "all", "", "blend").brier;
+    }
+    assert!(sum / 4.0 <= 0.098, "{}", sum / 4.0);
+    rimba(&["backtest", &part]).env("RIMBA_MODEL_STARTER", &part).run().await.fails(1, "starter");
 }

@@ -1,4 +1,4 @@
-//! One contract for both stores.
+//! One contract for every store.
 
 use std::time::Duration;
 
@@ -30,6 +30,12 @@ macro_rules! contract {
             #[tokio::test]
             async fn on_redis() {
                 let redis = Redis::start().await;
+                holds(redis.store()).await;
+            }
+
+            #[tokio::test]
+            async fn on_redis_cluster() {
+                let redis = Redis::cluster().await;
                 holds(redis.store()).await;
             }
 

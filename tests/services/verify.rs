@@ -137,6 +137,12 @@ async fn a_changed_probability_is_caught() {
         let sure = Forecast::new(forecaster, Probability::new(0.99).unwrap());
         honest.assert_caught(|entries| last_call(entries).forecasts.set(sure), problem).await;
     }
+    honest
+        .assert_caught(
+            |entries| last_call(entries).outlook.set(rimba_core::rounds::Chance::Forward15, Forecaster::Blend, 0.99),
+            "outlook",
+        )
+        .await;
     honest.assert_caught(|entries| last_call(entries).blend.version = 900, "knows no version 900 of the blend").await;
 }
 

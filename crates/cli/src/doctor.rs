@@ -137,11 +137,23 @@ async fn store(
 ) -> anyhow::Result<String> {
     let folder = settings::data_dir(config);
     if config.redis_url.is_none() && !Store::exists_in(folder) {
+        // An empty store shows whether the archive can be reached, and is empty too.
+        if let Some(archive) = settings::with_archive(Store::temporary()?, config)?.archive() {
+            archive.check().await?;
+        }
         return Ok(format!("none yet; `rimba up` will create it in {}", folder.display()));
     }
     let store = settings::open_store(config, secrets)?;
     lookup::check_format(&store).await?;
     store.warnings().await?.into_iter().for_each(|warning| findings.warn("store", warning));
+    store.check_writable().await.context("it cannot be written")?;
+    match store.archive() {
+        Some(archive) => findings.add(
+            "archive",
+            archive.check().await.map(|head| format!("it holds {} ledger entries", head.index)).map_err(Into::into),
+        ),
+        None => store.check_archive().await?,
+    }
     *chain_id = lookup::chain_id(&store).await?;
     let about = chain_id.as_ref().map(|chain_id| format!(", about the chain {chain_id}")).unwrap_or_default();
     Ok(format!("{} ledger entries{about}", store.head(Stream::Rounds).await?.index))

@@ -62,6 +62,8 @@ enum Command {
     Export(archive::Export),
     /// Read an export into an empty store
     Import(archive::Import),
+    /// Fill an empty store from the archive
+    Restore(archive::Restore),
     /// Check the ledger, and a sample of its rounds against the chain
     Verify(verify::Verify),
     /// Try the config, the store, the chain and Walrus Memory, and say what to mend
@@ -87,6 +89,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Fit(command) => command.run().await,
         Command::Export(command) => command.run().await,
         Command::Import(command) => command.run().await,
+        Command::Restore(command) => command.run().await,
         Command::StandIn(command) => command.run().await,
         Command::Verify(command) => return command.run().await,
         Command::Doctor(command) => return command.run().await,

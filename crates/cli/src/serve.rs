@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 use clap::Args;
+use futures::TryFutureExt;
 use rimba_ledger::{follow::patiently, lookup};
 use rimba_runtime::{
     Config, Context, Secrets, Service,
@@ -93,7 +94,11 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
     let mut stopped = std::pin::pin!(stop_signal()?);
     let ports = Ports::bind(&config).await?;
     let temporary = chain.is_stand_in() && config.redis_url.is_none() && config.data_dir.is_none();
-    let store = if temporary { Store::temporary()? } else { settings::open_store(&config, &secrets)? };
+    let store = if temporary {
+        settings::with_archive(Store::temporary()?, &config)?
+    } else {
+        settings::open_store(&config, &secrets)?
+    };
 
     let mut node = None;
     if chain.is_stand_in() {
@@ -112,7 +117,7 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
         services.push(rimba_ingest::service(&context));
     }
     if role.runs(Role::Naturalist) {
-        services.push(rimba_naturalist::service(&context)?);
+        services.push(rimba_runtime::archiver::beside(&context, rimba_naturalist::service(&context)?));
     }
     if role.runs(Role::Scorer) {
         services.push(rimba_scorer::service(&context));
@@ -147,12 +152,15 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
     }
 }
 
-/// Holds a service back until the store is known to be of a format that it may write to.
+/// Holds a service back until the store is known to be of a format that it may write to, and to
+/// agree with its archive.
 /// The probes answer meanwhile, so a Redis that is late does not get the pod killed.
 fn after_format_check(context: &Context, service: Service) -> Service {
     let (context, task) = (context.clone(), service.task);
     let checked = async move {
-        let check = context.shutdown.run_until_cancelled(patiently(|| lookup::check_format(&context.store))).await;
+        let store = &context.store;
+        let check = patiently(|| lookup::check_format(store).and_then(|()| store.check_archive()));
+        let check = context.shutdown.run_until_cancelled(check).await;
         match check.transpose()? {
             Some(()) => task.await,
             None => Ok(()),

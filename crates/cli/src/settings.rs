@@ -62,10 +62,16 @@ pub fn data_dir(config: &Config) -> &Path {
 
 /// Creates the embedded store if there is none.
 pub fn open_store(config: &Config, secrets: &Secrets) -> anyhow::Result<Store> {
-    Ok(match &config.redis_url {
+    let store = match &config.redis_url {
         Some(url) => Store::redis(url, secrets.redis_password.as_ref().map(|password| password.expose()))?,
         None => Store::embedded(data_dir(config))?,
-    })
+    };
+    with_archive(store, config)
+}
+
+pub fn with_archive(store: Store, config: &Config) -> anyhow::Result<Store> {
+    let Some(url) = &config.archive.url else { return Ok(store) };
+    Ok(store.with_archive(url, config.archive.keep_entries.get())?)
 }
 
 /// For commands that only read, to which a missing store is a mistyped name.

@@ -102,7 +102,7 @@ impl Layout {
     pub(crate) fn required(self) -> &'static [(Column, &'static str)] {
         match self {
             Self::Rounds => &PLAIN[..19],
-            Self::Names => &OF_NAMES[..2],
+            Self::Names => &OF_NAMES,
         }
     }
 

@@ -109,6 +109,6 @@ mod tests {
             let refusal = named(&[b"address,name,kind\n0xa,A,x\n", row].concat()).unwrap_err();
             assert!(refusal.contains(cause), "{refusal}");
         }
-        assert!(named(b"0xa,A,x\n").unwrap_err().contains("address, name and kind"));
+        assert!(named(b"address,name,type\n0xa,A,x\n").unwrap_err().contains("address, name and kind"));
     }
 }

@@ -66,8 +66,7 @@ impl<'a> Sheet<'a> {
         let top = &text[..text.floor_char_boundary(HEADER_WITHIN_BYTES)];
         let mut record = StringRecord::new();
         let mut best = None;
-        let least = LEAST_NAMED.min(layout.required().len());
-        let mut most = least - 1;
+        let mut most = LEAST_NAMED - 1;
         for separator in declared.into_iter().chain(SEPARATORS) {
             let mut sheet = Self::new(top, separator);
             for _ in 0..HEADER_WITHIN_ROWS {
@@ -76,7 +75,7 @@ impl<'a> Sheet<'a> {
                 if named > most {
                     (most, best) = (named, Some((separator, row)));
                 }
-                if named >= least {
+                if named >= LEAST_NAMED {
                     break;
                 }
             }

@@ -33,6 +33,7 @@ macro_rules! same_filters {
 /// What a filter needs to know of a round. Addresses are given as their fingerprints.
 pub struct Facts<'a, R> {
     pub sender: u64,
+    /// Each with what it got, if that is known.
     pub recipients: R,
     pub coin_type: &'a CoinType,
     pub amount: u128,
@@ -97,27 +98,39 @@ impl RoundFilter {
         Ok(filter)
     }
 
-    pub fn passes(&self, round: Facts<'_, impl Iterator<Item = u64> + Clone>, names: &Directory) -> bool {
+    pub fn passes(
+        &self,
+        round: Facts<'_, impl Iterator<Item = (u64, Option<u128>)> + Clone>,
+        names: &Directory,
+    ) -> bool {
         let is_owned = |wallet: u64, wanted: &Owner| names.get(wallet).is_some_and(|owner| owner.fits(wanted));
-        let is_enough = |(coin_type, least): &(CoinType, u128)| round.amount >= *least && coin_type == round.coin_type;
+        // With a payee's name or kind, only what went to such payees counts toward a least amount.
+        let amount = if self.payee.is_empty() {
+            Some(round.amount)
+        } else {
+            let wanted = round.recipients.clone().filter(|(one, _)| is_owned(*one, &self.payee));
+            wanted.map(|(_, share)| share.unwrap_or(round.amount)).reduce(u128::saturating_add)
+        };
+        let Some(amount) = amount.map(|amount| amount.min(round.amount)) else { return false };
+        let dollars = round.usd_value.map(|dollars| dollars * (amount as f64 / round.amount.max(1) as f64));
+        let is_enough = |(coin_type, least): &(CoinType, u128)| amount >= *least && coin_type == round.coin_type;
         (self.tracked || !round.tracked)
             && (self.routine || !round.routine)
             && (self.seen_before || !round.seen_before)
             && self.probability.contains(&round.probability)
-            && round.usd_value >= self.least_usd
+            && dollars >= self.least_usd
             && (self.coins.is_empty() || self.coins.iter().any(is_enough))
             && (self.senders.is_empty() || self.senders.contains(&round.sender))
             && !self.excluded.contains(&round.sender)
             && (self.payer.is_empty() || is_owned(round.sender, &self.payer))
-            && (self.recipients.is_empty() || round.recipients.clone().any(|one| self.recipients.contains(&one)))
-            && (self.payee.is_empty() || round.recipients.clone().any(|one| is_owned(one, &self.payee)))
+            && (self.recipients.is_empty() || round.recipients.clone().any(|(one, _)| self.recipients.contains(&one)))
     }
 
     pub fn passes_call(&self, call: &Call, names: &Directory) -> bool {
         let transfer = &call.sighting.transfer;
         let facts = Facts {
             sender: transfer.sender.fingerprint(),
-            recipients: transfer.recipients.iter().map(Address::fingerprint),
+            recipients: transfer.shares().map(|(recipient, share)| (recipient.fingerprint(), share)),
             coin_type: &transfer.coin_type,
             amount: transfer.amount,
             usd_value: call.usd_value,

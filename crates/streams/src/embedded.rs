@@ -2,6 +2,8 @@
 //! open it too, so `export` and `verify` work while `rimba up` runs.
 
 use std::{
+    fs::File,
+    io::ErrorKind,
     path::Path,
     sync::Arc,
     time::{Duration, SystemTime, UNIX_EPOCH},
@@ -9,7 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
 use tokio::sync::watch;
 
 use crate::{
@@ -44,7 +46,17 @@ impl Embedded {
             Error::Refused(format!("the store {} cannot be opened: {cause}", file.display()))
         };
         std::fs::create_dir_all(folder).map_err(|cause| refused(&cause))?;
-        Connection::open(&file).map_err(Into::into).and_then(Self::prepare).map_err(|cause| refused(&cause))
+        let opened = Connection::open(&file).map_err(Into::into).and_then(Self::prepare).or_else(|cause| {
+            // On a read-only mount SQLite cannot make its two side files. With no log to replay, it needs neither.
+            let is_read_only = File::options().append(true).open(&file).is_err_and(|error| {
+                matches!(error.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied)
+            });
+            let has_log = file.with_extension("sqlite-wal").metadata().is_ok_and(|log| log.len() > 0);
+            let url = std::path::absolute(&file).ok().and_then(|file| url::Url::from_file_path(file).ok());
+            let url = url.filter(|_| is_read_only && !has_log).ok_or(cause)?;
+            Self::prepare(Connection::open(format!("{url}?immutable=1"))?)
+        });
+        opened.map_err(|cause| refused(&cause))
     }
 
     pub(crate) fn temporary() -> Result<Self, Error> {
@@ -76,7 +88,11 @@ impl Embedded {
         let unavailable =
             |cause: &dyn std::fmt::Display| Error::Unavailable(format!("the embedded store failed: {cause}"));
         let done = tokio::task::spawn_blocking(move || work(&mut connection.lock())).await;
-        done.map_err(|cause| unavailable(&cause))?.map_err(|cause| unavailable(&cause))
+        done.map_err(|cause| unavailable(&cause))?.map_err(|cause| match cause.sqlite_error_code() {
+Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::Refused(format!(
+"the embedded store is damaged ({cause}). Move its folder away, and restore it with `rimba restore` or `rimba import`")),
+_ => unavailable(&cause),
+})
     }
 }
 
@@ -94,6 +110,13 @@ fn last(connection: &Connection, stream: Stream) -> rusqlite::Result<Option<Entr
         .prepare_cached(&format!("SELECT n, h, e FROM {} ORDER BY n DESC LIMIT 1", table(stream)))?
         .query_row([], entry)
         .optional()
+}
+
+fn insert(connection: &Connection, stream: Stream, entries: &[Entry]) -> rusqlite::Result<()> {
+    let mut insert = connection.prepare_cached(&format!("INSERT INTO {} VALUES (?, ?, ?)", table(stream)))?;
+    entries.iter().try_for_each(|Entry { position, payload }| {
+        insert.execute(params![position.index.cast_signed(), position.hash, &payload[..]]).map(drop)
+    })
 }
 
 #[async_trait]
@@ -122,14 +145,7 @@ impl Backend for Embedded {
             {
                 return Ok(Err(Error::Diverged { stream: Stream::Sightings, position: input }));
             }
-            let insert = format!("INSERT INTO {} VALUES (?, ?, ?)", table(stream));
-            for Entry { position, payload } in &entries {
-                transaction.prepare_cached(&insert)?.execute(params![
-                    position.index.cast_signed(),
-                    position.hash,
-                    &payload[..]
-                ])?;
-            }
+            insert(&transaction, stream, &entries)?;
             transaction.commit()?;
             appended.send_replace(());
             Ok(Ok(None))
@@ -199,6 +215,31 @@ impl Backend for Embedded {
                     WHERE NOT EXISTS (SELECT 1 FROM keys WHERE key = ?1 AND value != ?2 AND expires_at > ?3)";
         self.run(move |connection| Ok(connection.execute(take, params![key, holder, now, ttl.as_millis() as i64])? > 0))
             .await
+    }
+
+    async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error> {
+        let streams = streams.map(<[Entry]>::to_vec);
+        self.run(move |connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if last(&transaction, Stream::Rounds)?.map_or(Position::START, |entry| entry.position) != head {
+                return Ok(false);
+            }
+            for (stream, entries) in Stream::ALL.into_iter().zip(&streams) {
+                transaction.execute(&format!("DELETE FROM {}", table(stream)), [])?;
+                insert(&transaction, stream, entries)?;
+            }
+            transaction.commit().map(|()| true)
+        })
+        .await
+    }
+
+    async fn check_writable(&self) -> Result<(), Error> {
+        let write_and_undo =
+            "BEGIN IMMEDIATE; REPLACE INTO keys VALUES ('check', x'', 0); DELETE FROM keys WHERE key = 'check'; COMMIT";
+        self.run(|connection| {
+            connection.execute_batch(write_and_undo).inspect_err(|_| _ = connection.execute_batch("ROLLBACK"))
+        })
+        .await
     }
 
     async fn warnings(&self) -> Result<Vec<String>, Error> {

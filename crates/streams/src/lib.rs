@@ -1,8 +1,10 @@
-//! Internal to RIMBA, with no stable API: append-only streams, on Redis or on an embedded store.
+//! Internal to RIMBA, with no stable API: append-only streams, on Redis or on an embedded store,
+//! with an archive behind them.
 //!
 //! There is one way to write: append these entries if the stream still ends where I last saw it.
 //! Replicas, retries and restarts therefore cannot write twice.
 
+mod archive;
 mod embedded;
 mod error;
 mod position;
@@ -10,6 +12,7 @@ mod reader;
 mod redis;
 mod store;
 
+pub use archive::Archive;
 pub use error::Error;
 pub use position::{Entry, Position};
 pub use reader::Reader;

@@ -26,7 +26,12 @@ impl Reader {
 
     /// The next entries. It waits a second for some, and then returns none.
     pub async fn next(&mut self) -> Result<Vec<Entry>, Error> {
-        let entries = self.tail.read(self.position().index, BATCH, WAIT).await?;
+        let after = self.position().index;
+        let stored = self.tail.read(after, BATCH, WAIT);
+        let entries = match self.store.archive_of(self.stream) {
+            Some(archive) => archive.read(after, BATCH, stored).await?,
+            None => stored.await?,
+        };
         if entries.is_empty() {
             // A store that lost its tail is just as silent as one with no news.
             self.check().await?;
@@ -55,6 +60,9 @@ impl Reader {
                 }
                 let cause = match entry.position.index - previous.index {
                     1 => "its hash does not follow from the entry before it, so one of them was changed",
+                    _ if self.stream == Stream::Rounds && previous.index == 0 => {
+                        "it is missing. If it was archived, set archive.url"
+                    }
                     _ => "it is missing",
                 };
                 return Err(Error::Damaged { stream: self.stream, index: previous.index + 1, cause: cause.into() });

@@ -1,11 +1,20 @@
 //! The two streams and the few keys beside them, whichever store holds them.
 
-use std::{fmt, path::Path, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use parking_lot::Mutex;
 
-use crate::{Entry, Error, Position, Reader, embedded::Embedded, redis::Redis};
+use crate::{Archive, Entry, Error, Position, Reader, embedded::Embedded, redis::Redis};
+
+const ARCHIVE_CHECK: Duration = Duration::from_secs(3);
+const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -58,6 +67,9 @@ pub(crate) trait Backend: Send + Sync {
     async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error>;
     /// A zero `ttl` gives the lease up.
     async fn lease(&self, key: &str, holder: &str, ttl: Duration) -> Result<bool, Error>;
+    /// Replaces both streams, in the order of [`Stream::ALL`], if the ledger still ends at `head`.
+    async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error>;
+    async fn check_writable(&self) -> Result<(), Error>;
     async fn warnings(&self) -> Result<Vec<String>, Error>;
     async fn memory(&self) -> Result<Option<(u64, u64)>, Error>;
 }
@@ -69,17 +81,63 @@ pub(crate) trait Tail: Send + Sync {
 }
 
 #[derive(Clone)]
-pub struct Store(Arc<dyn Backend>);
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    archive: Option<Arc<Archive>>,
+    /// When and why the last append failed, if it did.
+    failed_append: Arc<Mutex<Option<(Instant, Error)>>>,
+}
 
 impl Store {
+    fn of(backend: Arc<dyn Backend>) -> Self {
+        Self { backend, archive: None, failed_append: Arc::default() }
+    }
+
+    /// Reads the ledger's old entries from an archive. The store then need keep only about `keep` of them.
+    pub fn with_archive(self, url: &str, keep: u64) -> Result<Self, Error> {
+        Ok(Self { archive: Some(Arc::new(Archive::open(self.clone(), url, keep)?)), ..self })
+    }
+
+    pub fn archive(&self) -> Option<&Archive> {
+        self.archive.as_deref()
+    }
+
+    pub(crate) fn archive_of(&self, stream: Stream) -> Option<&Archive> {
+        self.archive().filter(|_| stream == Stream::Rounds)
+    }
+
+    /// Fails if the store and its archive are not of one whole ledger, and mends a store that is behind.
+    /// An archive that is away or damaged does not stop a store that has a ledger.
+    pub async fn check_archive(&self) -> Result<(), Error> {
+        let Some(archive) = self.archive() else {
+            let oldest = self.oldest(Stream::Rounds).await?.index;
+            let dropped = || {
+                format!("the ledger's entries before {oldest} are not in the store: set archive.url to their archive")
+            };
+            return if oldest > 1 { Err(Error::Refused(dropped())) } else { Ok(()) };
+        };
+        match tokio::time::timeout(ARCHIVE_CHECK, archive.mend()).await {
+            Ok(Err(refused @ Error::Refused(_))) => Err(refused),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails unless the store takes writes. It changes nothing.
+    pub async fn check_writable(&self) -> Result<(), Error> {
+        self.backend.check_writable().await?;
+        // A full disk may have room for the check, and none for entries.
+        let failed = self.failed_append.lock().clone().filter(|(at, _)| at.elapsed() < FAILURE_COUNTS_FOR);
+        failed.map_or(Ok(()), |(_, error)| Err(error))
+    }
+
     /// Connects when first used, and again after any failure. The password overrides the URL's.
     pub fn redis(url: &str, password: Option<&str>) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Redis::new(url, password)?)))
+        Ok(Self::of(Arc::new(Redis::new(url, password)?)))
     }
 
     /// Opens or creates the embedded store in a folder. Other processes may open it at once.
     pub fn embedded(folder: &Path) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Embedded::open(folder)?)))
+        Ok(Self::of(Arc::new(Embedded::open(folder)?)))
     }
 
     /// Whether a folder holds an embedded store.
@@ -89,16 +147,25 @@ impl Store {
 
     /// An embedded store that ends with the process.
     pub fn temporary() -> Result<Self, Error> {
-        Ok(Self(Arc::new(Embedded::temporary()?)))
+        Ok(Self::of(Arc::new(Embedded::temporary()?)))
     }
 
     pub async fn last(&self, stream: Stream) -> Result<Option<Entry>, Error> {
-        self.0.last(stream).await
+        self.backend.last(stream).await
     }
 
     /// Where the stream ends.
     pub async fn head(&self, stream: Stream) -> Result<Position, Error> {
         Ok(self.last(stream).await?.map_or(Position::START, |entry| entry.position))
+    }
+
+    /// The oldest entry that the store itself has.
+    pub async fn oldest(&self, stream: Stream) -> Result<Position, Error> {
+        Ok(self.backend.read(stream, 0, 1).await?.first().map_or(Position::START, |entry| entry.position))
+    }
+
+    pub(crate) async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error> {
+        self.backend.replace(head, streams).await
     }
 
     /// Appends all of the payloads if the stream still ends at `after`, or none of them.
@@ -128,7 +195,13 @@ impl Store {
         input: Position,
     ) -> Result<Appended, Error> {
         let end = entries.last().map_or(after, |entry| entry.position);
-        Ok(match self.0.append(stream, after, entries, input).await? {
+        if let Some(archive) = self.archive().filter(|_| after == Position::START) {
+            archive.check_is_empty().await?;
+        }
+        let appended = self.backend.append(stream, after, entries, input).await;
+        let failure = appended.as_ref().err().filter(|error| matches!(error, Error::Unavailable(_)));
+        *self.failed_append.lock() = failure.map(|error| (Instant::now(), error.clone()));
+        Ok(match appended? {
             Some(head) if head != end => Appended::Conflict(head),
             _ => Appended::Written(end),
         })
@@ -136,12 +209,20 @@ impl Store {
 
     /// Up to `limit` entries after the one numbered `after`, with their hashes unchecked.
     pub async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
-        self.0.read(stream, after, limit).await
+        let stored = self.backend.read(stream, after, limit);
+        match self.archive_of(stream) {
+            Some(archive) => archive.read(after, limit, stored).await,
+            None => stored.await,
+        }
     }
 
     /// The entries with these numbers, in one round trip.
     pub async fn pick(&self, stream: Stream, indexes: &[u64]) -> Result<Vec<Option<Entry>>, Error> {
-        if indexes.is_empty() { Ok(Vec::new()) } else { self.0.pick(stream, indexes).await }
+        let mut found = if indexes.is_empty() { Vec::new() } else { self.backend.pick(stream, indexes).await? };
+        if let Some(archive) = self.archive_of(stream) {
+            archive.fill(indexes, &mut found).await?;
+        }
+        Ok(found)
     }
 
     pub async fn holds(&self, stream: Stream, position: Position) -> Result<bool, Error> {
@@ -153,36 +234,36 @@ impl Store {
 
     /// Follows a stream after a position, or with `None` from the oldest entry that it still has.
     pub fn reader(&self, stream: Stream, after: Option<Position>) -> Reader {
-        Reader::new(self.clone(), self.0.clone().tail(stream), stream, after)
+        Reader::new(self.clone(), self.backend.clone().tail(stream), stream, after)
     }
 
     /// Drops the entries before `keep_from`, but never the last one.
     pub async fn trim(&self, stream: Stream, keep_from: u64) -> Result<(), Error> {
         let head = self.head(stream).await?;
-        self.0.trim(stream, keep_from.min(head.index)).await
+        self.backend.trim(stream, keep_from.min(head.index)).await
     }
 
     /// Keys are stored under the prefix `rimba:`.
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
-        self.0.get(&format!("rimba:{key}")).await
+        self.backend.get(&format!("rimba:{key}")).await
     }
 
     pub async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error> {
-        self.0.put(&format!("rimba:{key}"), value).await
+        self.backend.put(&format!("rimba:{key}"), value).await
     }
 
     pub async fn delete(&self, key: &str) -> Result<(), Error> {
-        self.0.delete(&format!("rimba:{key}")).await
+        self.backend.delete(&format!("rimba:{key}")).await
     }
 
     /// Sets the key if it still has the value `old`, and says whether it did.
     pub async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error> {
-        self.0.swap(&format!("rimba:{key}"), old, new).await
+        self.backend.swap(&format!("rimba:{key}"), old, new).await
     }
 
     /// Takes or renews a lease unless another holds it, and says whether `holder` has it now.
     pub async fn lease(&self, name: &str, holder: &str, ttl: Duration) -> Result<bool, Error> {
-        self.0.lease(&format!("rimba:lease:{name}"), holder, ttl).await
+        self.backend.lease(&format!("rimba:lease:{name}"), holder, ttl).await
     }
 
     pub async fn release(&self, name: &str, holder: &str) -> Result<(), Error> {
@@ -191,11 +272,11 @@ impl Store {
 
     /// The store's settings that could lose entries, in words.
     pub async fn warnings(&self) -> Result<Vec<String>, Error> {
-        self.0.warnings().await
+        self.backend.warnings().await
     }
 
     /// Redis's used and greatest memory in bytes, the latter 0 if it has no limit.
     pub async fn memory(&self) -> Result<Option<(u64, u64)>, Error> {
-        self.0.memory().await
+        self.backend.memory().await
     }
 }

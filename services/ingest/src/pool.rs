@@ -80,12 +80,11 @@ impl<'a> EndpointPool<'a> {
     /// or of a long hole, Tatum is left out unless the config lets its credits go on that.
     pub fn to_ask(&self, bulk: bool) -> Vec<usize> {
         let (followed, spares_tatum) = (self.followed(), bulk && !self.ingest.config.tatum.spend_on_history);
+        let may_ask = |rank: &usize| !(spares_tatum && self.endpoint(*rank).kind() == Source::Tatum);
         let others = self.ranks().filter(|rank| Some(*rank) != followed && self.is_rested(*rank));
-        followed
-            .into_iter()
-            .chain(others)
-            .filter(|rank| !(spares_tatum && self.endpoint(*rank).kind() == Source::Tatum))
-            .collect()
+        let ready: Vec<usize> = followed.into_iter().chain(others).filter(may_ask).collect();
+        // A rest is short, and a gap is for good.
+        if ready.is_empty() && bulk { self.ranks().filter(may_ask).collect() } else { ready }
     }
 
     pub fn rests_until(&self, rank: usize) -> Instant {

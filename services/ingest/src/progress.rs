@@ -41,7 +41,7 @@ impl Progress {
         self.remaining.set(left.cast_signed());
         if left == 0 {
             self.bar.finish_and_clear();
-            tracing::info!("finished reading {}", self.what);
+            tracing::info!("reached the end of {}", self.what);
         } else if self.bar.is_hidden() && self.logged_at.elapsed() >= LOG_EVERY {
             self.logged_at = Instant::now();
             tracing::info!("reading {}: {read} of {} checkpoints", self.what, read + left);

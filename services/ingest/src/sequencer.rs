@@ -148,10 +148,10 @@ impl<'a> Sequencer<'a> {
         while let Some(next) = self.next.filter(|next| *next <= last) {
             // A node's index trails its stream, so the few checkpoints that a routine cut misses are not listed.
             let listed = match last - next < limits.concurrency as u64 {
-                true => Ok(Listed::NotThrough(last, String::new())),
-                false => timeout_at(deadline, lister.next(next..=last, !self.is_long(next, last))).await,
+                true => Some(Listed::NotThrough(last, String::new())),
+                false => before(&mut deadline, pool, lister.next(next..=last, !self.is_long(next, last))).await,
             };
-            match listed.ok().filter(|_| Instant::now() < deadline) {
+            match listed.filter(|_| Instant::now() < deadline) {
                 Some(Listed::Checkpoints(page)) => {
                     // Each page earns half of the chain time that it covers. So a hole that closes
                     // is read to its end, and live calls never wait long on one that does not.
@@ -250,4 +250,21 @@ impl<'a> Sequencer<'a> {
             _ = self.ordered.send(Input::Gap(gap)).await;
         }
     }
+}
+
+/// Waits for `work` until the deadline, which stands still while no endpoint is followed: no live
+/// call is waiting then, so giving up would gain nothing.
+async fn before<T>(deadline: &mut Instant, pool: &EndpointPool<'_>, work: impl Future<Output = T>) -> Option<T> {
+    const STEP: Duration = Duration::from_millis(50);
+    let mut work = pin!(work);
+    while Instant::now() < *deadline {
+        let started = Instant::now();
+        if let Ok(done) = timeout(STEP, &mut work).await {
+            return Some(done);
+        }
+        if pool.followed().is_none() {
+            *deadline += started.elapsed();
+        }
+    }
+    None
 }

@@ -180,7 +180,7 @@ fn empty_reason(Labels { stream, memory }: Labels, counts: &pb::RoundCounts) -> 
         }
         pb::RoundCounts { pending, void, excluded, near_gap, .. } => format!(
             "no round called on {pair} is scored yet: {pending} pending, {void} void, {near_gap} next to a gap, and {excluded} late, resolved \
-             on another stream or of another question"
+             on another stream, of another question or with no such forecast"
         ),
     }
 }

@@ -78,6 +78,14 @@ impl Script {
         (1..=payments.len() as u32).map(|position| Block::digest(self.number, position)).collect()
     }
 
+    /// The next checkpoint, a second later, with whatever `fill` puts in it. Returns its first digest.
+    pub fn add_with(&mut self, fill: impl FnOnce(Block) -> Block) -> String {
+        (self.number, self.time) = (self.number + 1, self.time + SECOND);
+        self.node.push(fill(Block::new(self.number, self.time))).unwrap();
+        self.node.release(self.number);
+        Block::digest(self.number, 1)
+    }
+
     pub fn sight(&mut self, sender: u8) -> String {
         self.add(SECOND, &[(sender, LARGE)]).remove(0)
     }

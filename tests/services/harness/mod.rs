@@ -3,6 +3,7 @@
 mod chain;
 mod process;
 mod redis;
+mod s3;
 
 use std::{
     path::{Path, PathBuf},
@@ -13,7 +14,7 @@ use rimba_api::v1::{subscribe_calls_response::Event, *};
 use rimba_streams::{Store, Stream};
 use tonic::Streaming;
 
-pub use self::{chain::*, process::*, redis::Redis};
+pub use self::{chain::*, process::*, redis::Redis, s3::S3};
 
 /// Only a hang takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);

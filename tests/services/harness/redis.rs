@@ -44,6 +44,57 @@ impl Redis {
         redis
     }
 
+    /// A cluster of one node, with every slot.
+    pub async fn cluster() -> Self {
+        let mut redis = Self::cluster_node().await;
+        redis.command::<()>(&["CLUSTER", "ADDSLOTSRANGE", "0", "16383"]);
+        eventually("the cluster", async || {
+            redis.command::<String>(&["CLUSTER", "INFO"]).contains("state:ok").then_some(())
+        })
+        .await;
+        redis.url = redis.url.replace("redis:", "redis+cluster:");
+        redis
+    }
+
+    async fn cluster_node() -> Self {
+        let cluster = [
+            "--cluster-enabled",
+            "yes",
+            "--cluster-port",
+            &Self::free_port().to_string(),
+            "--repl-diskless-sync-delay",
+            "0",
+        ];
+        Self::with(&[&cluster[..], &["--appendonly", "yes", "--appendfsync", "always"]].concat()).await
+    }
+
+    /// A new node of this one's cluster, as its replica.
+    pub async fn replica(&self) -> Self {
+        let mut replica = Self::cluster_node().await;
+        let bus = self.command::<Vec<String>>(&["CONFIG", "GET", "cluster-port"]).remove(1);
+        replica.command::<()>(&["CLUSTER", "MEET", "127.0.0.1", &self.port.to_string(), &bus]);
+        let id: String = self.command(&["CLUSTER", "MYID"]);
+        eventually("the meeting", async || replica.try_command::<()>(&["CLUSTER", "REPLICATE", &id]).ok()).await;
+        replica.url = replica.url.replace("redis:", "redis+cluster:");
+        replica
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.command::<String>(&["INFO", "replication"]).contains("role:master")
+    }
+
+    /// Makes this replica the primary, once it has all that the primary has.
+    pub async fn take_over(&self) {
+        eventually("the failover", async || {
+            if self.command::<String>(&["INFO", "replication"]).contains("master_link_status:up") {
+                _ = self.try_command::<()>(&["CLUSTER", "FAILOVER"]);
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+            self.is_primary().then_some(())
+        })
+        .await;
+    }
+
     /// Below the ports that the system hands out, so that nothing takes it during a restart.
     pub fn free_port() -> u16 {
         std::iter::repeat_with(|| rand::random_range(10_000..20_000))
@@ -69,7 +120,9 @@ impl Redis {
     }
 
     fn try_command<T: redis::FromRedisValue>(&self, words: &[&str]) -> redis::RedisResult<T> {
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut redis::Client::open(&*self.url)?.get_connection()?)
+        redis::cmd(words[0])
+            .arg(&words[1..])
+            .query(&mut redis::Client::open(self.url.replace("+cluster", ""))?.get_connection()?)
     }
 
     pub fn command<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {

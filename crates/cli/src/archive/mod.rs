@@ -1,7 +1,8 @@
-//! `rimba export` and `rimba import`, and the JSON lines between them.
+//! `rimba export` and `rimba import`, the JSON lines between them, and `rimba restore`.
 
 mod export;
 mod import;
+mod restore;
 
 use std::{
     io::{BufWriter, Write},
@@ -11,7 +12,7 @@ use std::{
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-pub use self::{export::Export, import::Import};
+pub use self::{export::Export, import::Import, restore::Restore};
 
 const FORMAT: u32 = 1;
 /// The keys that are not a cache. Without the meter, a moved store would spend its credits again.

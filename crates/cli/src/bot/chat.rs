@@ -63,7 +63,8 @@ impl Chat {
                 _ => escaped.push(c),
             }
             // Even in plain text, chats make mentions, channels, commands and links of what these begin.
-            if matches!(c, '@' | '#' | '/') || (c == '.' && characters.peek().is_some_and(|next| next.is_alphabetic()))
+            if matches!(c, '@' | '#' | '/')
+                || (matches!(c, '.' | ':') && characters.peek().is_some_and(|next| next.is_alphabetic()))
             {
                 escaped.push(ZERO_WIDTH_SPACE);
             }

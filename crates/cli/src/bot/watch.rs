@@ -24,7 +24,7 @@ pub struct Watch {
     /// Keep the cursor in this file, and go on from it. It beats --after
     #[arg(long, value_name = "FILE")]
     cursor_file: Option<PathBuf>,
-    /// At most one call for each sender in this much checkpoint time, such as 10m
+    /// At most one call for each sender in this much checkpoint time, such as 10m. A restart forgets it
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     cooldown: Option<Duration>,
     /// Leave out resolutions
@@ -69,6 +69,11 @@ impl Watch {
                 FollowError::CursorLost(..) => anyhow::anyhow!("OUT_OF_RANGE: {error}"),
                 error => error.into(),
             })?;
+            let transfer = show::call_of(&message).and_then(|call| call.transfer.as_ref());
+            anyhow::ensure!(
+                transfer.is_none_or(|transfer| transfer.payer.is_some()),
+                "the server is of an older release, which would ignore some filters: upgrade it first"
+            );
             if !sieve.passes(&message) {
                 continue;
             }

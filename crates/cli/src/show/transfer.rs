@@ -2,6 +2,7 @@
 
 use indicatif::HumanCount;
 use rimba_api::v1::{Party, Transfer};
+use rimba_core::chain::amount::{format_whole, parse_raw};
 
 /// Such as `Binance (0x935f…1c2d)`.
 pub fn who(address: &str, name: &str) -> String {
@@ -39,17 +40,20 @@ pub fn amount(transfer: &Transfer) -> String {
     }
 }
 
-/// The largest payee, or the largest that has a name.
+/// The largest payee, and the share of the largest other one that has a name.
 pub fn payees(transfer: &Transfer) -> String {
-    let named = transfer.payees.iter().find(|payee| !payee.name.is_empty());
-    match (
-        named.or(transfer.payees.first()).map(|Party { address, name, .. }| who(address, name)),
-        transfer.payees.len(),
-    ) {
-        (None, _) => "nobody named".into(),
-        (Some(one), 1) => one,
-        (Some(one), count) => format!("{one} and {} more", count - 1),
-    }
+    let Some((first, others)) = transfer.payees.split_first() else { return "nobody named".into() };
+    let share = |payee: &Party| {
+        let whole = parse_raw(&payee.amount_raw).map(|raw| format_whole(raw, transfer.decimals as u8));
+        let share = whole
+            .ok()
+            .filter(|_| !transfer.symbol.is_empty())
+            .map(|whole| format!(" with {} {}", coins(&whole), transfer.symbol));
+        format!(", among them {}{}", who(&payee.address, &payee.name), share.unwrap_or_default())
+    };
+    let named = others.iter().find(|payee| !payee.name.is_empty()).map(share).unwrap_or_default();
+    let more = if others.is_empty() { String::new() } else { format!(" and {} more{named}", others.len()) };
+    who(&first.address, &first.name) + &more
 }
 
 pub fn payer(transfer: &Transfer) -> String {

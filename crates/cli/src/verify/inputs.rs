@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rimba_core::{
-    chain::{Coins, Input},
+    chain::{Coins, Input, Sighting},
     rounds::{Outcome, Resolver, RoundId},
 };
 use rimba_ledger::InputEntry;
@@ -59,7 +59,10 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                     source.is_none() || (recorded.source, recorded.time) == (derived.source, derived.time)
                 };
                 let moved = |outcome: &Outcome| outcome.moved_by.as_ref().map(|moved| moved.transfer.clone());
-                if recorded.and_then(moved).is_some_and(|named| Some(named) != moved(&derived)) {
+                if recorded
+                    .and_then(moved)
+                    .is_some_and(|named| !moved(&derived).is_some_and(|derived| derived.is_recorded_as(&named)))
+                {
                     report.mismatch(
                         format_args!("round {}", derived.round_id),
                         "the move that it names is not the stored checkpoint's",
@@ -79,11 +82,9 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
             }
             for sighting in sightings {
                 let round_id = RoundId::new(&sighting.transfer.digest);
-                match audited
-                    .recent
-                    .get(&round_id)
-                    .filter(|round| round.call.sighting == sighting && Some(round.call.labels.stream) == source)
-                {
+                match audited.recent.get(&round_id).filter(|round| {
+                    is_recorded(&sighting, &round.call.sighting) && Some(round.call.labels.stream) == source
+                }) {
                     Some(round) => {
                         matched.insert(round_id);
                         resolver.open(matched.len() as u64, round.call.clone());
@@ -108,6 +109,12 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
         );
     }
     Ok(())
+}
+
+/// During an upgrade, the older naturalist may have called what the newer ingest stored.
+fn is_recorded(stored: &Sighting, called: &Sighting) -> bool {
+    stored.transfer.is_recorded_as(&called.transfer)
+        && (&stored.coin, stored.checkpoint, stored.time) == (&called.coin, called.checkpoint, called.time)
 }
 
 pub(super) fn describe(outcome: &Outcome) -> String {

@@ -53,7 +53,7 @@ impl Node {
             .await
             .end
         {
-            PageEnd::Failed(error @ Error::RateLimited { .. }) => Err(error),
+            PageEnd::Failed(error) if error.is_passing() || matches!(error, Error::RateLimited { .. }) => Err(error),
             end => Ok(!matches!(end, PageEnd::Failed(_))),
         };
         node.lists = node.ask(probe).await.unwrap_or(false);
@@ -99,7 +99,13 @@ impl Node {
 
     async fn against_yes(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
         let moved = self.ask(|| self.client.get_transaction(&outcome.digest)).await.context("its move")?;
-        let is_named = outcome.moved_by.as_ref().is_none_or(|named| moved.transfers.contains(&named.transfer));
+        let is_named = outcome.moved_by.as_ref().is_none_or(|named| {
+            moved
+                .transfers
+                .iter()
+                .chain(&moved.transfers_less_refund)
+                .any(|transfer| transfer.is_recorded_as(&named.transfer))
+        });
         if !is_named
             || !has_move(&moved.transfers, call)
             || (moved.checkpoint, moved.time) != (outcome.checkpoint, outcome.time)

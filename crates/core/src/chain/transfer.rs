@@ -36,7 +36,7 @@ impl Transfer {
     }
 
     /// What each recipient got, where that is known. A lone recipient got at least the whole amount.
-    pub fn shares(&self) -> impl Iterator<Item = (&Address, Option<u128>)> {
+    pub fn shares(&self) -> impl Iterator<Item = (&Address, Option<u128>)> + Clone {
         let whole = (self.recipients.len() == 1).then_some(self.amount);
         self.recipients
             .iter()

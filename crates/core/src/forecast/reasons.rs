@@ -82,10 +82,12 @@ fn fact(feature: Feature, features: &[f32]) -> Option<(Fact, bool)> {
     let many = |start, end| value.filter(|count| *count >= 4.0).map(|count| (Fact::Count(start, count, end), true));
     let says = |sentence, raises| Some((Fact::Plain(sentence), raises));
     match feature {
-        Memory => rate("the senders of similar transfers"),
+        // The memory's middling votes are too often wrong to be quoted.
+        Memory if !(0.25..0.75).contains(&value?) => rate("the senders of similar transfers"),
+        KinRate | PeerRate if read(Sightings) == Some(0.0) => rate("new senders like this one"),
         KinRate | PeerRate => rate("wallets with a similar history"),
-        FunderRate => rate("wallets funded from the same source"),
-        RecipientRate if read(RecipientRounds)? >= 5.0 => rate("wallets that pay this recipient"),
+
+        RecipientRate if read(RecipientRounds)? >= 5.0 + read(WalletRounds)? => rate("wallets that pay this recipient"),
         Sightings if value? == 0.0 => says("this is the first large transfer seen from the sender", false),
         _ if feature.theme() == Theme::Record => {
             let (yes, rounds) = (read(WalletYes)?, read(WalletRounds).filter(|rounds| *rounds > 0.0)?);
@@ -99,13 +101,13 @@ fn fact(feature: Feature, features: &[f32]) -> Option<(Fact, bool)> {
             _ => says("no other recent transfer was seen from the sender", false),
         },
         SinceSighting => pause("the sender's previous large transfer was", "earlier"),
-        TypicalGap if read(Sightings)? >= 4.0 => pause("the sender's large transfers typically come about", "apart"),
+        TypicalGap if read(Sightings)? >= 4.0 && read(GapSpread)? < 2.0 => {
+            pause("the sender's large transfers typically come about", "apart")
+        }
         Moves => many("the sender made at least", "other transfers in the 2 hours before"),
         Receipts => many("the sender received at least", "transfers in the 2 hours before"),
-        Flow if value? == 1.0 => says("the sender is passing on all of a large transfer that it received", false),
-        Flow if value? == 2.0 => says("the sender is passing on only part of a large transfer that it received", true),
-        HoldsAnotherCoin if value? == 1.0 => {
-            says("the sender has also received a large transfer in another coin", true)
+        Flow if value? == 1.0 && read(SinceFunding)? < 3_600.0 => {
+            says("the sender is passing on a large transfer that it had just received", false)
         }
         Recipients if value? >= 1.0 => says("the sender is paying several recipients at once", true),
         _ => None,

@@ -10,7 +10,7 @@ use crate::{
     Invalid,
     forecast::Starter,
     offline::{Backtest, CsvClock, CsvRound},
-    rounds::{Answer, Call},
+    rounds::{Answer, Call, Chance},
     rules::Rules,
 };
 
@@ -43,7 +43,9 @@ pub fn starter(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut(usize,
         progress(start, rows.len());
     }
     // A window that reaches a gap can only have ended YES.
-    calls.retain(|(call, (grades, _))| !grades.reaches_gap(call.question.horizon.minutes()));
+    calls.retain(|(call, (grades, _))| {
+        !grades.reaches_gap(call.question.horizon.minutes().max(Chance::Large60.minutes(call.question.horizon)))
+    });
     let copies = calls.len() as f32 / rows.len() as f32;
     Ok(Starter {
         question: rules.question.clone(),

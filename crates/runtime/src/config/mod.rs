@@ -37,6 +37,7 @@ pub struct Config {
     pub data_dir: Option<PathBuf>,
     #[serde(deserialize_with = "unless_empty")]
     pub chain_url: Option<String>,
+    pub archive: ArchiveConfig,
     pub chain: ChainConfig,
     pub backfill: BackfillConfig,
     pub tatum: TatumConfig,
@@ -64,6 +65,14 @@ pub struct Config {
 pub struct NamesConfig {
     #[serde(deserialize_with = "unless_empty")]
     file: Option<PathBuf>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ArchiveConfig {
+    #[serde(deserialize_with = "unless_empty")]
+    pub url: Option<String>,
+    pub keep_entries: std::num::NonZeroU64,
 }
 
 impl NamesConfig {

@@ -35,7 +35,8 @@ impl ChainWatch {
     pub fn advance(&self, tip: Tip, history: Option<History>) {
         let mut newest = self.newest.write();
         if newest.is_none_or(|known| known.tip.checkpoint < tip.checkpoint) {
-            // A stand-in's clock is not the wall's, so there only silence makes an answer stale.
+            // The ledger tells of checkpoints too, but not of the history that they are part of.
+            let history = history.or(newest.and_then(|known| known.history)); // A stand-in's clock is not the wall's, so there only silence makes an answer stale.
             *newest = Some(Newest { tip, since: if tip.source.is_real() { tip.time } else { clock::now() }, history });
         }
     }

@@ -101,7 +101,11 @@ fn query(request: &Request, empty: &Value) -> Result<Value, Failure> {
                 message.insert(inner.into(), text.into());
             }
         } else {
-            let flag = text.parse::<bool>().ok().filter(|_| kind(&name).is_some_and(Value::is_boolean));
+            let flag = text
+                .parse::<bool>()
+                .ok()
+                .or((text == "on").then_some(true))
+                .filter(|_| kind(&name).is_some_and(Value::is_boolean));
             fields.insert(name, flag.map_or_else(|| text.into(), Value::from));
         }
     }

@@ -43,20 +43,35 @@ pub(crate) async fn report_health(context: &Context, reporter: &HealthReporter, 
 /// Reports the store's health and memory, and warns once of settings that could lose the ledger.
 pub(crate) async fn watch_store(context: &Context) {
     let gauge = |name: &str, help: &str| -> Gauge { context.metrics.register(name, help, Gauge::default()) };
-    let up = gauge("store_up", "Whether the store answered its last check");
+    let up = gauge("store_up", "Whether the store answered its last check, and takes writes");
     let used = gauge("redis_memory_used_bytes", "Redis's used memory; 0 on the embedded store");
     let most = gauge("redis_memory_max_bytes", "Redis's maxmemory; 0 without one");
-    let mut warned = false;
+    let (mut warned, gate) = (false, context.readiness.gate("store"));
+    gate.open();
     loop {
         if !warned && let Ok(warnings) = context.store.warnings().await {
             warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             warned = true;
         }
-        up.set(context.store.head(rimba_streams::Stream::Rounds).await.is_ok().into());
+        let writable = context.store.check_writable().await;
+        up.set(writable.is_ok().into());
+        // While the store is away altogether, a replica still answers from what it knows.
+        match writable {
+            Err(error)
+                if context.store.head(rimba_streams::Stream::Rounds).await.is_ok()
+                    && context.store.check_writable().await.is_err() =>
+            {
+                if gate.is_open() {
+                    tracing::warn!("the store cannot be written: {error}");
+                }
+                gate.close(format!("it cannot be written: {error}"));
+            }
+            _ => gate.open(),
+        }
         if let Ok(Some(memory)) = context.store.memory().await {
             used.set(memory.0.cast_signed());
             most.set(memory.1.cast_signed());
         }
-        tokio::time::sleep(Duration::from_secs(5)).await;
+        tokio::time::sleep(Duration::from_secs(2)).await;
     }
 }

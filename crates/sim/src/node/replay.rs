@@ -27,6 +27,22 @@ use super::{
 /// Nobody watches this coin or gives it a floor, so it is a move under every rule and never a sighting.
 const DUST: &str = "0xd057::dust::DUST";
 
+/// A transfer as it enters the chain's id. Stores hold that id, so this must never change.
+#[derive(serde::Serialize)]
+struct Hashed<'a> {
+    digest: &'a str,
+    sender: Address,
+    coin_type: &'a CoinType,
+    amount: u128,
+    recipients: &'a [Address],
+}
+
+impl<'a> From<&'a Transfer> for Hashed<'a> {
+    fn from(Transfer { digest, sender, coin_type, amount, recipients, .. }: &'a Transfer) -> Self {
+        Self { digest, sender: *sender, coin_type, amount: *amount, recipients }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Replay {
     /// Its id is [`ChainId::REPLAY_PREFIX`] and a hash of all that it serves.
@@ -85,7 +101,7 @@ impl Replay {
                 continue;
             }
             let transfers = transfers.remove(&slot.recorded).unwrap_or_default();
-            whole.update(serde_json::to_vec(&(number, time, &transfers))?);
+            whole.update(serde_json::to_vec(&(number, time, transfers.iter().map(Hashed::from).collect::<Vec<_>>()))?);
             list.push(transfers.iter().fold(Block::new(number, time), Block::transfer).into())?;
         }
         let id = ChainId(format!("{}{}", ChainId::REPLAY_PREFIX, hex::encode(&whole.finalize()[..8])));

@@ -30,6 +30,8 @@ impl<'a> Fold<'a> {
             worker.forget();
         }
         let store = replica.context.store.clone();
+        // A store that lost its tail may have lost archived entries, and must not get others in their place.
+        patiently(|| store.check_archive()).await?;
         let snapshots = snapshots(&store, &replica.rules);
         let (mut ledger, mut progress) = (Position::START, Progress::default());
         if let Some((position, (naturalist, recorded))) = patiently(|| snapshots.load()).await? {

@@ -20,19 +20,19 @@ use crate::{filter::Filter, state::Tables};
 const NOTE: &str = "These flows count only sightings, which are the transfers at or above a coin's threshold, and only named \
                     addresses. An exchange has many addresses with no name. Dollars are estimates.";
 
-/// What went in and out, by lower-case name and coin.
-type Flows<'a> = BTreeMap<(&'a str, u32), (&'a Owner, Sum, Sum)>;
+/// What went in and out, by lower-case name, kind and coin.
+type Flows<'a> = BTreeMap<(&'a str, &'a str, u32), (&'a Owner, Sum, Sum)>;
 
 impl Scorer {
     pub async fn flows(&self, request: pb::GetFlowsRequest) -> Result<pb::GetFlowsResponse, Status> {
         let coins = self.replica.feed.coins().await?;
         let filter = Filter::new(&coins, &request.coin_type, request.start_time, request.end_time)?;
-        let end = filter.end.unwrap_or(self.now()? + 1);
+        let end = filter.end.unwrap_or((self.now()? + 1).max(filter.start.unwrap_or(0)));
         let start = filter.start.unwrap_or(end - DAY);
         let (tables, names) = (self.replica.read(|fold| fold.tables.clone()).await?, self.replica.names.now());
         let wanted = Owner::new(&request.name, &request.kind);
         let rows = self.aside(move || {
-            let shown = |((_, coin), (owner, inflow, outflow)): ((&str, u32), (&Owner, Sum, Sum))| {
+            let shown = |((.., coin), (owner, inflow, outflow)): ((&str, &str, u32), (&Owner, Sum, Sum))| {
                 let coin = tables.coins.get(coin as usize)?;
                 let is_wanted =
                     owner.fits(&wanted) && filter.coin_type.as_ref().is_none_or(|one| *one == coin.coin_type);
@@ -62,21 +62,22 @@ fn sum<'a>(tables: &Tables, names: &'a Directory, period: Range<Millis>) -> Flow
     {
         let payer = owner(slot.round.wallet);
         // One round counts once for a name, however many of its addresses were paid.
-        let mut shares: BTreeMap<Option<&str>, (Option<&Owner>, u64)> = BTreeMap::new();
+        let mut shares = BTreeMap::new();
         for payee in wallets.payees(slot) {
             let owner = owner(payee.wallet);
-            let (_, share) = shares.entry(owner.map(|owner| &*owner.key)).or_insert((owner, 0));
+            let (_, share) = shares.entry(owner.map(|owner| (&*owner.key, &*owner.kind))).or_insert((owner, 0u64));
             *share = share.saturating_add(payee.amount);
         }
-        let kept = payer.and_then(|payer| shares.remove(&Some(&*payer.key)));
+        let parties = shares.len();
+        shares.retain(|payee, _| payer.zip(*payee).is_none_or(|(payer, (name, _))| payer.key != name));
         let empty = |owner| (owner, Sum::default(), Sum::default());
         if let Some(payer) = payer.filter(|_| !shares.is_empty()) {
             let to_others = shares.values().fold(0u64, |sum, (_, share)| sum.saturating_add(*share));
-            let left = if kept.is_some() { to_others.min(slot.amount) } else { slot.amount };
-            flows.entry((&payer.key, slot.round.coin)).or_insert(empty(payer)).2.add(slot, left);
+            let left = if shares.len() < parties { to_others.min(slot.amount) } else { slot.amount };
+            flows.entry((&payer.key, &payer.kind, slot.round.coin)).or_insert(empty(payer)).2.add(slot, left);
         }
         for (payee, share) in shares.into_values().filter_map(|(owner, share)| Some((owner?, share))) {
-            flows.entry((&payee.key, slot.round.coin)).or_insert(empty(payee)).1.add(slot, share);
+            flows.entry((&payee.key, &payee.kind, slot.round.coin)).or_insert(empty(payee)).1.add(slot, share);
         }
     }
     flows

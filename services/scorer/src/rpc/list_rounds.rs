@@ -57,7 +57,9 @@ impl Listing {
         let (round, wallets) = (&slot.round, &tables.wallets);
         let facts = |coin_type| Facts {
             sender: wallets.fingerprint(round.wallet),
-            recipients: wallets.payees(slot).map(|payee| wallets.fingerprint(payee.wallet)),
+            recipients: wallets
+                .payees(slot)
+                .map(|payee| (wallets.fingerprint(payee.wallet), (payee.amount > 0).then_some(payee.amount.into()))),
             coin_type,
             amount: slot.amount.into(),
             usd_value: slot.usd_value(),

@@ -201,7 +201,9 @@ class SubscribeCallsRequest(_message.Message):
     """The payer's name and kind, in any case."""
     payer_kind: _builtins.str
     payee_name: _builtins.str
-    """The name and kind of any one payee, in any case."""
+    """The name and kind of any one payee, in any case. A least amount or dollar value then applies to
+    what went to such payees.
+    """
     payee_kind: _builtins.str
     exclude_routine: _builtins.bool
     """Leaves out routine senders."""

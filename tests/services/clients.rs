@@ -1,0 +1,80 @@
+//! Ordinary clients that must be answered, and requests within the limits that must not exhaust a service.
+
+use rimba_api::v1::*;
+use tokio::{io::AsyncWriteExt, net::TcpSocket};
+use tonic::{Code, codec::CompressionEncoding};
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn gzip_forms_and_other_sites_are_served_and_bad_bodies_get_the_right_refusal() {
+    let mut chain = Script::simulated().await;
+    let server = chain.up_with(rimba(&["up"]).env("RIMBA_ACCESS_ALLOWED_ORIGINS", "https://Bots.example/")).await;
+    server.call(&chain.sight(1)).await;
+    let mut zipped = server.naturalist().send_compressed(CompressionEncoding::Gzip);
+    zipped.predict(hypothetical(1)).await.unwrap();
+    let swollen = zipped.predict(PredictRequest { request_id: "x".repeat(8 << 20), ..hypothetical(1) }).await;
+    assert!(swollen.is_err_and(|status| status.code() != Code::Internal));
+
+    let get = |path: &str, origin| {
+        http().get(format!("{}{path}", server.http)).header("accept-encoding", "gzip").header("origin", origin).send()
+    };
+    let stream =
+        get("/v1/calls?senders=&coin_type=+&recipients=0x1,,+0x2,&min_usd=", "https://bots.example").await.unwrap();
+    assert!(stream.status() == 200 && !stream.headers().contains_key("content-encoding"));
+    assert_eq!(stream.headers()["access-control-allow-origin"], "https://bots.example");
+    let large = get("/metrics", "https://other.example").await.unwrap();
+    assert!(
+        large.headers()["content-encoding"] == "gzip" && !large.headers().contains_key("access-control-allow-origin")
+    );
+    server.reaches("rimba_coin_sightings_total{coin=\"SUI\"}", 1.0).await;
+
+    let post = |body: String| http().post(format!("{}/v1/predict", server.http)).body(body).send();
+    assert_eq!(post(" ".repeat((1 << 20) + 1)).await.unwrap().status(), 413);
+    let echo = post(format!("{{\"\\u001b{}\": 1}}", "x".repeat(900_000))).await.unwrap().text().await.unwrap();
+    assert!(echo.len() < 2_000 && echo.contains("INVALID_ARGUMENT") && !echo.contains("\\u001b"), "{echo}");
+
+    let mut raw = tonic::client::Grpc::new(server.channel());
+    raw.ready().await.unwrap();
+    let (number_for_text, path) =
+        (tonic::Request::new(Tally { yes: 1, total: 2 }), "/rimba.v1.NaturalistService/Predict".parse().unwrap());
+    let answer = raw.unary(number_for_text, path, tonic_prost::ProstCodec::<Tally, Tally>::default()).await;
+    assert_refused(answer, Code::InvalidArgument, "decode");
+}
+
+#[tokio::test]
+async fn a_page_of_large_rounds_fits_a_grpc_client_and_readers_that_stop_are_dropped() {
+    let server =
+        Script::simulated().await.up_with(rimba(&["up"]).env("RIMBA_LOG_LEVEL", "info,rimba_runtime=debug")).await;
+    for number in 0..30 {
+        let recipients = (2..1_026).map(|number| format!("0x{number:x}")).collect();
+        let request = PredictRequest { recipients, track: true, request_id: number.to_string(), ..hypothetical(1) };
+        let round_id = server.naturalist().predict(request).await.unwrap().into_inner().call.unwrap().round_id;
+        server.scorer().get_round(GetRoundRequest { round_id }).await.unwrap();
+    }
+    let list = async |page_token| {
+        server
+            .scorer()
+            .list_rounds(ListRoundsRequest { include_tracked: true, page_token, ..Default::default() })
+            .await
+            .unwrap()
+            .into_inner()
+    };
+    let first = list(String::new()).await;
+    assert!(first.rounds.len() < 30 && first.rounds.len() + list(first.next_page_token).await.rounds.len() == 30);
+
+    let mut stalled = Vec::new();
+    for _ in 0..14 {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_recv_buffer_size(4_096).unwrap();
+        let mut socket = socket.connect(server.http["http://".len()..].parse().unwrap()).await.unwrap();
+        socket
+            .write_all("GET /v1/rounds?include_tracked=true HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n".repeat(2).as_bytes())
+            .await
+            .unwrap();
+        stalled.push(socket);
+    }
+    server.logs("dropped a client that stopped reading").await;
+    drop(stalled);
+    assert!(!list(String::new()).await.rounds.is_empty());
+}
