@@ -124,7 +124,8 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
                 let holds = servers[0].metric("rimba_lease_held{lease=\"archive\"}").await > 0.0;
                 servers[usize::from(!holds)].signal(Signal::TERM);
                 sleep(Duration::from_millis(random.random_range(0..60))).await;
-                servers[usize::from(!holds)].crash().await;
+                servers[usize::from(!holds)].signal(Signal::KILL);
+                servers[usize::from(!holds)] = servers[usize::from(!holds)].recipe.spawn().await;
                 *addresses.lock() = naturalists(&servers);
             }
             _ => {

@@ -63,9 +63,9 @@ async fn the_backtest_recomputes_the_baselines_and_beats_them() {
     let headline = card.headline.unwrap().rows;
     // The backtest is deterministic, so these are exactly the figures of docs/scoring.md.
     for (subset, forecaster, brier) in [
-        ("all", "blend", "0.0749"),
-        ("never_seen", "blend", "0.0358"),
-        ("seen_before", "blend", "0.1150"),
+        ("all", "blend", "0.0748"),
+        ("never_seen", "blend", "0.0365"),
+        ("seen_before", "blend", "0.1140"),
         ("all", "memory", "0.1105"),
     ] {
         assert_eq!(format!("{:.4}", row(&headline, subset, "", forecaster).brier), brier, "{subset} {forecaster}");

@@ -104,3 +104,16 @@ async fn a_save_that_dies_or_overlaps_another_leaves_a_whole_snapshot_and_no_str
     assert!([Some(fold('c')), Some(fold('d'))].contains(&loaded().await));
     assert_eq!(parts(), 3);
 }
+
+#[tokio::test]
+async fn a_large_snapshot_goes_to_the_archive_and_its_successor_removes_it() {
+    let (redis, folder) = (Redis::start().await, tempfile::tempdir().unwrap());
+    let store = redis.store().with_archive(&format!("file://{}", folder.path().display()), 10).unwrap();
+    let (snapshots, large) = (Snapshots::new(&store, "test", &0), "x".repeat(50 << 20));
+    let archived = || std::fs::read_dir(folder.path().join("cache")).unwrap().count();
+    snapshots.save(Position::START, snapshot::encode_lazily(large.clone()).await.unwrap()).await.unwrap();
+    assert!(snapshots.load::<String>().await.unwrap().unwrap().1 == large);
+    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (13, 1));
+    snapshots.save(Position::START, snapshot::encode(&"small").unwrap()).await.unwrap();
+    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (0, 2));
+}

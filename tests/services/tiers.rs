@@ -86,8 +86,14 @@ async fn the_archive_wins_over_a_redis_that_lost_its_tail() {
         &format!("{}-0", head.index),
         &format!("{}-0", head.index - 1),
     ]);
+    // It was then given another entry in their place.
+    let tail = store.head(Stream::Rounds).await.unwrap();
+    let kept = store.read(Stream::Rounds, 0, 99).await.unwrap();
+    archived.redis.command::<()>(&["DEL", "rimba:rounds"]);
+    _ = store.append_entries(Stream::Rounds, Default::default(), &kept).await.unwrap();
+    _ = store.append(Stream::Rounds, tail, vec![kept[0].payload.clone()]).await.unwrap();
     let server = archived.goes_on().await;
-    assert!(server.log().contains("goes back to the archive") && store.holds(Stream::Rounds, head).await.unwrap());
+    assert!(server.log().contains("set aside there as displaced/") && store.holds(Stream::Rounds, head).await.unwrap());
 }
 
 #[tokio::test]

@@ -94,11 +94,10 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
     let mut stopped = std::pin::pin!(stop_signal()?);
     let ports = Ports::bind(&config).await?;
     let temporary = chain.is_stand_in() && config.redis_url.is_none() && config.data_dir.is_none();
-    let store = if temporary {
-        settings::with_archive(Store::temporary()?, &config)?
-    } else {
-        settings::open_store(&config, &secrets)?
-    };
+    if temporary && config.archive.url.is_some() {
+        tracing::warn!("a temporary store is not archived: give --data-dir or --redis-url to use archive.url");
+    }
+    let store = if temporary { Store::temporary()? } else { settings::open_store(&config, &secrets)? };
 
     let mut node = None;
     if chain.is_stand_in() {

@@ -10,11 +10,14 @@
 
 use std::io::{self, Write};
 
-use rimba_streams::{Error, Position, Store, Stream};
+use rimba_streams::{Archive, Error, Position, Store, Stream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::sync::{mpsc, oneshot};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 const PART: usize = 4 << 20;
+/// A snapshot of more parts goes to the archive, if there is one, so that the store stays small.
+const MOST_STORED_PARTS: usize = 12;
 /// Fewer entries than this are read again in well under a second.
 const EVERY: u64 = 20_000;
 
@@ -24,6 +27,8 @@ struct Generation {
     /// Random. Zero stands for the parts that release 0.1.0 left, whose keys name no generation.
     id: u64,
     parts: usize,
+    #[serde(default)]
+    in_archive: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -46,7 +51,8 @@ struct Index {
 impl Index {
     fn parse(stored: Option<&[u8]>) -> Self {
         // Release 0.1.0 kept another manifest under this key. This many parts hold its largest fold.
-        let released = |_| Self { to_delete: vec![Generation { id: 0, parts: 128 }], ..Self::default() };
+        let released =
+            |_| Self { to_delete: vec![Generation { id: 0, parts: 128, in_archive: false }], ..Self::default() };
         stored.map(|bytes| serde_json::from_slice(bytes).unwrap_or_else(released)).unwrap_or_default()
     }
 }
@@ -75,9 +81,13 @@ impl Snapshots {
     /// The fold, and the position that it was taken at.
     pub async fn load<T: DeserializeOwned + Send + 'static>(&self) -> Result<Option<(Position, T)>, Error> {
         let Some(manifest) = self.manifest().await? else { return Ok(None) };
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(manifest.generation.parts * PART);
         for key in self.keys(manifest.generation) {
-            let Some(part) = self.store.get(&key).await? else { return Ok(None) };
+            let part = match self.archive_of(manifest.generation) {
+                Some(archive) => archive.get(&key).await,
+                None => self.store.get(&key).await,
+            };
+            let Some(part) = part? else { return Ok(None) };
             bytes.extend(part);
         }
         let decode = move || (xxh3_64(&bytes) == manifest.checksum).then(|| postcard::from_bytes(&bytes).ok())?;
@@ -90,14 +100,19 @@ impl Snapshots {
     }
 
     /// Takes what [`encode`] made of the fold at `position`.
-    pub async fn save(&self, position: Position, Encoded(parts): Encoded) -> Result<(), Error> {
-        let generation = Generation { id: rand::random_range(1..=u64::MAX), parts: parts.len() };
+    pub async fn save(&self, position: Position, Encoded { count, mut parts }: Encoded) -> Result<(), Error> {
+        let in_archive = count > MOST_STORED_PARTS && self.store.archive().is_some();
+        let generation = Generation { id: rand::random_range(1..=u64::MAX), parts: count, in_archive };
         let displaced = self.update(|index| index.to_delete.extend(index.draft.replace(generation))).await?;
         self.delete(displaced).await?;
         let mut checksum = Xxh3::new();
-        for (key, part) in self.keys(generation).zip(parts) {
+        for key in self.keys(generation) {
+            let part = parts.recv().await.ok_or_else(|| unencodable("it ended early"))?;
             checksum.update(&part);
-            self.store.put(&key, part).await?;
+            match self.archive_of(generation) {
+                Some(archive) => archive.put(&key, part).await?,
+                None => self.store.put(&key, part).await?,
+            }
         }
         let manifest = Manifest { maker: self.maker, position, generation, checksum: checksum.digest() };
         let switch = |index: &mut Index| match index.draft.take_if(|draft| *draft == generation) {
@@ -107,7 +122,11 @@ impl Snapshots {
         self.delete(self.update(switch).await?).await
     }
 
-    fn keys(&self, Generation { id, parts }: Generation) -> impl Iterator<Item = String> + use<> {
+    fn archive_of(&self, generation: Generation) -> Option<&Archive> {
+        self.store.archive().filter(|_| generation.in_archive)
+    }
+
+    fn keys(&self, Generation { id, parts, .. }: Generation) -> impl Iterator<Item = String> + use<> {
         let prefix = if id == 0 { self.key.clone() } else { format!("{}:{id:016x}", self.key) };
         (0..parts).map(move |part| format!("{prefix}:{part}"))
     }
@@ -128,7 +147,10 @@ impl Snapshots {
     async fn delete(&self, generations: Vec<Generation>) -> Result<(), Error> {
         for generation in generations {
             for key in self.keys(generation) {
-                self.store.delete(&key).await?;
+                match self.archive_of(generation) {
+                    Some(archive) => archive.delete(&key).await?,
+                    None => self.store.delete(&key).await?,
+                }
             }
             // A displaced replica may have written more parts meanwhile, and listed them again.
             let unlist = |index: &mut Index| {
@@ -147,23 +169,62 @@ impl Snapshots {
     }
 }
 
-pub struct Encoded(Vec<Vec<u8>>);
+/// A fold's parts, which may still be in the making.
+pub struct Encoded {
+    count: usize,
+    parts: mpsc::Receiver<Vec<u8>>,
+}
 
 /// Takes long on a large fold: call it off the async threads.
 pub fn encode(fold: &impl Serialize) -> Result<Encoded, Error> {
-    postcard::to_io(fold, Encoded(Vec::new()))
-        .map_err(|cause| Error::Refused(format!("a snapshot cannot be encoded: {cause}")))
+    let mut all = Vec::new();
+    in_parts(fold, |part| {
+        all.push(part);
+        true
+    })?;
+    let (sender, parts) = mpsc::channel(all.len());
+    let count = all.into_iter().map_while(|part| sender.try_send(part).ok()).count();
+    Ok(Encoded { count, parts })
 }
 
-impl Write for Encoded {
+/// As [`encode`], for a fold that nothing waits for. Each part is made only when it can be saved, so
+/// they are never all in memory.
+pub async fn encode_lazily(fold: impl Serialize + Send + 'static) -> Result<Encoded, Error> {
+    let ((counted, count), (sender, parts)) = (oneshot::channel(), mpsc::channel(1));
+    tokio::task::spawn_blocking(move || {
+        let mut count = 0;
+        in_parts(&fold, |_| {
+            count += 1;
+            true
+        })?;
+        _ = counted.send(count);
+        in_parts(&fold, |part| sender.blocking_send(part).is_ok())
+    });
+    Ok(Encoded { count: count.await.map_err(unencodable)?, parts })
+}
+
+/// `take` says whether it wants more.
+fn in_parts(fold: &impl Serialize, take: impl FnMut(Vec<u8>) -> bool) -> Result<(), Error> {
+    let mut cutter = postcard::to_io(fold, Cutter { part: Vec::new(), take }).map_err(unencodable)?;
+    (cutter.take)(cutter.part);
+    Ok(())
+}
+
+fn unencodable(cause: impl std::fmt::Display) -> Error {
+    Error::Refused(format!("a snapshot cannot be encoded: {cause}"))
+}
+
+struct Cutter<F> {
+    part: Vec<u8>,
+    take: F,
+}
+
+impl<F: FnMut(Vec<u8>) -> bool> Write for Cutter<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self.0.last_mut().filter(|part| part.len() < PART) {
-            Some(part) => part.write(&bytes[..bytes.len().min(PART - part.len())]),
-            None => {
-                self.0.push(Vec::with_capacity(PART));
-                self.write(bytes)
-            }
+        if self.part.len() == PART && !(self.take)(std::mem::replace(&mut self.part, Vec::with_capacity(PART))) {
+            return Err(io::ErrorKind::BrokenPipe.into());
         }
+        self.part.write(&bytes[..bytes.len().min(PART - self.part.len())])
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -24,6 +24,8 @@ pub(crate) const FILE: &str = "rimba.sqlite";
 /// Kept in SQLite's `user_version`.
 const FORMAT: u32 = 1;
 
+const RESTORE: &str = "Move its folder away, and restore it with `rimba restore` or `rimba import`";
+
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
     BEGIN IMMEDIATE;
@@ -89,10 +91,11 @@ impl Embedded {
             |cause: &dyn std::fmt::Display| Error::Unavailable(format!("the embedded store failed: {cause}"));
         let done = tokio::task::spawn_blocking(move || work(&mut connection.lock())).await;
         done.map_err(|cause| unavailable(&cause))?.map_err(|cause| match cause.sqlite_error_code() {
-Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::Refused(format!(
-"the embedded store is damaged ({cause}). Move its folder away, and restore it with `rimba restore` or `rimba import`")),
-_ => unavailable(&cause),
-})
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Error::Refused(format!("the embedded store is damaged ({cause}). {RESTORE}"))
+            }
+            _ => unavailable(&cause),
+        })
     }
 }
 

@@ -107,7 +107,7 @@ impl Store {
     }
 
     /// Fails if the store and its archive are not of one whole ledger, and mends a store that is behind.
-    /// An archive that is away or damaged does not stop a store that has a ledger.
+    /// An archive that is away or damaged is left for the archiver to report.
     pub async fn check_archive(&self) -> Result<(), Error> {
         let Some(archive) = self.archive() else {
             let oldest = self.oldest(Stream::Rounds).await?.index;
@@ -237,10 +237,13 @@ impl Store {
         Reader::new(self.clone(), self.backend.clone().tail(stream), stream, after)
     }
 
-    /// Drops the entries before `keep_from`, but never the last one.
+    /// Drops the entries before `keep_from`, but never the last one, or a sighting that waits for the archive.
     pub async fn trim(&self, stream: Stream, keep_from: u64) -> Result<(), Error> {
-        let head = self.head(stream).await?;
-        self.backend.trim(stream, keep_from.min(head.index)).await
+        let most = match self.archive().filter(|_| stream == Stream::Sightings) {
+            Some(archive) => archive.sightings_copied().await?,
+            None => u64::MAX,
+        };
+        self.backend.trim(stream, keep_from.min(most).min(self.head(stream).await?.index)).await
     }
 
     /// Keys are stored under the prefix `rimba:`.

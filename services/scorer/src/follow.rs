@@ -201,7 +201,7 @@ impl Follower {
         }
         let Some(tables) = self.replica.fold.read().as_ref().map(|fold| fold.tables.clone()) else { return Ok(()) };
         let position = tables.position;
-        let encoded = spawn_blocking(move || snapshot::encode(&tables)).await??;
+        let encoded = snapshot::encode_lazily(tables).await?;
         Ok(self.snapshots.save(position, encoded).await?)
     }
 }

@@ -4,7 +4,9 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::{Redis, Rimba, eventually, http, skip};
+use super::{Redis, Rimba, eventually, skip};
+
+const KEY: &str = "only-for-tests";
 
 pub struct S3 {
     pub child: Child,
@@ -42,21 +44,34 @@ impl S3 {
         ] {
             command.arg(format!("-{name}={}", Redis::free_port()));
         }
+        command.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", KEY);
         let Ok(child) = command.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn() else {
             return skip("weed");
         };
         let s3 = Self { child, endpoint: format!("http://127.0.0.1:{port}"), _folder: folder };
         for path in ["bucket", "bucket/ready"] {
-            let put = async || {
-                http()
-                    .put(format!("{}/{path}", s3.endpoint))
-                    .body(&path[6..])
-                    .send()
-                    .await
-                    .ok()?
-                    .error_for_status()
-                    .ok()
-            };
+            let mut curl = tokio::process::Command::new("curl");
+            curl.args([
+                "-sf",
+                "--noproxy",
+                "*",
+                "-m",
+                "10",
+                "-X",
+                "PUT",
+                "--aws-sigv4",
+                "aws:amz:us-east-1:s3",
+                "-u",
+                &format!("{KEY}:{KEY}"),
+            ]);
+            curl.args([
+                "-H",
+                "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+                "-d",
+                &path[6..],
+                &format!("{}/{path}", s3.endpoint),
+            ]);
+            let put = async || curl.output().await.unwrap().status.success().then_some(());
             eventually("the S3 server", put).await;
         }
         Some(s3)
@@ -64,10 +79,7 @@ impl S3 {
 
     /// Static keys, so that the client asks nobody for any.
     pub fn archive(&self, command: Rimba) -> Rimba {
-        let keyed = command
-            .env("AWS_ACCESS_KEY_ID", "test")
-            .env("AWS_SECRET_ACCESS_KEY", "test")
-            .env("AWS_SKIP_SIGNATURE", "true");
+        let keyed = command.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", KEY);
         keyed
             .env("AWS_ENDPOINT", &self.endpoint)
             .env("AWS_ALLOW_HTTP", "true")

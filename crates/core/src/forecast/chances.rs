@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rates::Groups;
 use crate::{
-    chain::{Address, Sighting},
+    chain::{Address, Sighting, Transfer},
     forecast::{Baselines, Forecaster},
     memory::{Species, Tally},
     rounds::{Answer, Chance, Event, Grades, Horizon, Outlook},
@@ -131,7 +131,13 @@ impl ChanceGroups {
     }
 }
 
-/// How often each chance came true. It holds at least the last 114,688 senders' tallies and the
+/// The wallet whose next step a chance is about, and whose past its frequency table goes by.
+fn actor(transfer: &Transfer, chance: Chance) -> u64 {
+    let recipient = transfer.recipients.first().unwrap_or(&Address::ZERO);
+    if chance.event() == Event::Forward { recipient.fingerprint() } else { transfer.sender.fingerprint() }
+}
+
+/// How often each chance came true. It holds at least the last 114,688 wallets' tallies and the
 /// last 229,376 groups' rates, in at most 46 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChanceRates {
@@ -144,9 +150,9 @@ pub struct ChanceRates {
 }
 
 impl ChanceRates {
-    pub fn answered(&mut self, sender: &Address, position: usize, happened: bool) {
+    pub fn answered(&mut self, transfer: &Transfer, position: usize, happened: bool) {
         self.all[position].count(happened);
-        self.wallets.write(sender.fingerprint())[position].count(happened);
+        self.wallets.write(actor(transfer, Chance::OUTLOOK[position]))[position].count(happened);
     }
 
     pub fn teach(&mut self, groups: &ChanceGroups, position: usize, label: bool) {
@@ -157,11 +163,11 @@ impl ChanceRates {
     }
 
     /// An outlook with the base rate and the frequency table of each chance, worked out as for the main question.
-    pub fn baselines(&self, sender: &Address, horizon: Horizon, baselines: &Baselines) -> Outlook {
-        let (mut outlook, wallet) =
-            (Outlook::default(), self.wallets.get(sender.fingerprint()).copied().unwrap_or_default());
+    pub fn baselines(&self, transfer: &Transfer, horizon: Horizon, baselines: &Baselines) -> Outlook {
+        let mut outlook = Outlook::default();
         for (position, chance) in Chance::OUTLOOK.into_iter().enumerate().filter(|(_, chance)| chance.is_asked(horizon))
         {
+            let wallet = self.wallets.get(actor(transfer, chance)).copied().unwrap_or_default();
             let base_rate = baselines.base_rate(self.all[position]);
             outlook.set(chance, Forecaster::BaseRate, base_rate.get());
             outlook.set(chance, Forecaster::Frequency, baselines.frequency(wallet[position], base_rate).get());

@@ -133,7 +133,7 @@ impl Learner {
     pub fn graded(&mut self, call: &Call, groups: &ChanceGroups, grades: Grades, answered: Chance) {
         let horizon = call.question.horizon;
         if let Some((position, happened)) = answered.position().zip(grades.get(answered).and_then(Answer::moved)) {
-            self.chance_rates.answered(&call.sighting.transfer.sender, position, happened);
+            self.chance_rates.answered(&call.sighting.transfer, position, happened);
         }
         for chance in chances::taught_by(answered, horizon) {
             if let Some((position, label)) = chance.position().zip(chances::label(chance, horizon, grades)) {
@@ -191,7 +191,7 @@ impl Learner {
             chance_rates: self.chance_rates.features(&ChanceGroups::new(clues.sighting, clues.species, clues.history)),
             starter: models.has_starter(),
         };
-        let baselines = self.chance_rates.baselines(sender, clues.horizon, clues.baselines);
+        let baselines = self.chance_rates.baselines(&clues.sighting.transfer, clues.horizon, clues.baselines);
         let outlook = outlook(baselines, &forecasts, &blended, clues.horizon, models);
         (forecasts, outlook, blended)
     }
@@ -202,7 +202,8 @@ impl Learner {
         let tally = self.rates.wallet(sender);
         let mut forecasts = self.without_trees(tally, &call.vote, &call.baselines);
         blend(&mut forecasts, tally, &call.blend.features, models);
-        let baselines = recipe.outlook.map(|_| self.chance_rates.baselines(sender, horizon, &call.baselines));
+        let baselines =
+            recipe.outlook.map(|_| self.chance_rates.baselines(&call.sighting.transfer, horizon, &call.baselines));
         let outlook = baselines.map(|baselines| outlook(baselines, &forecasts, &call.blend, horizon, models));
         (forecasts, outlook.unwrap_or_default())
     }

@@ -10,6 +10,7 @@ use crate::{Error, Position, Stream};
 const LEDGER_SEGMENT: u64 = 2_000;
 const SEGMENT_BYTES: usize = 4 << 20;
 const SIGHTINGS_SEGMENT: u64 = 10_000;
+const COPIED: &str = "archive:sightings";
 
 impl Archive {
     /// The ledger's entries in a full segment.
@@ -26,7 +27,7 @@ impl Archive {
         if ledger.index > archived.index {
             self.copy_sightings(oldest_sighting).await?;
             archived = self.copy(&self.rounds, archived, ledger.index, self.segment_entries()).await?;
-            for pair in self.sightings.list().await?.windows(2).filter(|pair| pair[1] <= oldest_sighting.index + 1) {
+            for pair in self.sightings.list().await?.windows(2).filter(|pair| pair[1] <= oldest_sighting.index) {
                 self.sightings.delete(pair[0]).await?;
             }
         }
@@ -58,7 +59,16 @@ impl Archive {
                 if first.is_empty() { return Ok(()) } else { shelf.create(first).await? }
             }
         };
-        self.copy(shelf, after, self.store.head(Stream::Sightings).await?.index, SIGHTINGS_SEGMENT).await.map(drop)
+        let through = self.store.head(Stream::Sightings).await?.index;
+        let copied = self.copy(shelf, after, through, SIGHTINGS_SEGMENT).await?;
+        // A full Redis refuses this, and must still be trimmed.
+        _ = self.store.put(COPIED, copied.index.to_be_bytes().into()).await;
+        Ok(())
+    }
+
+    /// The last sighting that is archived. The store keeps all later ones, so that the archive has no break.
+    pub(crate) async fn sightings_copied(&self) -> Result<u64, Error> {
+        Ok(self.store.get(COPIED).await?.and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_be_bytes))
     }
 
     async fn copy(&self, shelf: &Shelf, mut after: Position, through: u64, most: u64) -> Result<Position, Error> {

@@ -1,6 +1,11 @@
 //! Brings a store that is empty, or behind its archive, to where the archive ends.
 
-use super::{Archive, shelf::end};
+use object_store::ObjectStoreExt;
+
+use super::{
+    Archive, segment,
+    shelf::{end, in_time},
+};
 use crate::{Appended, Entry, Error, Position, Stream};
 
 impl Archive {
@@ -46,9 +51,26 @@ impl Archive {
             "the store has lost ledger entries that the archive holds, so it goes back to the archive's entry {}",
             archived.index
         );
+        self.set_aside(archived).await?;
         let last = self.rounds.entry(archived.index).await?;
         self.replace(head, &[last]).await?;
         Ok(archived)
+    }
+
+    /// Copies what the store has in place of the archive's entries, so that replacing it destroys nothing.
+    async fn set_aside(&self, archived: Position) -> Result<(), Error> {
+        let mut after = 0;
+        loop {
+            let entries = self.store.read(Stream::Rounds, after, 1_000).await?;
+            let Some(last) = entries.last().map(|entry| entry.position) else { return Ok(()) };
+            if last.index > archived.index || self.rounds.entry(last.index).await?.position != last {
+                let name = format!("displaced/{last}.segment.gz");
+                let file = segment::encode(&entries).map_err(|cause| Error::Unavailable(cause.to_string()))?;
+                in_time(self.objects.put(&name.as_str().into(), file.into())).await?;
+                tracing::warn!("the store has other entries than the archive, which are set aside there as {name}");
+            }
+            after = last.index;
+        }
     }
 
     /// Fails unless a new ledger may begin.

@@ -8,12 +8,18 @@ mod mend;
 mod segment;
 mod shelf;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
-use self::shelf::Shelf;
+use object_store::{ObjectStore, ObjectStoreExt, path::Path};
+
+use self::shelf::{Shelf, in_time};
 use crate::{Entry, Error, Store, Stream};
 
 pub struct Archive {
+    objects: Arc<dyn ObjectStore>,
     /// The store without its archive.
     store: Store,
     rounds: Shelf,
@@ -28,7 +34,32 @@ impl Archive {
     pub(crate) fn open(store: Store, url: &str, keep: u64) -> Result<Self, Error> {
         let objects = shelf::open(url)?;
         let [sightings, rounds] = Stream::ALL.map(|stream| Shelf::new(objects.clone(), stream));
-        Ok(Self { store, rounds, sightings, keep, floor: AtomicU64::new(0) })
+        Ok(Self { objects, store, rounds, sightings, keep, floor: AtomicU64::new(0) })
+    }
+
+    /// A value that is only a cache, and too large to keep in the store.
+    pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        in_time(async {
+            match self.objects.get(&cached(key)).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                found => Ok(Some(found?.bytes().await?.into())),
+            }
+        })
+        .await
+    }
+
+    pub async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error> {
+        in_time(self.objects.put(&cached(key), value.into())).await.map(drop)
+    }
+
+    pub async fn delete(&self, key: &str) -> Result<(), Error> {
+        in_time(async {
+            match self.objects.delete(&cached(key)).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(()),
+                deleted => deleted,
+            }
+        })
+        .await
     }
 
     /// The ledger's entries after this one: what `stored` gives, unless the store has dropped them.
@@ -63,4 +94,8 @@ impl Archive {
         }
         Ok(())
     }
+}
+
+fn cached(key: &str) -> Path {
+    format!("cache/{}", key.replace(':', "-")).into()
 }

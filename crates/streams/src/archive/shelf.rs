@@ -167,7 +167,7 @@ pub(super) fn end(entries: &[Entry]) -> Position {
     entries.last().map_or(Position::START, |entry| entry.position)
 }
 
-async fn in_time<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T, Error> {
+pub(super) async fn in_time<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T, Error> {
     let answer = tokio::time::timeout(TIMEOUT, request).await;
     let answer = answer.map_err(|_| Error::Unavailable(format!("the archive gave no answer within {TIMEOUT:?}")))?;
     answer.map_err(|cause| Error::Unavailable(format!("the archive failed: {cause}")))

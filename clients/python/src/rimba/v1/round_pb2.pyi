@@ -211,7 +211,7 @@ class Call(_message.Message):
     from_history: _builtins.bool
     """Made from the chain's past, which a new store reads at its first start. It is also `late`."""
     routine: _builtins.bool
-    """The sender had 10 or more sightings in the 24 h before. Such wallets nearly always move again,
+    """The sender had 10 or more sightings in the 24 h before. Such wallets usually move again,
     so a high probability is no news. False in a call that release 0.1.0 made.
     """
     @_builtins.property
