@@ -57,4 +57,4 @@ macro_rules! keep_eq_and_hash {
     )*};
 }
 
-keep_eq_and_hash!(Transfer Resolution ListRoundsRequest WatchedCoin);
+keep_eq_and_hash!(Transfer Resolution ListRoundsRequest WatchedCoin LedgerOpened);
