@@ -121,7 +121,8 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
             }
             12 => {
                 // On SIGTERM the writer archives and trims, so the kill lands in that work.
-                let holds = servers[0].metric("rimba_lease_held{lease=\"archive\"}").await > 0.0;
+                let holds =
+                    servers[0].get("/metrics").await.unwrap().1.contains("rimba_lease_held{lease=\"archive\"} 1");
                 servers[usize::from(!holds)].signal(Signal::TERM);
                 sleep(Duration::from_millis(random.random_range(0..60))).await;
                 servers[usize::from(!holds)].signal(Signal::KILL);
