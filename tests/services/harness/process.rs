@@ -168,7 +168,10 @@ impl Server {
     }
 
     pub async fn reaches(&self, series: &str, least: f64) {
-        eventually(series, async || (self.metric(series).await >= least).then_some(())).await;
+        eventually(series, async || {
+            (self.get("/metrics").await?.1.contains(series) && self.metric(series).await >= least).then_some(())
+        })
+        .await;
     }
 
     pub fn channel(&self) -> Channel {
