@@ -14,7 +14,7 @@ async fn the_demo_grades_rounds_and_its_printed_command_works() {
     assert!(graded.contains("simulated"));
 
     let client = |words: &[&str]| rimba(words).env("RIMBA_SERVER", &server.grpc);
-    let round_id = graded.split_whitespace().nth(6).unwrap();
+    let round_id = graded.rsplit("  ").nth(1).unwrap();
     assert!(client(&["resolve", round_id]).run().await.ok().contains("outcome"));
     let predicted: PredictResponse =
         client(&["predict", "--sender", "0x1", "--coin", "usdc", "--amount", "70.5", "--json"]).run().await.json();

@@ -136,16 +136,17 @@ async fn a_refund_is_added_back_and_a_ledger_that_lacked_it_still_verifies() {
     const AMOUNT: u128 = 100_000_000_000_000;
     let (mut short, mut refunded) = (Script::simulated().await, Script::simulated().await);
     let mut folders = Vec::new();
-    // The first node gives the amount that release 0.1.0 read from the second.
+    // The first node leaves out the gas, and so gives the amount that release 0.1.0 read from the second.
     for (chain, amount, refund) in [(&mut short, AMOUNT - 878_120, 0), (&mut refunded, AMOUNT, 878_120)] {
         folders.push(tempfile::tempdir().unwrap());
         let server =
             chain.up_with(rimba(&["up", "--data-dir", folders.last().unwrap().path().to_str().unwrap()])).await;
         chain.number += 1;
-        chain
-            .node
-            .push(Block::new(chain.number, chain.time).pay(wallet(1), wallet(2), amount).with_refund(refund))
-            .unwrap();
+        let mut block = sui_rpc::proto::sui::rpc::v2::Checkpoint::from(
+            Block::new(chain.number, chain.time).pay(wallet(1), wallet(2), AMOUNT).with_refund(878_120),
+        );
+        block.transactions[1].effects.as_mut().unwrap().gas_used.take_if(|_| refund == 0);
+        chain.node.push(block).unwrap();
         chain.add(16 * MINUTE, &[]);
         let call = server.outcome(&Block::digest(FIRST + 1, 1)).await.call.unwrap();
         assert_eq!(
