@@ -167,7 +167,10 @@ async fn old_checkpoints_are_trimmed_and_a_restart_from_a_snapshot_forecasts_the
     let (chain, sightings) = seeded_chain(3, 24_000);
     let (redis, node) = (Redis::start().await, Node::start(chain, Pace::Reader).await.unwrap());
     let server = redis.rimba("up").args(&["--chain-url", &node.url()]).start().await;
-    server.reaches("rimba_outcomes_total", *sightings.last().unwrap() as f64).await;
+    // In steps, so that a slow machine is waited for as long as it makes progress.
+    for quarter in 1..=4 {
+        server.reaches("rimba_outcomes_total", (sightings.last().unwrap() * quarter / 4) as f64).await;
+    }
     let store = redis.store();
     let snapshots = rimba_naturalist::snapshots(&store, &Default::default());
     eventually("a snapshot", async || snapshots.is_recent(0).await.unwrap().then_some(())).await;

@@ -117,7 +117,7 @@ async fn a_new_store_starts_two_hours_back_or_at_the_floor_or_at_the_tip() {
         assert!(stored.iter().all(|checkpoint| checkpoint.history == expected(checkpoint.number)));
         assert!(stored[stored.len() - 1].time - stored[0].time <= 2 * HOUR + MINUTE);
     }
-    assert!(log.text().contains("finished reading the chain's past") && log.text().contains("with no history"));
+    assert!(log.text().contains("reached the end of the chain's past") && log.text().contains("with no history"));
 }
 
 #[tokio::test]

@@ -27,9 +27,12 @@ impl Scorer {
     pub async fn flows(&self, request: pb::GetFlowsRequest) -> Result<pb::GetFlowsResponse, Status> {
         let coins = self.replica.feed.coins().await?;
         let filter = Filter::new(&coins, &request.coin_type, request.start_time, request.end_time)?;
-        let end = filter.end.unwrap_or((self.now()? + 1).max(filter.start.unwrap_or(0)));
-        let start = filter.start.unwrap_or(end - DAY);
         let (tables, names) = (self.replica.read(|fold| fold.tables.clone()).await?, self.replica.names.now());
+        // A round can arrive just before the news of its checkpoint.
+        let now = tables.rounds.iter().next_back().map_or(0, |newest| newest.round.time).max(self.now()?);
+        let end = filter.end.unwrap_or((now + 1).max(filter.start.unwrap_or(0)));
+        let start = filter.start.unwrap_or(end - DAY);
+
         let wanted = Owner::new(&request.name, &request.kind);
         let rows = self.aside(move || {
             let shown = |((.., coin), (owner, inflow, outflow)): ((&str, &str, u32), (&Owner, Sum, Sum))| {
