@@ -1,6 +1,10 @@
-//! The three services as separate processes on a real Redis, with a key and their metrics on.
+//! The three services as separate processes on a real Redis, with a key, names, an archive and their metrics on.
 
-use std::time::{Duration, Instant};
+use std::{
+    ops::Range,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use rimba_api::v1::{subscribe_calls_response::Event, *};
@@ -10,11 +14,17 @@ use tonic::{Request, Streaming};
 use crate::{
     harness::{Redis, Server, eventually, next_event},
     ledger,
-    traffic::{ROUND_EVERY, Traffic},
+    traffic::{ROUND_EVERY, Traffic, address},
     wire::{Filler, Wire},
 };
 
 const BEARER: &str = "Bearer benchmark-key-0123456789";
+/// These are the busiest wallets, and the recipients of most transfers.
+const NAMED: u64 = 1_000;
+/// Positions in [`stat`]: the time in user and kernel mode, and the scheduling policy.
+const TICKS: Range<usize> = 11..13;
+const POLICY: usize = 38;
+const SCHED_IDLE: f64 = 5.0;
 
 pub fn signed<T>(message: T) -> Request<T> {
     let mut request = Request::new(message);
@@ -31,22 +41,31 @@ pub struct Deployment {
     pub traffic: Traffic,
     /// From the naturalist's first start to ready.
     pub first_start: Duration,
-    _archive: tempfile::TempDir,
+    _files: tempfile::TempDir,
 }
 
 impl Deployment {
     pub async fn with_rounds(rounds: u64) -> Self {
+        Self::start(rounds, &[]).await
+    }
+
+    pub async fn start(rounds: u64, variables: &[(&str, &str)]) -> Self {
         let (redis, wire) = (Redis::start().await, Wire::start().await);
-        let archive = tempfile::tempdir().unwrap();
+        let files = tempfile::tempdir().unwrap();
+        let names = files.path().join("names.csv");
+        let rows = (0..NAMED).map(|wallet| format!("{},Simulated {wallet},exchange\n", address(wallet).to_hex()));
+        std::fs::write(&names, format!("address,name,kind\n{}", rows.collect::<String>())).unwrap();
         let start = async |service| {
             let command = redis
                 .rimba(service)
                 .args(&["--chain-url", &wire.url])
-                .env("RIMBA_ARCHIVE_URL", &format!("file://{}", archive.path().display()))
+                .env("RIMBA_ARCHIVE_URL", &format!("file://{}/archive", files.path().display()))
+                .env("RIMBA_NAMES_FILE", names.to_str().unwrap())
                 .env("RIMBA_API_KEYS", &BEARER.replace("Bearer ", "bench:"));
             // The limiters run, and are only set too high to refuse.
             let command =
                 command.env("RIMBA_ACCESS_REQUESTS_PER_SECOND", "10000000").env("RIMBA_ACCESS_STREAMS", "2000");
+            let command = variables.iter().fold(command, |command, (name, value)| command.env(name, value));
             command.env("RIMBA_CHAIN_MAX_SILENCE", "1h").start().await
         };
         // It only reads, so it can follow the ledger as that is written.
@@ -56,7 +75,7 @@ impl Deployment {
         let (ingest, naturalist) = tokio::join!(start("ingest"), start("naturalist"));
         let first_start = started.elapsed();
         wire.subscriber().await;
-        let deployment = Self { ingest, naturalist, scorer, redis, wire, traffic, first_start, _archive: archive };
+        let deployment = Self { ingest, naturalist, scorer, redis, wire, traffic, first_start, _files: files };
         deployment.settle().await;
         deployment
     }
@@ -74,22 +93,15 @@ impl Deployment {
 
     /// Used so far by the three services and Redis.
     pub fn processor_seconds(&self) -> f64 {
-        let ticks = |pid: u32| {
-            let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-            stat.rsplit(')')
-                .next()
-                .unwrap()
-                .split_whitespace()
-                .skip(11)
-                .take(2)
-                .map(|ticks| ticks.parse::<f64>().unwrap())
-                .sum::<f64>()
-        };
-        [&self.ingest.child, &self.naturalist.child, &self.scorer.child, &self.redis.child]
-            .map(|child| ticks(child.id()))
-            .iter()
-            .sum::<f64>()
-            / 100.0
+        let children = [&self.ingest.child, &self.naturalist.child, &self.scorer.child, &self.redis.child];
+        let ticks = children.map(|child| stat(Path::new(&format!("/proc/{}", child.id())))[TICKS].iter().sum::<f64>());
+        ticks.iter().sum::<f64>() / 100.0
+    }
+
+    /// Whether the naturalist has a thread that runs only on idle cores, as a fit does.
+    pub fn is_fitting(&self) -> bool {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.naturalist.child.id())).unwrap();
+        threads.flatten().any(|thread| stat(&thread.path()).get(POLICY) == Some(&SCHED_IDLE))
     }
 
     pub async fn subscribe(&self) -> Streaming<SubscribeCallsResponse> {
@@ -114,12 +126,19 @@ impl Deployment {
         for frame in frames {
             ingest.send(frame).await.unwrap();
         }
-        let mut scorer = self.scorer.scorer();
-        eventually("the last round", async || {
-            scorer.get_round(signed(GetRoundRequest { round_id: last.into() })).await.ok()
-        })
-        .await;
+        // Each of these waits for what is on its way, so no pause between tries is timed.
+        let request = PredictRequest { transaction_digest: last.into(), ..Default::default() };
+        let (mut naturalist, mut scorer) = (self.naturalist.naturalist(), self.scorer.scorer());
+        eventually("the last call", async || naturalist.predict(signed(request.clone())).await.ok()).await;
+        let request = GetRoundRequest { round_id: last.into() };
+        eventually("the last round", async || scorer.get_round(signed(request.clone())).await.ok()).await;
     }
+}
+
+/// The fields of a process's or thread's `stat` that come after its name. None if it has ended.
+fn stat(folder: &Path) -> Vec<f64> {
+    let text = std::fs::read_to_string(folder.join("stat")).unwrap_or_default();
+    text.rsplit(')').next().unwrap().split_whitespace().map(|field| field.parse().unwrap_or(f64::NAN)).collect()
 }
 
 pub fn round_id(checkpoint: &Checkpoint) -> String {

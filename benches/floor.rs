@@ -1,158 +1,210 @@
-//! The floors: bare tonic and plain Redis commands. Each server has a process of its own, as RIMBA's do.
+//! The floors' servers. Each has a process of its own, as RIMBA's services do, and one thread.
+//!
+//! They speak HTTP/2 through `h2` alone, with no hyper, no tonic and no task for a request, and they
+//! send only bytes that were encoded beforehand.
 
 use std::{
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader},
     process::{Child, Command, Stdio},
+    sync::Arc,
 };
 
-use futures::{StreamExt, stream::BoxStream};
+use axum::http::{HeaderValue, Request, Response};
+use bytes::Bytes;
+use futures::{StreamExt, stream::FuturesUnordered};
+use h2::{RecvStream, SendStream, server::SendResponse};
+use parking_lot::Mutex;
 use prost::Message;
-use rimba_api::v1::{
-    naturalist_service_server::{NaturalistService, NaturalistServiceServer},
-    *,
-};
 use sui_rpc::proto::sui::rpc::v2::{self as sui, subscription_service_client::SubscriptionServiceClient};
-use tokio::sync::broadcast;
-use tonic::{Request, Response, Status, Streaming, transport::server::TcpIncoming};
+use tokio::net::{TcpListener, TcpStream};
+use tonic::{Streaming, transport::Channel};
+
+use crate::raw::{self, Client};
+
+const LOAD: &str = "/floor/Load";
+const BROADCAST: &str = "/floor/Broadcast";
 
 #[derive(clap::Subcommand)]
 pub enum Role {
-    /// Answers Predict with a constant, and broadcasts its events at each Resolve.
-    /// With a Redis, it also passes each entry of one stream on to another, and broadcasts an event.
+    /// Answers Predict with its frames, and broadcasts them when asked.
+    /// With a Redis, it also appends its entries and broadcasts for each entry of another stream.
     #[command(hide = true)]
     Server { redis: Option<String> },
-    /// Appends an entry for each checkpoint.
+    /// Appends an entry of this many bytes for each checkpoint.
     #[command(hide = true)]
-    Relay { node: String, redis: String },
+    Relay { node: String, redis: String, bytes: usize },
 }
 
 /// What a floor's server sends.
 #[derive(Clone, Message)]
-pub struct Replies {
-    #[prost(message, optional, tag = "1")]
-    pub prediction: Option<PredictResponse>,
-    #[prost(message, repeated, tag = "2")]
-    pub events: Vec<SubscribeCallsResponse>,
+pub struct Script {
+    /// gRPC messages, one after another.
+    #[prost(bytes = "bytes", tag = "1")]
+    pub frames: Bytes,
+    #[prost(bytes = "bytes", repeated, tag = "2")]
+    pub entries: Vec<Bytes>,
+}
+
+impl Script {
+    pub fn of(messages: &[impl Message]) -> Self {
+        let frames = messages.iter().flat_map(|message| raw::frame(&[&message.encode_to_vec()]));
+        Self { frames: frames.collect(), entries: Vec::new() }
+    }
+}
+
+pub struct Process(Child);
+
+impl Process {
+    /// Also returns the line by which it says that it has started.
+    pub fn start(arguments: &[&str]) -> (Self, String) {
+        let program = std::env::current_exe().unwrap();
+        let mut child = Command::new(program).args(arguments).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        (Self(child), line)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
 }
 
 pub struct Floor {
-    child: Child,
+    _process: Process,
     pub url: String,
+    control: Client,
 }
 
 impl Floor {
-    pub fn start(arguments: &[&str], replies: &Replies) -> Self {
-        let mut child = Command::new(std::env::current_exe().unwrap())
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        child.stdin.take().unwrap().write_all(&replies.encode_to_vec()).unwrap();
-        let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { child, url }
+    pub async fn start(redis: Option<&str>) -> Self {
+        let (process, url) = Process::start(&[&["server"], redis.as_slice()].concat());
+        Self { _process: process, control: Client::connect(&url).await, url }
+    }
+
+    pub async fn load(&mut self, script: Script) {
+        self.control.call(LOAD, script).await;
+    }
+
+    pub async fn broadcast(&mut self) {
+        self.control.call(BROADCAST, ()).await;
     }
 }
 
-impl Drop for Floor {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
+/// With the windows that Sui's own client opens.
+pub fn channel(node: &str) -> Channel {
+    let endpoint = Channel::from_shared(node.to_owned()).unwrap();
+    endpoint.initial_stream_window_size(2 << 20).initial_connection_window_size(64 << 20).connect_lazy()
 }
 
 pub async fn checkpoints(node: &str) -> Streaming<sui::SubscribeCheckpointsResponse> {
-    let mut client =
-        SubscriptionServiceClient::new(tonic::transport::Channel::from_shared(node.to_owned()).unwrap().connect_lazy());
+    let mut client = SubscriptionServiceClient::new(channel(node));
     client.subscribe_checkpoints(sui::SubscribeCheckpointsRequest::default()).await.unwrap().into_inner()
 }
 
-pub async fn run(role: Role) {
-    let mut input = Vec::new();
-    std::io::Read::read_to_end(&mut std::io::stdin(), &mut input).unwrap();
-    let (replies, events) = (Replies::decode(&input[..]).unwrap(), broadcast::Sender::new(4_096));
+pub fn run(role: Role) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     match role {
-        Role::Relay { node, redis } => {
-            println!();
-            let relay = async move {
-                let (mut redis, mut checkpoints) = (connect(&redis).await, checkpoints(&node).await);
-                while let Ok(Some(_)) = checkpoints.message().await {
-                    add(&mut redis, "floor:sightings", &[0; 400]).await;
-                }
-            };
-            tokio::spawn(relay).await.unwrap();
-        }
-        Role::Server { redis } => {
-            if let Some(redis) = redis {
-                tokio::spawn(pass_on(redis, events.clone(), replies.events[0].clone()));
-            }
-            let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap().with_nodelay(Some(true));
-            println!("http://{}", incoming.local_addr().unwrap());
-            let service = NaturalistServiceServer::new(Bare { replies, events });
-            tonic::transport::Server::builder().add_service(service).serve_with_incoming(incoming).await.unwrap();
-        }
+        Role::Relay { node, redis, bytes } => runtime.block_on(relay(&node, &redis, bytes)),
+        Role::Server { redis } => runtime.block_on(serve(redis)),
     }
 }
 
-async fn connect(url: &str) -> redis::aio::MultiplexedConnection {
-    let info = redis::IntoConnectionInfo::into_connection_info(url)
+fn redis_client(url: &str) -> redis::Client {
+    let settings = redis::io::tcp::TcpSettings::default().set_nodelay(true);
+    redis::Client::open(redis::IntoConnectionInfo::into_connection_info(url).unwrap().set_tcp_settings(settings))
         .unwrap()
-        .set_tcp_settings(redis::io::tcp::TcpSettings::default().set_nodelay(true));
-    let config = redis::AsyncConnectionConfig::new().set_response_timeout(None);
-    redis::Client::open(info).unwrap().get_multiplexed_async_connection_with_config(&config).await.unwrap()
 }
 
-async fn add(redis: &mut redis::aio::MultiplexedConnection, stream: &str, entry: &[u8]) {
-    redis::cmd("XADD").arg(stream).arg("*").arg("e").arg(entry).exec_async(redis).await.unwrap();
+async fn relay(node: &str, redis: &str, bytes: usize) {
+    let (mut redis, mut checkpoints) = (redis_client(redis).get_connection().unwrap(), checkpoints(node).await);
+    let add = redis::cmd("XADD").arg(&["floor:sightings", "*", "e"]).arg(vec![0u8; bytes]).get_packed_command();
+    println!();
+    while let Ok(Some(_checkpoint)) = checkpoints.message().await {
+        redis::ConnectionLike::req_packed_command(&mut redis, &add).unwrap();
+    }
 }
 
-async fn pass_on(redis: String, events: broadcast::Sender<SubscribeCallsResponse>, event: SubscribeCallsResponse) {
+#[derive(Default)]
+struct Bare {
+    script: Script,
+    subscribers: Vec<SendStream<Bytes>>,
+}
+
+impl Bare {
+    fn broadcast(&mut self) {
+        self.subscribers.retain_mut(|subscriber| subscriber.send_data(self.script.frames.clone(), false).is_ok());
+    }
+}
+
+async fn serve(redis: Option<String>) {
+    let (bare, listener) = (Arc::<Mutex<Bare>>::default(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    if let Some(redis) = redis {
+        tokio::spawn(pass_on(redis_client(&redis), bare.clone()));
+    }
+    println!("http://{}", listener.local_addr().unwrap());
+    while let Ok((socket, _)) = listener.accept().await {
+        socket.set_nodelay(true).unwrap();
+        tokio::spawn(converse(socket, bare.clone()));
+    }
+}
+
+async fn pass_on(redis: redis::Client, bare: Arc<Mutex<Bare>>) {
     type Entries = Vec<(String, Vec<Vec<u8>>)>;
-    let (mut reader, mut writer, mut last) = (connect(&redis).await, connect(&redis).await, "0".to_owned());
+    let config = redis::AsyncConnectionConfig::new().set_response_timeout(None);
+    let mut reader = redis.get_multiplexed_async_connection_with_config(&config).await.unwrap();
+    let (mut writer, mut last) = (redis.get_connection().unwrap(), "0".to_owned());
     loop {
-        let read: Vec<(String, Entries)> = redis::cmd("XREAD")
-            .arg(&["BLOCK", "0", "STREAMS", "floor:sightings", &last])
-            .query_async(&mut reader)
-            .await
-            .unwrap();
+        let mut read = redis::cmd("XREAD");
+        read.arg(&["BLOCK", "0", "STREAMS", "floor:sightings", &last]);
+        let read: Vec<(String, Entries)> = read.query_async(&mut reader).await.unwrap();
         for (id, _) in read.into_iter().flat_map(|(_, entries)| entries) {
-            add(&mut writer, "floor:rounds", &[0; 1_200]).await;
-            _ = events.send(event.clone());
+            let (mut bare, mut append) = (bare.lock(), redis::pipe());
+            for entry in &bare.script.entries {
+                append.cmd("XADD").arg(&["floor:rounds", "*", "e"]).arg(&entry[..]);
+            }
+            append.exec(&mut writer).unwrap();
+            bare.broadcast();
             last = id;
         }
+        // The event leaves before the next read is asked for.
+        tokio::task::yield_now().await;
     }
 }
 
-struct Bare {
-    replies: Replies,
-    events: broadcast::Sender<SubscribeCallsResponse>,
+async fn converse(socket: TcpStream, bare: Arc<Mutex<Bare>>) {
+    let mut builder = h2::server::Builder::new();
+    builder.initial_window_size(1 << 20).initial_connection_window_size(1 << 20);
+    let (mut connection, mut open) = (builder.handshake(socket).await.unwrap(), FuturesUnordered::new());
+    loop {
+        tokio::select! {
+            biased;
+            Some(()) = open.next() => {}
+            accepted = connection.accept() => match accepted {
+                Some(Ok((request, respond))) => open.push(answer(request, respond, &bare)),
+                _ => return,
+            },
+        }
+    }
 }
 
-#[tonic::async_trait]
-impl NaturalistService for Bare {
-    async fn predict(&self, _: Request<PredictRequest>) -> Result<Response<PredictResponse>, Status> {
-        Ok(Response::new(self.replies.prediction.clone().unwrap_or_default()))
+async fn answer(request: Request<RecvStream>, mut respond: SendResponse<Bytes>, bare: &Mutex<Bare>) {
+    let ((head, mut body), mut sent) = (request.into_parts(), Vec::new());
+    while let Some(Ok(data)) = body.data().await {
+        body.flow_control().release_capacity(data.len()).unwrap();
+        sent.push(data);
     }
-
-    async fn resolve(&self, _: Request<ResolveRequest>) -> Result<Response<ResolveResponse>, Status> {
-        self.replies.events.iter().for_each(|event| _ = self.events.send(event.clone()));
-        Ok(Response::new(ResolveResponse::default()))
+    let mut response = Response::new(());
+    response.headers_mut().insert("content-type", HeaderValue::from_static("application/grpc"));
+    let (mut stream, mut bare) = (respond.send_response(response, false).unwrap(), bare.lock());
+    let mut reply = Bytes::from_static(&[0; raw::PREFIX]);
+    match head.uri.path() {
+        raw::PREDICT => reply = bare.script.frames.clone(),
+        raw::SUBSCRIBE => return bare.subscribers.push(stream),
+        LOAD => bare.script = Script::decode(&sent.concat()[raw::PREFIX..]).unwrap(),
+        BROADCAST => bare.broadcast(),
+        path => panic!("a floor has no {path}"),
     }
-
-    type SubscribeCallsStream = BoxStream<'static, Result<SubscribeCallsResponse, Status>>;
-
-    async fn subscribe_calls(
-        &self,
-        _: Request<SubscribeCallsRequest>,
-    ) -> Result<Response<Self::SubscribeCallsStream>, Status> {
-        let events = tokio_stream::wrappers::BroadcastStream::new(self.events.subscribe());
-        Ok(Response::new(events.map(|event| event.map_err(|lagged| Status::data_loss(lagged.to_string()))).boxed()))
-    }
-
-    async fn submit_forecast(
-        &self,
-        _: Request<SubmitForecastRequest>,
-    ) -> Result<Response<SubmitForecastResponse>, Status> {
-        Err(Status::unimplemented("no benchmark submits forecasts"))
-    }
+    stream.send_data(reply, false).and_then(|()| stream.send_trailers(raw::trailers())).unwrap();
 }

@@ -12,8 +12,6 @@ use crate::{
 };
 
 const SOAK_SPEED: u32 = 100;
-/// The first two fill the recent transfers and the sightings stream up to their two hours.
-const SOAK_MINUTES: u32 = 5;
 
 fn megabytes(server: &Server, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
@@ -39,7 +37,7 @@ fn redis_bytes(deployment: &Deployment) -> f64 {
     deployment.redis.command::<redis::InfoDict>(&["INFO", "memory"]).get("used_memory").unwrap()
 }
 
-pub async fn report(mut deployment: Deployment, with_soak: bool) {
+pub async fn report(mut deployment: Deployment, soak_minutes: u32) {
     memory("\nresident on an empty ledger", &Deployment::with_rounds(0).await, "VmRSS:");
     let rounds = deployment.scorer.scorer().get_status(signed(GetStatusRequest {})).await.unwrap().into_inner().rounds;
     println!("with {rounds} rounds and {} wallets:", deployment.traffic.wallets);
@@ -96,15 +94,14 @@ pub async fn report(mut deployment: Deployment, with_soak: bool) {
     let (frames, last) = deployment.rounds(1);
     deployment.run_through(frames, &last).await;
     println!("from kill -9 of the leader to the standby's first call: {:.2} s", started.elapsed().as_secs_f64());
-    if with_soak {
-        soak(&mut deployment).await;
-    }
+    soak(&mut deployment, soak_minutes).await;
 }
 
-async fn soak(deployment: &mut Deployment) {
+/// The first two minutes fill the recent transfers and the sightings stream up to their two hours.
+async fn soak(deployment: &mut Deployment, minutes: u32) {
     let (filler, ingest) = (Filler::real(), deployment.wire.subscriber().await);
     let mut ticks = tokio::time::interval(Duration::from_millis(CHECKPOINT_EVERY as u64) / SOAK_SPEED);
-    for minute in 1..=SOAK_MINUTES {
+    for minute in 1..=minutes {
         let (before, started) = (deployment.processor_seconds(), Instant::now());
         for step in 0..60_000 * i64::from(SOAK_SPEED) / CHECKPOINT_EVERY {
             ticks.tick().await;

@@ -3,55 +3,66 @@
 use std::time::{Duration, Instant};
 
 use rimba_api::v1::{SubscribeCallsRequest, naturalist_service_client::NaturalistServiceClient};
+use rimba_core::{MINUTE, Millis, rounds::Record};
+use rimba_ledger::LedgerEntry;
+use rimba_streams::{Entry, Stream};
 
 use crate::{
     Figure,
     deployment::{Deployment, events_until, round_id},
-    floor::{Floor, Replies},
-    harness::next_event,
+    floor::{Floor, Process, Script},
     median,
-    traffic::ROUND_EVERY,
     wire::{Filler, Wire},
 };
 
 /// Long enough for every process to be idle again.
 const BETWEEN: Duration = Duration::from_millis(3);
+/// In the chain's time. Notes are written at most this often.
+const NOTE_EVERY: Millis = 5 * MINUTE;
+/// Samples that are not counted.
+const WARM_UP: usize = 10;
 
 pub async fn measure(deployment: &mut Deployment, samples: usize) -> Figure {
-    let (filler, mut events, ingest) =
-        (Filler::real(), deployment.subscribe().await, deployment.wire.subscriber().await);
-    let first = deployment.traffic.round(ROUND_EVERY);
-    ingest.send(filler.frame(&first)).await.unwrap();
-    let replies = Replies {
-        prediction: None,
-        events: events_until(&mut events, &round_id(&first)).await.pop().into_iter().collect(),
-    };
+    let (filler, store, redis) = (Filler::real(), deployment.redis.store(), deployment.redis.url.clone());
+    let (mut events, ingest) = (deployment.subscribe().await, deployment.wire.subscriber().await);
 
-    let wire = Wire::start().await;
-    let server = Floor::start(&["server", &deployment.redis.url], &replies);
-    let _relay = Floor::start(&["relay", &wire.url, &deployment.redis.url], &replies);
-    let mut client = NaturalistServiceClient::connect(server.url.clone()).await.unwrap();
+    let (wire, mut floor) = (Wire::start().await, Floor::start(Some(&redis)).await);
+    let newest = store.head(Stream::Sightings).await.unwrap().index;
+    let input = store.read(Stream::Sightings, newest - 1, 1).await.unwrap().remove(0).payload;
+    let _relay = Process::start(&["relay", &wire.url, &redis, &input.len().to_string()]);
+    let mut client = NaturalistServiceClient::connect(floor.url.clone()).await.unwrap();
     let mut bare_events = client.subscribe_calls(SubscribeCallsRequest::default()).await.unwrap().into_inner();
     let relay = wire.subscriber().await;
 
-    let (mut ours, mut floor) = (Vec::new(), Vec::new());
-    for _ in 0..samples {
-        // On mainnet a hundred checkpoints come between two sightings, and take the expiries and small moves.
-        let mut before = deployment.traffic.quiet(ROUND_EVERY);
-        let mut checkpoint = deployment.traffic.round(0);
-        before.others = std::mem::take(&mut checkpoint.others);
+    let mut times = Vec::new();
+    while times.len() < WARM_UP + samples {
+        let checkpoint = deployment.traffic.round(NOTE_EVERY);
         let (frame, round_id) = (filler.frame(&checkpoint), round_id(&checkpoint));
+        let before = store.head(Stream::Rounds).await.unwrap().index;
         tokio::time::sleep(BETWEEN).await;
         let sent = Instant::now();
-        relay.send(frame.clone()).await.unwrap();
-        next_event(&mut bare_events).await;
-        floor.push(sent.elapsed().as_secs_f64() * 1e6);
-        ingest.send(filler.frame(&before)).await.unwrap();
+        ingest.send(frame.clone()).await.unwrap();
+        let told = events_until(&mut events, &round_id).await;
+        let ours = sent.elapsed().as_secs_f64() * 1e6;
+
+        let entries = store.read(Stream::Rounds, before, 1_000).await.unwrap();
+        if !has_outcome_and_note(&entries) {
+            continue;
+        }
+        let entries = entries.into_iter().map(|entry| entry.payload).collect();
+        floor.load(Script { entries, ..Script::of(&told) }).await;
         tokio::time::sleep(BETWEEN).await;
         let sent = Instant::now();
-        ingest.send(frame).await.unwrap();
-        events_until(&mut events, &round_id).await;
-        ours.push(sent.elapsed().as_secs_f64() * 1e6);
+        relay.send(frame).await.unwrap();
+        events_until(&mut bare_events, &round_id).await;
+        times.push((ours, sent.elapsed().as_secs_f64() * 1e6));
     }
+    let (ours, floor) = times.into_iter().skip(WARM_UP).unzip();
     Figure { name: "call_latency", unit: "µs", ours: median(ours), floor: median(floor) }
+}
+
+fn has_outcome_and_note(entries: &[Entry]) -> bool {
+    let records = || entries.iter().map(|entry| LedgerEntry::decode(entry).unwrap().record);
+    records().any(|record| matches!(record, Record::Outcome(_)))
+        && records().any(|record| matches!(record, Record::Written(_)))
 }

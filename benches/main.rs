@@ -15,9 +15,10 @@ mod ledger;
 mod predict;
 mod raw;
 mod traffic;
+mod walrus;
 mod wire;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Instant};
 
 use clap::Parser;
 
@@ -32,9 +33,18 @@ struct Flags {
     /// Shorter runs, at most 100,000 rounds, and only the ratios
     #[arg(long)]
     quick: bool,
+    /// Only the ratios whose names start with this, as for a profile
+    #[arg(long, value_name = "NAME", default_value = "")]
+    only: String,
     /// Only memory, look-ups and start-up at a million rounds
     #[arg(long)]
     footprint: bool,
+    /// Then run at 100 times mainnet's rate for this long, and report memory each minute
+    #[arg(long, value_name = "MINUTES", default_value_t = 0)]
+    soak: u32,
+    /// Only the time from a checkpoint to its call with Walrus Memory
+    #[arg(long)]
+    walrus: bool,
     /// Print one JSON object of the ratios
     #[arg(long)]
     json: bool,
@@ -55,40 +65,77 @@ pub struct Figure {
     floor: f64,
 }
 
+impl Figure {
+    /// From RIMBA's and the floor's figure in each pass. The first pass only warms both up, and the
+    /// pass with the median ratio stands for the rest.
+    pub fn of_passes(name: &'static str, unit: &'static str, mut passes: Vec<[f64; 2]>) -> Self {
+        let counted = &mut passes[1..];
+        if std::env::var("DBG").is_ok() {
+            eprintln!("{name} {counted:.0?}");
+        }
+        counted.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+        let [ours, floor] = counted[counted.len() / 2];
+        Self { name, unit, ours, floor }
+    }
+}
+
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
-#[tokio::main]
-async fn main() {
-    let Flags { quick, json, footprint, store, floor, .. } = Flags::parse();
-    if let Some(role) = floor {
-        return floor::run(role).await;
+fn main() {
+    // With no subscriber at all, `h2` would hand each of its spans to `log`, and so slow the floors.
+    tracing::subscriber::set_global_default(tracing::subscriber::NoSubscriber::new()).unwrap();
+    match Flags::parse() {
+        Flags { floor: Some(role), .. } => floor::run(role),
+        flags => measure(flags),
     }
+}
+
+#[tokio::main]
+async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }: Flags) {
     if let Some(folder) = store {
         ledger::write(&rimba_streams::Store::embedded(&folder).unwrap(), 100_000).await;
         return;
     }
     if footprint {
-        return footprint::report(Deployment::with_rounds(1_000_000).await, false).await;
+        return footprint::report(Deployment::with_rounds(1_000_000).await, soak).await;
     }
-    let stage = |name: &str| eprintln!("measuring {name}");
-    stage("catch_up");
-    let catch_up = catch_up::measure(if quick { 12_000 } else { 100_000 }).await;
-    stage("predict, call_latency and fan_out at 100,000 rounds");
-    let mut deployment = Deployment::with_rounds(100_000).await;
-    let [throughput, p99] = predict::measure(&mut deployment, quick).await;
-    let latency = latency::measure(&mut deployment, if quick { 150 } else { 1_000 }).await;
-    let fan_out = fan_out::measure(&mut deployment, quick).await;
-    stage("growth");
-    let mut other = Deployment::with_rounds(if quick { 10_000 } else { 1_000_000 }).await;
-    let growth = match quick {
-        true => growth::measure(&mut deployment, &mut other, 2_048).await,
-        false => growth::measure(&mut other, &mut deployment, 32_768).await,
+    if walrus {
+        return walrus::report().await;
+    }
+    let (started, times) = (Instant::now(), if quick { 1 } else { 5 });
+    let is_wanted = |name: &str| {
+        let is_wanted = name.starts_with(&only) || only.starts_with(name);
+        is_wanted.then(|| eprintln!("at {} s: {name}", started.elapsed().as_secs())).is_some()
     };
+    let (mut deployment, mut figures) = (Deployment::with_rounds(100_000).await, Vec::new());
+    if is_wanted("predict") {
+        figures.extend(predict::measure(&mut deployment, 9 * times, 2 * times).await);
+    }
+    if is_wanted("call_latency") {
+        figures.push(latency::measure(&mut deployment, 200 * times).await);
+    }
+    if is_wanted("catch_up") {
+        figures.push(catch_up::streamed(&mut deployment, 7 * times).await);
+    }
+    if is_wanted("history") {
+        figures.push(catch_up::listed(&mut deployment, 7 * times).await);
+    }
+    if is_wanted("fan_out") {
+        figures.push(fan_out::measure(&mut deployment, 7 * times).await);
+    }
+    let mut largest = None;
+    if is_wanted("growth") {
+        let mut other = Deployment::with_rounds(if quick { 10_000 } else { 1_000_000 }).await;
+        figures.push(match quick {
+            true => growth::measure(&mut deployment, &mut other, 1).await,
+            false => growth::measure(&mut other, &mut deployment, 16).await,
+        });
+        largest = Some(other).filter(|_| !quick && only.is_empty());
+    }
     drop(deployment);
-    let figures = [throughput, p99, latency, catch_up, fan_out, growth];
     if json {
         let ratios = figures
             .iter()
@@ -99,7 +146,8 @@ async fn main() {
     for Figure { name, unit, ours, floor } in figures {
         println!("{name:<20}{:>8.2}{ours:>12.0}{floor:>12.0}  {unit}", ours / floor);
     }
-    if !quick {
-        footprint::report(other, true).await;
+    if let Some(largest) = largest {
+        walrus::report().await;
+        footprint::report(largest, soak).await;
     }
 }

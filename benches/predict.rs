@@ -13,26 +13,24 @@ use rimba_core::{HOUR, wallets::recent};
 use crate::{
     Figure,
     deployment::{Deployment, round_id, signed},
-    floor::{Floor, Replies},
-    median,
-    raw::Client,
-    traffic::{ROUND_EVERY, address},
+    floor::{Floor, Script},
+    harness::eventually,
+    raw::{Client, PREDICT},
+    traffic::{REFIT_EVERY, ROUND_EVERY, address},
     wire::Filler,
 };
 
 const CONNECTIONS: usize = 4;
 const IN_FLIGHT: usize = 64;
-/// A model's window ends at each multiple of this many outcomes.
-const REFIT_EVERY: u64 = 2_048;
-/// Ten times mainnet's rate.
-const ARRIVAL_EVERY: Duration = Duration::from_millis(24);
-/// In checkpoints, which makes a hundred times mainnet's sightings.
-const SIGHTING_EVERY: u128 = 10;
+/// Requests a second for the p99. The load and the server together then use under one core.
+const RATE: f64 = 2_000.0;
+/// How long one side is asked before the other has its turn.
+const FLAT_OUT_TURN: Duration = Duration::from_millis(200);
+const SCHEDULED_TURN: Duration = Duration::from_millis(100);
 
 type Requests = Arc<Vec<PredictRequest>>;
 
-pub async fn measure(deployment: &mut Deployment, quick: bool) -> [Figure; 2] {
-    let (passes, span) = if quick { (3, Duration::from_millis(600)) } else { (5, Duration::from_secs(3)) };
+pub async fn measure(deployment: &mut Deployment, passes: usize, fits: usize) -> [Figure; 2] {
     approach_refit(deployment).await;
     let requests = varied(deployment.traffic.wallets);
     let mut client = deployment.naturalist.naturalist();
@@ -41,45 +39,52 @@ pub async fn measure(deployment: &mut Deployment, quick: bool) -> [Figure; 2] {
         replies.push(client.predict(signed(request.clone())).await.unwrap().into_inner());
     }
     let mean = replies.iter().map(Message::encoded_len).sum::<usize>() / replies.len();
-    let prediction = replies.into_iter().min_by_key(|reply| reply.encoded_len().abs_diff(mean));
-    let floor = Floor::start(&["server"], &Replies { prediction, events: Vec::new() });
+    let typical = replies.into_iter().min_by_key(|reply| reply.encoded_len().abs_diff(mean)).unwrap();
+    let call = typical.call.as_ref().unwrap();
+    assert!(!call.outlook.is_empty() && !call.model_version.ends_with(".0"), "no model gave an outlook");
+    let mut floor = Floor::start(None).await;
+    floor.load(Script::of(&[typical])).await;
     let (ours, bare) = (connect(&deployment.naturalist.grpc).await, connect(&floor.url).await);
 
-    let (mut our_rates, mut bare_rates) = (Vec::new(), Vec::new());
-    for _ in 0..passes {
-        bare_rates.push(flat_out(&bare, &requests, span).await);
-        our_rates.push(flat_out(&ours, &requests, span).await);
+    let mut rates = Vec::new();
+    for _ in 0..=passes {
+        rates.push([flat_out(&ours, &requests).await, flat_out(&bare, &requests).await]);
     }
-    let rate = median(our_rates);
 
-    let (mut our_tails, mut bare_tails, span) = (Vec::new(), Vec::new(), span.max(Duration::from_secs(2)));
-    let filler = Filler::real();
-    for pass in 0..if quick { 1 } else { passes } {
-        if pass > 0 {
+    let (mut our_times, mut bare_times) = (Vec::new(), Vec::new());
+    let (filler, ingest) = (Filler::real(), deployment.wire.subscriber().await);
+    for fit in 0..fits {
+        if fit > 0 {
             approach_refit(deployment).await;
         }
-        bare_tails.push(on_schedule(&bare, &requests, rate / 2.0, span).await);
-
-        let fits = deployment.naturalist.metric("rimba_model_fits_total").await;
-        let past_deadline = deployment.traffic.quiet(HOUR / 3);
-        let arrivals = (1..span.as_millis() / ARRIVAL_EVERY.as_millis())
-            .map(|number| deployment.traffic.next(number % SIGHTING_EVERY == 0));
-        let frames: Vec<_> = [past_deadline].into_iter().chain(arrivals).map(|next| filler.frame(&next)).collect();
-        let ingest = deployment.wire.subscriber().await;
-        let arrive = async {
-            for frame in frames {
+        ingest.send(filler.frame(&deployment.traffic.quiet(HOUR / 3))).await.unwrap();
+        eventually("a fit", async || deployment.is_fitting().then_some(())).await;
+        while deployment.is_fitting() {
+            let frame = filler.frame(&deployment.traffic.next(false));
+            let arrive = async {
+                tokio::time::sleep(SCHEDULED_TURN / 2).await;
                 ingest.send(frame).await.unwrap();
-                tokio::time::sleep(ARRIVAL_EVERY).await;
-            }
-        };
-        our_tails.push(tokio::join!(on_schedule(&ours, &requests, rate / 2.0, span), arrive).0);
-        assert!(deployment.naturalist.metric("rimba_model_fits_total").await > fits, "no refit began meanwhile");
+            };
+            our_times.extend(tokio::join!(on_schedule(&ours, &requests, our_times.len()), arrive).0);
+            bare_times.extend(on_schedule(&bare, &requests, bare_times.len()).await);
+        }
     }
     deployment.settle().await;
+    if std::env::var("DBG").is_ok() {
+        for t in [&mut our_times, &mut bare_times] {
+            t.sort_by(f64::total_cmp);
+            eprintln!("n={} {:?}", t.len(), [500, 900, 950, 980, 990, 995, 999].map(|p| t[t.len() * p / 1000] as u64));
+        }
+    }
     [
-        Figure { name: "predict_throughput", unit: "a second", ours: rate, floor: median(bare_rates) },
-        Figure { name: "predict_p99", unit: "µs", ours: median(our_tails), floor: median(bare_tails) },
+        Figure::of_passes("predict_throughput", "a second", rates),
+        Figure { name: "predict_p99", unit: "µs", ours: p99(our_times), floor: p99(bare_times) },
     ]
+}
+
+fn p99(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() * 99 / 100]
 }
 
 /// Fills the recent transfers with two hours of small transfers, and leaves one round open, whose outcome
@@ -126,14 +131,14 @@ async fn connect(url: &str) -> Vec<Client> {
 }
 
 /// Requests a second.
-async fn flat_out(clients: &[Client], requests: &Requests, span: Duration) -> f64 {
+async fn flat_out(clients: &[Client], requests: &Requests) -> f64 {
     let started = Instant::now();
     let bot = |number: usize| {
         let (mut client, requests) = (clients[number % CONNECTIONS].clone(), requests.clone());
         tokio::spawn(async move {
             let mut answered = 0;
-            while started.elapsed() < span {
-                client.predict(requests[(number + answered * IN_FLIGHT) % requests.len()].clone()).await;
+            while started.elapsed() < FLAT_OUT_TURN {
+                client.call(PREDICT, requests[(number + answered * IN_FLIGHT) % requests.len()].clone()).await;
                 answered += 1;
             }
             answered
@@ -143,25 +148,23 @@ async fn flat_out(clients: &[Client], requests: &Requests, span: Duration) -> f6
     answered as f64 / started.elapsed().as_secs_f64()
 }
 
-/// The p99 in microseconds, each request timed from when it was due, however late it was sent.
-async fn on_schedule(clients: &[Client], requests: &Requests, rate: f64, span: Duration) -> f64 {
+/// The microseconds of each request from the one numbered `first`, timed from when it was due.
+async fn on_schedule(clients: &[Client], requests: &Requests, first: usize) -> Vec<f64> {
     let (clients, requests, runtime) = (clients.to_vec(), requests.clone(), tokio::runtime::Handle::current());
     // On a thread, since tokio's timers tick only once a millisecond.
     let dispatch = move || {
         let started = Instant::now();
         let send = |number: usize| {
-            let due = started + Duration::from_secs_f64(number as f64 / rate);
+            let due = started + Duration::from_secs_f64(number as f64 / RATE);
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
             let (mut client, request) =
-                (clients[number % CONNECTIONS].clone(), requests[number % requests.len()].clone());
+                (clients[number % CONNECTIONS].clone(), requests[(first + number) % requests.len()].clone());
             runtime.spawn(async move {
-                client.predict(request).await;
+                client.call(PREDICT, request).await;
                 due.elapsed().as_secs_f64() * 1e6
             })
         };
-        (0..(rate * span.as_secs_f64()) as usize).map(send).collect::<Vec<_>>()
+        (0..(RATE * SCHEDULED_TURN.as_secs_f64()) as usize).map(send).collect::<Vec<_>>()
     };
-    let mut times = futures::future::try_join_all(tokio::task::spawn_blocking(dispatch).await.unwrap()).await.unwrap();
-    times.sort_by(f64::total_cmp);
-    times[times.len() * 99 / 100]
+    futures::future::try_join_all(tokio::task::spawn_blocking(dispatch).await.unwrap()).await.unwrap()
 }

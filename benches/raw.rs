@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
-use bytes::Buf;
-use rimba_api::v1::{PredictRequest, SubscribeCallsRequest};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, uri::PathAndQuery};
+use bytes::{Buf, Bytes};
+use rimba_api::v1::SubscribeCallsRequest;
 use tonic::{
     Status, Streaming,
     client::Grpc,
@@ -12,6 +13,22 @@ use tonic::{
 };
 
 use crate::deployment::signed;
+
+pub const PREDICT: &str = "/rimba.v1.NaturalistService/Predict";
+pub const SUBSCRIBE: &str = "/rimba.v1.NaturalistService/SubscribeCalls";
+/// The bytes before each gRPC message: a flag for compression, and the length.
+pub const PREFIX: usize = 5;
+
+/// A gRPC message of these parts.
+pub fn frame(parts: &[&[u8]]) -> Bytes {
+    let message = parts.concat();
+    [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat().into()
+}
+
+/// Those of a call that succeeded.
+pub fn trailers() -> HeaderMap {
+    HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), HeaderValue::from_static("0"))])
+}
 
 /// A reply is only its length in bytes.
 struct Lengths<M>(PhantomData<M>);
@@ -59,19 +76,15 @@ impl Client {
         Self(Grpc::new(Channel::from_shared(url.to_owned()).unwrap().connect().await.unwrap()))
     }
 
-    pub async fn predict(&mut self, request: PredictRequest) -> usize {
+    pub async fn call(&mut self, path: &'static str, request: impl prost::Message + 'static) -> usize {
         self.0.ready().await.unwrap();
-        let path = "/rimba.v1.NaturalistService/Predict".parse().unwrap();
+        let path = PathAndQuery::from_static(path);
         self.0.unary(signed(request), path, Lengths(PhantomData)).await.unwrap().into_inner()
     }
 
     pub async fn subscribe(&mut self) -> Streaming<usize> {
         self.0.ready().await.unwrap();
-        let path = "/rimba.v1.NaturalistService/SubscribeCalls".parse().unwrap();
-        self.0
-            .server_streaming(signed(SubscribeCallsRequest::default()), path, Lengths(PhantomData))
-            .await
-            .unwrap()
-            .into_inner()
+        let (request, path) = (signed(SubscribeCallsRequest::default()), PathAndQuery::from_static(SUBSCRIBE));
+        self.0.server_streaming(request, path, Lengths(PhantomData)).await.unwrap().into_inner()
     }
 }

@@ -14,6 +14,8 @@ pub const CHAIN_ID: &str = "rimba-simulated-1";
 /// 140 sightings an hour.
 pub const ROUND_EVERY: Millis = 25_700;
 pub const CHECKPOINT_EVERY: Millis = 238;
+/// In a large ledger, a model's window ends at each multiple of this many outcomes.
+pub const REFIT_EVERY: u64 = 2_048;
 /// Between two sightings. The real checkpoints have one for every two.
 const SMALL_TRANSFERS: u32 = 50;
 

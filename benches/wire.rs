@@ -1,10 +1,13 @@
-//! A Sui node that streams frames encoded beforehand, so that its own work hides nobody's.
+//! A Sui node that sends frames encoded beforehand, so that its own work hides nobody's.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
 use axum::{body::Body, routing::post};
-use bytes::{BufMut, Bytes};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use parking_lot::Mutex;
 use prost::Message;
+use rimba_chain::CHECKPOINTS_PER_PAGE;
 use rimba_core::chain::Checkpoint;
 use rimba_sim::node::Block;
 use sui_rpc::proto::sui::rpc::v2::{
@@ -15,14 +18,17 @@ use tokio::sync::{mpsc, watch};
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::{Request, Response, Status, transport::server::TcpIncoming};
 
-use crate::{harness, traffic::CHAIN_ID};
+use crate::{harness, raw, traffic::CHAIN_ID};
 
 const TRANSACTIONS: usize = 35;
+const GRPC: [(&str, &str); 1] = [("content-type", "application/grpc")];
 
 pub struct Wire {
     pub url: String,
     /// The newest subscriber's stream.
     subscriber: watch::Receiver<Option<mpsc::Sender<Bytes>>>,
+    /// The pages that List gives, by their first checkpoints.
+    pages: Arc<Mutex<BTreeMap<u64, Bytes>>>,
 }
 
 struct Info;
@@ -44,18 +50,40 @@ impl Wire {
         let subscribe = async move || {
             let (frames, stream) = mpsc::channel(64);
             subscribed.send_replace(Some(frames));
-            (
-                [("content-type", "application/grpc")],
-                Body::from_stream(ReceiverStream::new(stream).map(Ok::<Bytes, Infallible>)),
-            )
+            (GRPC, Body::from_stream(ReceiverStream::new(stream).map(Ok::<Bytes, Infallible>)))
+        };
+        let pages = Arc::<Mutex<BTreeMap<u64, Bytes>>>::default();
+        let kept = pages.clone();
+        let list = async move |request: Bytes| {
+            let request = sui::ListCheckpointsRequest::decode(&request[raw::PREFIX..]).unwrap();
+            let page = Full::new(kept.lock()[&request.start_checkpoint()].clone());
+            (GRPC, Body::new(page.with_trailers(async { Some(Ok(raw::trailers())) })))
         };
         let mut routes = tonic::service::Routes::new(LedgerServiceServer::new(Info));
         let router = routes.axum_router_mut();
-        *router = std::mem::take(router).route("/sui.rpc.v2.SubscriptionService/SubscribeCheckpoints", post(subscribe));
+        *router = std::mem::take(router)
+            .route("/sui.rpc.v2.SubscriptionService/SubscribeCheckpoints", post(subscribe))
+            .route("/sui.rpc.v2.LedgerService/ListCheckpoints", post(list));
         let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap().with_nodelay(Some(true));
         let url = format!("http://{}", incoming.local_addr().unwrap());
         tokio::spawn(tonic::transport::Server::builder().add_routes(routes).serve_with_incoming(incoming));
-        Self { url, subscriber }
+        Self { url, subscriber, pages }
+    }
+
+    /// Makes these the checkpoints that List gives.
+    pub fn keep(&self, checkpoints: &[Checkpoint], filler: &Filler) {
+        let page = |page: &[Checkpoint]| {
+            let mut end = sui::ListCheckpointsResponse::default();
+            let is_last = page.last() == checkpoints.last();
+            let reason = if is_last { sui::QueryEndReason::CheckpointBound } else { sui::QueryEndReason::ItemLimit };
+            end.end.insert(Default::default()).set_reason(reason);
+            end.watermark.insert(Default::default()).cursor = Some(page[0].number.to_string().into());
+            let mut frames: Vec<Bytes> =
+                page.iter().map(|checkpoint| raw::frame(&[&filler.field(1, checkpoint)])).collect();
+            frames.push(raw::frame(&[&end.encode_to_vec()]));
+            (page[0].number, frames.concat().into())
+        };
+        *self.pages.lock() = checkpoints.chunks(CHECKPOINTS_PER_PAGE as usize).map(page).collect();
     }
 
     pub async fn subscriber(&self) -> mpsc::Sender<Bytes> {
@@ -87,30 +115,25 @@ impl Filler {
         // The block that they are added to has a system transaction of its own.
         let mut list =
             || sui::Checkpoint::default().with_transactions(transactions.by_ref().take(TRANSACTIONS - 1).collect());
-        Self(
-            (0..64)
-                .map(|_| sui::SubscribeCheckpointsResponse::default().with_checkpoint(list()).encode_to_vec())
-                .collect(),
-        )
+        Self((0..64).map(|_| list().encode_to_vec()).collect())
     }
 
     pub fn none() -> Self {
         Self(vec![Vec::new()])
     }
 
-    /// A gRPC frame. Protobuf merges two encodings of a message that follow each other.
+    /// A checkpoint as a message of the node's stream.
     pub fn frame(&self, checkpoint: &Checkpoint) -> Bytes {
+        let cursor = sui::SubscribeCheckpointsResponse::default().with_cursor(checkpoint.number);
+        raw::frame(&[&cursor.encode_to_vec(), &self.field(2, checkpoint)])
+    }
+
+    /// A checkpoint as the field with this number. Protobuf merges two encodings that follow each other.
+    fn field(&self, number: u32, checkpoint: &Checkpoint) -> Vec<u8> {
         let block = checkpoint.transfers().fold(Block::new(checkpoint.number, checkpoint.time), Block::transfer);
-        let own = sui::SubscribeCheckpointsResponse::default()
-            .with_cursor(checkpoint.number)
-            .with_checkpoint(sui::Checkpoint::from(block))
-            .encode_to_vec();
-        let filler = &self.0[checkpoint.number as usize % self.0.len()];
-        let mut frame = Vec::with_capacity(5 + own.len() + filler.len());
-        frame.put_u8(0);
-        frame.put_u32((own.len() + filler.len()) as u32);
-        frame.extend_from_slice(&own);
-        frame.extend_from_slice(filler);
-        frame.into()
+        let (mut encoded, mut field) = (sui::Checkpoint::from(block).encode_to_vec(), Vec::new());
+        encoded.extend_from_slice(&self.0[checkpoint.number as usize % self.0.len()]);
+        prost::encoding::bytes::encode(number, &encoded, &mut field);
+        field
     }
 }

@@ -4,6 +4,8 @@ import { test } from "node:test";
 import { PHONE, assertFits, enter, openPage, shownRounds, visit, withoutFailedRequests } from "./browser.js";
 import { startDemo, startGrownDemo, until } from "./demo.js";
 
+const PAGE_SIZE = 100;
+
 test("wallets and flows, on a phone", async (t) => {
   const demo = await startGrownDemo(t, { speed: 0.001 });
   const { page, errors } = await openPage(t, { viewport: PHONE });
@@ -18,7 +20,7 @@ test("wallets and flows, on a phone", async (t) => {
     await until("the title has the name", async () => (await page.title()) === `Wallet ${name} · RIMBA`);
     await page.locator("[name=side]").selectOption("Received");
     await page.locator(`tr[data-round="${rounds[0].call.roundId}"]`).waitFor();
-    assert.equal((await shownRounds(page)).length, sightingsReceived);
+    assert.equal((await shownRounds(page)).length, Math.min(sightingsReceived, PAGE_SIZE));
     await assertFits(page);
   });
 

@@ -53,9 +53,12 @@ async fn a_damaged_export_writes_nothing() {
         (without(lines.len() - 5), "is missing"),
         (whole[..whole.len() / 2].to_owned(), "cut short"),
         (whole.replacen("\"format\":1", "\"format\":2", 1), "Upgrade RIMBA"),
+        (format!("{}\n{{\"\\u001b[2J{}\":1}}", lines[0], "x".repeat(100_000)), "\\u{1b}[2J"),
     ] {
         std::fs::write(path(&folder, "export"), text).unwrap();
-        rimba(&["import", &path(&folder, "export"), "--data-dir", &path(&folder, "data")]).run().await.fails(1, cause);
+        let ran = rimba(&["import", &path(&folder, "export"), "--data-dir", &path(&folder, "data")]).run().await;
+        ran.fails(1, cause);
+        assert!(ran.err.len() < 2_000 && !ran.err.contains('\u{1b}'), "{}", ran.err);
         assert!(!folder.path().join("data").exists());
     }
 }

@@ -63,18 +63,24 @@ async fn a_page_of_large_rounds_fits_a_grpc_client_and_readers_that_stop_are_dro
     let first = list(String::new()).await;
     assert!(first.rounds.len() < 30 && first.rounds.len() + list(first.next_page_token).await.rounds.len() == 30);
 
-    let mut stalled = Vec::new();
-    for _ in 0..14 {
+    let stall = async |path: &str| {
         let socket = TcpSocket::new_v4().unwrap();
         socket.set_recv_buffer_size(4_096).unwrap();
         let mut socket = socket.connect(server.http["http://".len()..].parse().unwrap()).await.unwrap();
+        socket.write_all(format!("GET {path} HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n").repeat(2).as_bytes()).await.unwrap();
         socket
-            .write_all("GET /v1/rounds?include_tracked=true HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n".repeat(2).as_bytes())
-            .await
-            .unwrap();
-        stalled.push(socket);
+    };
+    let mut stalled = vec![stall("/v1/calls?include_tracked=true&after_cursor=0").await];
+    server.reaches("rimba_subscribers", 1.0).await;
+    for _ in 0..14 {
+        stalled.push(stall("/v1/rounds?include_tracked=true").await);
     }
-    server.logs("dropped a client that stopped reading").await;
+    eventually("the subscriber is dropped", async || (server.metric("rimba_subscribers").await == 0.0).then_some(()))
+        .await;
+    eventually("a page's reader is dropped too", async || {
+        (server.log().matches("dropped a client that stopped reading").count() > 1).then_some(())
+    })
+    .await;
     drop(stalled);
     assert!(!list(String::new()).await.rounds.is_empty());
 }

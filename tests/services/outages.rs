@@ -82,6 +82,43 @@ async fn a_redis_that_is_full_or_away_is_waited_for() {
 }
 
 #[tokio::test]
+async fn an_outcome_that_goes_with_a_call_is_told_only_once_it_is_stored() {
+    for is_overtaken in [false, true] {
+        let (redis, mut chain) = (Redis::start().await, Script::simulated().await);
+        redis.command::<()>(&["ACL", "SETUSER", "leader", "on", ">word", "~*", "+@all"]);
+        let _ingest = chain.follow(redis.rimba("ingest")).start().await;
+        let leader = rimba(&["naturalist", "--redis-url", &redis.url.replace("//", "//leader:word@")]).start().await;
+        chain.begin(&leader).await;
+        let mut events = leader.subscribe(after("")).await;
+        let first = chain.sight(1);
+        let cursor = next_event(&mut events).await.cursor;
+
+        redis.command::<()>(&["ACL", "SETUSER", "leader", "-xadd"]);
+        let second = chain.add(SECOND, &[(1, DUST), (2, LARGE)]).remove(1);
+        leader.logs("waiting for the store").await;
+        if is_overtaken {
+            let (store, progress) = (redis.store(), ledger(&redis.store()).await.pop().unwrap().progress);
+            let mark = rimba_ledger::LedgerEntry::new(rimba_core::rounds::Record::Mark, progress).encode();
+            _ = store.append(Stream::Rounds, store.head(Stream::Rounds).await.unwrap(), vec![mark]).await.unwrap();
+            leader.logs("rebuilding").await;
+            events = leader.subscribe(after(&cursor)).await;
+        } else {
+            let request = ResolveRequest { round_id: first.clone(), wait: None };
+            assert_refused(leader.naturalist().resolve(request).await, Code::Unavailable, "try again");
+        }
+        let before = events.message().await.unwrap().unwrap();
+        assert!(matches!(before.event, Some(subscribe_calls_response::Event::Heartbeat(_))), "{before:?}");
+
+        redis.command::<()>(&["ACL", "SETUSER", "leader", "+xadd"]);
+        for expected in [(first, RoundState::Yes), (second, RoundState::Pending)] {
+            let round = round_of(&next_event(&mut events).await);
+            assert_eq!((id_of(&round), round.state()), expected);
+        }
+        chain.follow(redis.rimba("verify")).run().await.ok();
+    }
+}
+
+#[tokio::test]
 async fn a_redis_that_could_lose_the_ledger_is_warned_of() {
     let redis = Redis::with(&["--maxmemory-policy", "allkeys-lru"]).await;
     let scorer = redis.rimba("scorer").start().await;

@@ -22,6 +22,14 @@ async fn a_user_who_may_not_run_info_works() {
     assert!(rimba(&["doctor", "--demo", "--redis-url", &url]).run().await.ok().contains("may not run INFO"));
 }
 
+async fn until_unwritable(server: &Server) {
+    eventually("unready, with the gauge at 0", async || {
+        let (_, why) = server.get("/readyz").await?;
+        (why.contains("cannot be written") && server.metric("rimba_store_up").await == 0.0).then_some(())
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn a_redis_that_is_full_or_a_replica_is_not_healthy() {
     let redis = Redis::start().await;
@@ -31,11 +39,7 @@ async fn a_redis_that_is_full_or_a_replica_is_not_healthy() {
         (&["REPLICAOF", "127.0.0.1", "1"], &["REPLICAOF", "NO", "ONE"]),
     ] {
         redis.command::<()>(fault);
-        eventually("unready", async || {
-            server.get("/readyz").await.filter(|(_, why)| why.contains("cannot be written"))
-        })
-        .await;
-        assert_eq!(server.metric("rimba_store_up").await, 0.0);
+        until_unwritable(&server).await;
         redis.rimba("doctor").args(&["--demo"]).run().await.fails(1, "cannot be written");
         redis.command::<()>(mend);
         server.ready().await;
@@ -58,23 +62,25 @@ async fn a_zeroed_page_stops_the_service_and_says_to_restore() {
     rimba(&["up", "--demo", "--data-dir", folder.path().to_str().unwrap()]).run().await.fails(1, "rimba restore");
 }
 
-#[test]
-fn on_a_read_only_mount_verify_and_export_work_and_doctor_fails() {
+#[tokio::test]
+async fn on_a_read_only_mount_verify_and_export_work_and_nothing_is_healthy() {
     let folder = released_store();
-    let mounted = |arguments: &[&str]| {
-        let script = r#"mount --bind -o ro "$0" "$0" && exec "$@" --data-dir "$0" --chain-url http://127.0.0.1:1"#;
-        let mut command = std::process::Command::new("unshare");
-        command.args(["-rm", "sh", "-c", script]).arg(folder.path()).args(arguments).output().ok()
-    };
-    if !mounted(&["true"]).is_some_and(|ran| ran.status.success()) {
-        return eprintln!("skipped: this machine lets no process make a mount of its own");
-    }
-    let rimba = env!("CARGO_BIN_EXE_rimba");
-    for command in [&[rimba, "verify", "--sample", "0"][..], &[rimba, "export", "--csv"]] {
-        let ran = mounted(command).unwrap();
-        assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
-    }
-    assert!(
-        String::from_utf8_lossy(&mounted(&[rimba, "doctor", "--demo"]).unwrap().stdout).contains("cannot be written")
-    );
+    let mounted = |arguments: &[&str]| rimba(arguments).mounted(&folder, r#"--bind -o ro "$0""#);
+    let Some(verify) = mounted(&["verify", "--sample", "0", "--chain-url", NOWHERE]) else { return };
+    verify.run().await.ok();
+    mounted(&["export", "--csv"]).unwrap().run().await.ok();
+    mounted(&["doctor", "--demo"]).unwrap().run().await.fails(1, "cannot be written");
+    until_unwritable(&mounted(&["up", "--demo"]).unwrap().spawn().await).await;
+}
+
+#[tokio::test]
+async fn a_full_disk_is_not_healthy_until_it_has_room_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let Some(up) = rimba(&["up", "--demo"]).mounted(&folder, "-t tmpfs -o size=16m tmpfs") else { return };
+    let server = up.start().await;
+    let filler = format!("/proc/{}/root{}/filler", server.child.id(), folder.path().display());
+    assert_eq!(std::fs::write(&filler, vec![0; 16 << 20]).unwrap_err().kind(), std::io::ErrorKind::StorageFull);
+    until_unwritable(&server).await;
+    std::fs::remove_file(filler).unwrap();
+    server.ready().await;
 }

@@ -380,7 +380,7 @@ impl Naturalist {
         self.places.entry(call.round_id.fingerprint()).and_modify(|place| place.outcome = entry as u32);
         let is_noted = call.origin == Origin::Sighting && call.question == self.rules.question;
         if let Some(moved) = outcome.answer.moved().filter(|_| is_noted) {
-            self.writer.observe(call.species, outcome.checkpoint, moved);
+            self.writer.observe(call.species, outcome.checkpoint, moved, &self.known);
         }
         Some(call)
     }
@@ -400,7 +400,7 @@ impl Naturalist {
 
     fn learn(&mut self, note: &Note, time: Millis) {
         if note.topic == self.topic() && self.known.insert(note.clone()) {
-            self.writer.noted(note, time);
+            self.writer.noted(note, time, &self.known);
         }
     }
 }

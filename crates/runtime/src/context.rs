@@ -36,8 +36,8 @@ impl Context {
 pub struct Service {
     /// Runs until [`Context::shutdown`]. An error stops the whole process.
     pub task: BoxFuture<'static, anyhow::Result<()>>,
-    /// The full name of its gRPC service, and the routes to it.
-    pub grpc: Option<(&'static str, tonic::service::Routes)>,
+    /// The full name of its gRPC service.
+    pub grpc: Option<&'static str>,
     /// Its methods, whose routes start with `/v1/` and follow the access rules.
     pub methods: Vec<crate::server::Method>,
     /// HTTP routes that hold no data and are open to all.

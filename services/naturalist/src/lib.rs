@@ -11,6 +11,7 @@ pub mod walrus;
 
 use std::sync::Arc;
 
+use rimba_api::v1::naturalist_service_server::SERVICE_NAME;
 use rimba_runtime::{Context, Service, replica::lease};
 
 pub use crate::fold::{SNAPSHOT_LAYOUT, snapshots};
@@ -24,7 +25,7 @@ pub fn service(context: &Context) -> anyhow::Result<Service> {
     let replica = Arc::new(replica);
     let worker = client.map(|client| WalrusWorker::new(&replica, client, recall_queue));
     let (leading, compete) = lease::compete(context, "naturalist");
-    let (grpc, methods) = api::routes(&replica);
+    let methods = api::methods(&replica);
     let feed = replica.feed.clone();
     let task = async move {
         let shutdown = replica.context.shutdown.clone();
@@ -35,5 +36,5 @@ pub fn service(context: &Context) -> anyhow::Result<Service> {
         let (ended, ()) = tokio::join!(work, compete);
         ended.map_or(Ok(()), |error| Err(error.into()))
     };
-    Ok(Service { grpc: Some(grpc), methods, feed: Some(feed), ..Service::new(task) })
+    Ok(Service { grpc: Some(SERVICE_NAME), methods, feed: Some(feed), ..Service::new(task) })
 }

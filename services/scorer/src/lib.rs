@@ -18,8 +18,8 @@ mod tests;
 
 use std::sync::Arc;
 
-use rimba_api::v1::scorer_service_server::{SERVICE_NAME, ScorerServiceServer};
-use rimba_runtime::{Context, MAX_REQUEST_BYTES, Service};
+use rimba_api::v1::scorer_service_server::SERVICE_NAME;
+use rimba_runtime::{Context, Service};
 
 pub use self::{
     export::export_csv,
@@ -33,14 +33,10 @@ pub fn service(context: &Context) -> Service {
     let replica = Arc::new(Replica::new(context));
     let scorer = Arc::new(Scorer::new(&context.config, replica.clone()));
     let (follower, shutdown) = (Follower::new(context, replica.clone()), context.shutdown.clone());
-    let methods = scorer.methods();
-    let grpc = ScorerServiceServer::from_arc(scorer)
-        .max_decoding_message_size(MAX_REQUEST_BYTES)
-        .accept_compressed(tonic::codec::CompressionEncoding::Gzip);
     Service {
         task: Box::pin(async move { shutdown.run_until_cancelled(follower.run()).await.unwrap_or(Ok(())) }),
-        grpc: Some((SERVICE_NAME, tonic::service::Routes::new(grpc))),
-        methods,
+        grpc: Some(SERVICE_NAME),
+        methods: scorer.methods(),
         files: page::routes(),
         feed: Some(replica.feed.clone()),
     }

@@ -19,12 +19,15 @@ pub const NOWHERE: &str = "http://127.0.0.1:1";
 
 #[derive(Clone)]
 pub struct Rimba {
+    /// The binary, or a program and arguments that end by running it.
+    program: Vec<String>,
     arguments: Vec<String>,
     variables: Vec<(String, String)>,
 }
 
 pub fn rimba(arguments: &[&str]) -> Rimba {
-    let rimba = Rimba { arguments: Vec::new(), variables: Vec::new() }.args(arguments);
+    let program = vec![env!("CARGO_BIN_EXE_rimba").into()];
+    let rimba = Rimba { program, arguments: Vec::new(), variables: Vec::new() }.args(arguments);
     let rimba = rimba.env("RIMBA_CHAIN_ARCHIVE_URL", NOWHERE);
     rimba.env("RIMBA_CHAIN_PUBLIC_URL", NOWHERE).env("RIMBA_CHAIN_TATUM_URL", NOWHERE).env("RIMBA_SERVER", NOWHERE)
 }
@@ -69,8 +72,22 @@ impl Rimba {
         self
     }
 
+    /// Gives it `folder` as its data folder, mounted with these arguments for this process alone.
+    /// `None` on a machine that allows no such mount.
+    pub fn mounted(mut self, folder: &TempDir, how: &str) -> Option<Self> {
+        let (folder, script) = (folder.path().to_str().unwrap(), format!(r#"mount {how} "$0" && exec "$@""#));
+        let unshare = ["unshare", "-rm", "sh", "-c", &script, folder];
+        if !Command::new(unshare[0]).args(&unshare[1..]).arg("true").status().is_ok_and(|status| status.success()) {
+            eprintln!("skipped: this machine lets no process make a mount of its own");
+            return None;
+        }
+        self.program.splice(..0, unshare.map(String::from));
+        Some(self.args(&["--data-dir", folder]))
+    }
+
     fn command(&self, folder: &TempDir) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rimba"));
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]);
         command.env_clear().env("RIMBA_LISTEN", "127.0.0.1:0").env("RIMBA_HTTP_LISTEN", "127.0.0.1:0");
         command.args(&self.arguments).envs(self.variables.clone()).current_dir(folder).stdin(Stdio::null());
         command

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     features,
-    flat_tree::{DEPTH, FlatTree, WIDTH, walk},
+    flat_tree::{DEPTH, FlatTree, Inputs, WIDTH, walk},
     recipe::Growth,
 };
 
@@ -48,8 +48,13 @@ impl Booster {
 
     /// The log-odds of a YES, and how far each input moved them from the average round's.
     pub(super) fn explain(&self, inputs: &[f32]) -> (f32, [f32; WIDTH]) {
-        let (sum, effects) = walk(&self.trees, inputs);
+        let mut effects = [0.0; WIDTH];
+        let sum = walk(&self.trees, &Inputs::new(inputs), |input, change| effects[input] += change);
         (self.average + sum, effects)
+    }
+
+    pub(super) fn log_odds(&self, inputs: &Inputs) -> f32 {
+        self.average + walk(&self.trees, inputs, |_, _| {})
     }
 }
 

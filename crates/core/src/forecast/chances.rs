@@ -60,7 +60,7 @@ pub fn taught_by(answered: Chance, horizon: Horizon) -> impl Iterator<Item = Cha
 }
 
 /// Turns each chance's probability on its condition into its plain one. `main` is that of the main question.
-pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, conditional: impl Fn(Chance) -> f64) {
+pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, mut conditional: impl FnMut(Chance) -> f64) {
     let mut plain = [main; Chance::ALL.len()];
     // Each comes after its condition.
     for chance in [Chance::Move5, Chance::Move2, Chance::Move1, Chance::Large15, Chance::Large60, Chance::Forward15] {

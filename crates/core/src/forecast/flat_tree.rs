@@ -61,18 +61,17 @@ impl FlatTree {
     }
 }
 
-/// Returns the sum of the leaves reached, and credits each step's change of value to the feature
-/// split on. A batch of trees descends together, so that no step waits on the one before it.
-pub fn walk(trees: &[FlatTree], features: &[f32]) -> (f32, [f32; WIDTH]) {
-    let inputs = inputs(features);
-    let (mut sum, mut effects) = (0.0, [0.0; WIDTH]);
+/// Returns the sum of the leaves reached. `credit` hears of each step: the input that was split on,
+/// and the change of value. A batch of trees descends together, so that no step waits on the one before it.
+pub fn walk(trees: &[FlatTree], Inputs(inputs): &Inputs, mut credit: impl FnMut(usize, f32)) -> f32 {
+    let mut sum = 0.0;
     for batch in trees.chunks(BATCH) {
         let mut nodes = [1; BATCH];
         for _ in 0..DEPTH {
             for (tree, node) in batch.iter().zip(&mut nodes) {
                 let input = usize::from(tree.inputs[*node]);
                 let child = 2 * *node + usize::from(inputs[input] >= tree.cuts[*node]);
-                effects[input / 2] += tree.values[child] - tree.values[*node];
+                credit(input / 2, tree.values[child] - tree.values[*node]);
                 *node = child;
             }
         }
@@ -80,14 +79,23 @@ pub fn walk(trees: &[FlatTree], features: &[f32]) -> (f32, [f32; WIDTH]) {
             sum += tree.values[*leaf];
         }
     }
-    (sum, effects)
+    sum
 }
 
-/// Each feature twice: with a missing value below every cut, then with it above.
-fn inputs(features: &[f32]) -> [f32; 2 * WIDTH] {
-    let mut inputs = [0.0; 2 * WIDTH];
-    for (position, pair) in inputs.as_chunks_mut().0.iter_mut().enumerate() {
-        *pair = features::read(features, position).map_or([f32::NEG_INFINITY, f32::INFINITY], |value| [value; 2]);
+/// What trees read. Each value is here twice: if it is missing, below every cut and then above.
+pub struct Inputs([f32; 2 * WIDTH]);
+
+impl Inputs {
+    /// Those past the end of `values` are missing.
+    pub fn new(values: &[f32]) -> Self {
+        let mut inputs = Self([0.0; 2 * WIDTH]);
+        inputs.set_first(WIDTH, values);
+        inputs
     }
-    inputs
+
+    pub fn set_first(&mut self, count: usize, values: &[f32]) {
+        for (position, pair) in self.0.as_chunks_mut().0.iter_mut().enumerate().take(count) {
+            *pair = features::read(values, position).map_or([f32::NEG_INFINITY, f32::INFINITY], |value| [value; 2]);
+        }
+    }
 }

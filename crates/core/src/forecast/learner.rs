@@ -8,7 +8,7 @@ use super::{
     booster::{Example, logit, sigmoid},
     chances::{self, ChanceRates, OWN, OWN_RATES},
     features::{self, Feature, MISSING},
-    flat_tree::WIDTH,
+    flat_tree::{Inputs, WIDTH},
     measure,
     rates::Rates,
     reasons, schedule,
@@ -60,9 +60,11 @@ pub struct Blended {
 impl Blended {
     /// What the trees of one chance read: its own rates, if it is not the main one, and the features.
     pub(super) fn inputs(&self, chance: Chance) -> Arc<[f32]> {
-        let Some(position) = chance.position() else { return self.features.clone() };
-        let own = self.chance_rates.as_chunks::<OWN_RATES>().0.get(position).unwrap_or(&[MISSING; OWN_RATES]);
-        own.iter().chain(&*self.features).copied().collect()
+        self.own_rates(chance).map_or_else(|| self.features.clone(), |own| [own, &self.features].concat().into())
+    }
+
+    fn own_rates(&self, chance: Chance) -> Option<&[f32]> {
+        Some(self.chance_rates.as_chunks::<OWN_RATES>().0.get(chance.position()?).unwrap_or(&[MISSING; OWN_RATES]))
     }
 }
 
@@ -85,20 +87,31 @@ impl<'a> Answering<'a> {
         self.starter.is_some()
     }
 
-    /// The log-odds of a chance on its condition, and how far each input moved them. `None` with no model.
-    fn explain(&self, chance: Chance, inputs: &[f32]) -> Option<(f32, [f32; WIDTH])> {
-        let explain = |boosters: &[Booster]| boosters.get(chance as usize).map(|booster| booster.explain(inputs));
-        match (
-            self.own.and_then(|own| explain(&own.boosters)),
-            self.starter.and_then(|starter| explain(&starter.boosters)),
-        ) {
-            (Some(own), Some(starter)) => {
-                let share = Starter::share(self.own.map(Model::version));
-                let mix = |own: f32, starter: f32| own + share * (starter - own);
-                Some((mix(own.0, starter.0), std::array::from_fn(|input| mix(own.1[input], starter.1[input]))))
+    /// The log-odds of the main question, and how far each feature moved them. `None` with no model.
+    fn explain(&self, features: &[f32]) -> Option<(f32, [f32; WIDTH])> {
+        match self.boosters(Chance::Main).map(|booster| booster.map(|booster| booster.explain(features))) {
+            [Some(own), Some(starter)] => {
+                let effects = std::array::from_fn(|input| self.mix(own.1[input], starter.1[input]));
+                Some((self.mix(own.0, starter.0), effects))
             }
-            (own, starter) => own.or(starter),
+            [own, starter] => own.or(starter),
         }
+    }
+
+    /// Those of a chance on its condition. `None` with no model.
+    fn log_odds(&self, chance: Chance, inputs: &Inputs) -> Option<f32> {
+        let each = self.boosters(chance).into_iter().flatten().map(|booster| booster.log_odds(inputs));
+        each.reduce(|own, starter| self.mix(own, starter))
+    }
+
+    /// The ledger's own, and the starter's.
+    fn boosters(&self, chance: Chance) -> [Option<&Booster>; 2] {
+        [self.own.map(|own| &own.boosters), self.starter.map(|starter| &starter.boosters)]
+            .map(|boosters| boosters?.get(chance as usize))
+    }
+
+    fn mix(&self, own: f32, starter: f32) -> f32 {
+        own + Starter::share(self.own.map(Model::version)) * (starter - own)
     }
 }
 
@@ -222,7 +235,7 @@ impl Learner {
 
 /// Adds the blend's forecast to the list, and returns how far each feature moved its log-odds.
 fn blend(forecasts: &mut Forecasts, tally: Tally, features: &[f32], models: Answering<'_>) -> [f32; WIDTH] {
-    let explained = models.explain(Chance::Main, features);
+    let explained = models.explain(features);
     let (log_odds, effects) = explained.unwrap_or_else(|| without_model(forecasts, tally));
     let memory_abstains = forecasts.get(Forecaster::Memory).is_none_or(|memory| memory.abstains);
     forecasts.set(Forecast {
@@ -242,10 +255,13 @@ fn outlook(
     models: Answering<'_>,
 ) -> Outlook {
     let main = forecasts.probability(Forecaster::Blend).map_or(0.5, Probability::get);
+    // The chances' inputs differ only in the own rates at their start.
+    let mut inputs = Inputs::new(&[&[MISSING; OWN_RATES], &*blended.features].concat());
     chances::combine(&mut outlook, main, horizon, |chance| {
-        let inputs = blended.inputs(chance);
-        let by_trees = models.explain(chance, &inputs).map(|(log_odds, _)| sigmoid(log_odds));
-        Probability::clamped(by_trees.or(features::read(&inputs, OWN)).unwrap_or(0.5).into(), MARGIN).get()
+        let own = blended.own_rates(chance).unwrap_or_default();
+        inputs.set_first(OWN_RATES, own);
+        let by_trees = models.log_odds(chance, &inputs).map(sigmoid);
+        Probability::clamped(by_trees.or(features::read(own, OWN)).unwrap_or(0.5).into(), MARGIN).get()
     });
     outlook
 }

@@ -1,6 +1,9 @@
 //! Chooses which notes the day's budget is spent on. It runs on checkpoint time.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, VecDeque},
+};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -41,38 +44,50 @@ struct Habit {
     unwritten: VecDeque<(u64, bool)>,
     recent: VecDeque<bool>,
     noted_at: Option<Millis>,
+    rank: Rank,
 }
+
+/// The bits of a need, which sort as it does, greatest first.
+type Rank = Reverse<u64>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Writer {
     habits: HashMap<Species, Habit>,
-    with_news: BTreeSet<Species>,
+    /// The species with unwritten outcomes. They are kept in order, since a call may be waiting for the choice.
+    with_news: BTreeSet<(Rank, Species)>,
     by_age: BTreeSet<(Millis, Species)>,
     last_written: Option<Millis>,
     spent_that_day: u32,
 }
 
 impl Writer {
-    pub fn observe(&mut self, species: Species, checkpoint: u64, moved: bool) {
+    pub fn observe(&mut self, species: Species, checkpoint: u64, moved: bool, known: &Notebook) {
         let habit = self.habits.entry(species).or_default();
         habit.unwritten.push_back((checkpoint, moved));
         habit.recent.push_back(moved);
         habit.unwritten.drain(..habit.unwritten.len().saturating_sub(MAX_COUNTED as usize));
         habit.recent.drain(..habit.recent.len().saturating_sub(RECENT));
-        self.with_news.insert(species);
+        self.rank(species, known);
     }
 
     /// Takes in a note that now stands, ours or another deployment's. A tally from the same chain
     /// has counted the outcomes up to its checkpoint, so we must not add them to it again.
-    pub fn noted(&mut self, note: &Note, time: Millis) {
+    pub fn noted(&mut self, note: &Note, time: Millis, known: &Notebook) {
         let habit = self.habits.entry(note.species).or_default();
         if let Some(before) = habit.noted_at.replace(time) {
             self.by_age.remove(&(before, note.species));
         }
         self.by_age.insert((time, note.species));
         habit.unwritten.retain(|(checkpoint, _)| note.single || *checkpoint > note.checkpoint);
-        if habit.unwritten.is_empty() {
-            self.with_news.remove(&note.species);
+        self.rank(note.species, known);
+    }
+
+    fn rank(&mut self, species: Species, known: &Notebook) {
+        let habit = self.habits.entry(species).or_default();
+        self.with_news.remove(&(habit.rank, species));
+        if !habit.unwritten.is_empty() {
+            habit.rank = Reverse(revise(habit, known.standing(&species)).0.to_bits());
+            self.with_news.insert((habit.rank, species));
         }
     }
 
@@ -87,9 +102,9 @@ impl Writer {
         if same_day { self.spent_that_day } else { 0 }
     }
 
-    /// The species with outcomes that no note counts yet.
+    /// The species with outcomes that no note counts yet, those that need a note most first.
     pub fn with_news(&self) -> impl Iterator<Item = &Species> {
-        self.with_news.iter()
+        self.with_news.iter().map(|(_, species)| species)
     }
 
     /// The notes to write now, most needed first. A species that is `held` gets none. The ledger's
@@ -104,6 +119,7 @@ impl Writer {
         held: impl Fn(&Species) -> bool,
     ) -> Vec<Note> {
         let room = allowance(rule.daily_notes, time).saturating_sub(self.spent_on(time)) as usize;
+        let room = room.min(BATCH);
         if room == 0 || self.last_written.is_some_and(|last| time < last + rule.every) {
             return Vec::new();
         }
@@ -118,16 +134,12 @@ impl Writer {
             // A renewal ranks with a new species that has two outcomes.
             (tally.n > 0).then_some((need + if ageing.contains(species) { 2.0 } else { 0.0 }, *species, tally))
         };
+        let neediest: BTreeSet<Species> =
+            self.with_news().filter(|species| !held(species)).take(room).copied().collect();
         let mut needs: Vec<(f64, Species, Tally)> =
-            self.with_news.union(&ageing).filter(|species| !held(species)).filter_map(need).collect();
-        let order =
-            |a: &(f64, Species, Tally), b: &(f64, Species, Tally)| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1));
-        let room = room.min(BATCH);
-        if needs.len() > room {
-            needs.select_nth_unstable_by(room, order);
-            needs.truncate(room);
-        }
-        needs.sort_unstable_by(order);
+            neediest.union(&ageing).filter(|species| !held(species)).filter_map(need).collect();
+        needs.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        needs.truncate(room);
         let note = |(_, species, tally): (f64, Species, Tally)| {
             let (unwritten, standing) = (&self.habits[&species].unwritten, known.standing(&species));
             let counted =
@@ -198,7 +210,7 @@ mod tests {
             let species = Species::unpack(format!("C{kind}").parse().unwrap(), 0).unwrap();
             for _ in 0..times {
                 self.checkpoint += 1;
-                self.writer.observe(species, self.checkpoint, moved);
+                self.writer.observe(species, self.checkpoint, moved, &self.known);
             }
         }
 
@@ -206,7 +218,7 @@ mod tests {
             let notes = self.writer.due(&self.rule, &self.known, (&Question::default()).into(), 1, time, |_| false);
             for note in &notes {
                 assert!(self.known.insert(note.clone()));
-                self.writer.noted(note, time);
+                self.writer.noted(note, time, &self.known);
                 self.writer.spend(time);
             }
             notes

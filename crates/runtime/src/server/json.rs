@@ -1,4 +1,4 @@
-//! Serves a gRPC handler as proto JSON over HTTP, so that both ports share their handlers.
+//! Serves a handler as proto JSON over HTTP.
 
 use axum::{
     Extension, Json,
@@ -18,12 +18,12 @@ use crate::{MAX_REQUEST_BYTES, server::access::Caller};
 /// A route for GET with a query, and for POST with a JSON body.
 pub(super) fn route<M, R, F>(
     writes: fn(&M) -> bool,
-    handler: impl Fn(tonic::Request<M>) -> F + Clone + Send + Sync + 'static,
+    handler: impl Fn(Caller, M) -> F + Clone + Send + Sync + 'static,
 ) -> MethodRouter
 where
     M: Default + Serialize + DeserializeOwned + Send + 'static,
     R: Serialize,
-    F: Future<Output = Result<tonic::Response<R>, Status>> + Send + 'static,
+    F: Future<Output = Result<R, Status>> + Send + 'static,
 {
     on(
         MethodFilter::GET.or(MethodFilter::POST),
@@ -31,9 +31,7 @@ where
             if method != Method::POST && writes(&message) {
                 return Err(invalid("a request that writes to the ledger must be a POST".into()));
             }
-            let mut request = tonic::Request::new(message);
-            request.extensions_mut().insert(caller);
-            handler(request).await.map(|response| Json(response.into_inner())).map_err(Failure)
+            handler(caller, message).await.map(Json).map_err(Failure)
         },
     )
 }

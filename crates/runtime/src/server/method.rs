@@ -3,14 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::routing::MethodRouter;
+use prost::Message;
 use serde::{Serialize, de::DeserializeOwned};
-use tonic::{Request, Response, Status};
+use tonic::Status;
 
-use super::json;
+use super::{access::Caller, grpc, json};
 
 pub struct Method {
     pub(super) about: About,
-    pub(super) route: MethodRouter,
+    pub(super) http: MethodRouter,
+    pub(super) grpc: Option<MethodRouter>,
 }
 
 #[derive(Clone, Copy)]
@@ -24,28 +26,33 @@ pub(crate) struct About {
 }
 
 impl Method {
-    /// A method with an HTTP handler of its own, such as a stream or a download.
-    pub fn new(name: &'static str, path: &'static str, route: MethodRouter) -> Self {
-        Self { about: About { name, path, wait: Duration::ZERO }, route }
+    /// A method that is only on the HTTP port, with a handler of its own, such as a download.
+    pub fn http(name: &'static str, path: &'static str, http: MethodRouter) -> Self {
+        Self { about: About { name, path, wait: Duration::ZERO }, http, grpc: None }
     }
 
-    /// Serves a gRPC handler as JSON too, for GET with a query and for POST with a body. A request
-    /// that `writes` to the ledger is taken only as a POST.
+    /// Serves a handler over gRPC, and as JSON for GET with a query and for POST with a body. A
+    /// request that `writes` to the ledger is not taken as a GET.
     pub fn unary<S, M, R, F>(
         name: &'static str,
         path: &'static str,
         service: &Arc<S>,
         writes: fn(&M) -> bool,
-        handler: fn(Arc<S>, Request<M>) -> F,
+        handler: impl Fn(Arc<S>, Caller, M) -> F + Clone + Send + Sync + 'static,
     ) -> Self
     where
         S: Send + Sync + 'static,
-        M: Default + Serialize + DeserializeOwned + Send + 'static,
-        R: Serialize,
-        F: Future<Output = Result<Response<R>, Status>> + Send + 'static,
+        M: Message + Default + Serialize + DeserializeOwned + 'static,
+        R: Message + Serialize + 'static,
+        F: Future<Output = Result<R, Status>> + Send + 'static,
     {
         let service = service.clone();
-        Self::new(name, path, json::route(writes, move |request| handler(service.clone(), request)))
+        let handler = move |caller, request| handler(service.clone(), caller, request);
+        Self::http(name, path, json::route(writes, handler.clone())).with_grpc(grpc::unary(handler))
+    }
+
+    pub(crate) fn with_grpc(self, route: MethodRouter) -> Self {
+        Self { grpc: Some(route), ..self }
     }
 
     /// For a method that a caller may ask to wait this long.

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod backlog;
+pub(crate) mod grpc;
 pub mod json;
 mod listener;
 mod method;
@@ -63,12 +64,12 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
     let (mut grpc, mut http, mut names) = (Router::new(), probes::routes(context), Vec::new());
     let mut methods: Vec<method::About> = Vec::new();
     for service in services {
-        if let Some((name, routes)) = service.grpc {
-            names.push(name);
-            grpc = grpc.merge(routes.into_axum_router().reset_fallback());
-        }
+        names.extend(service.grpc);
         http = http.merge(service.files);
-        for Method { about, route } in service.methods {
+        for Method { about, http: route, grpc: rpc } in service.methods {
+            if let Some((service, rpc)) = service.grpc.zip(rpc) {
+                grpc = grpc.route(&format!("/{service}/{}", about.name), rpc);
+            }
             // When several services in one process offer a route, the first one answers it.
             if methods.iter().all(|known| known.path != about.path) {
                 http = http.route(about.path, route);

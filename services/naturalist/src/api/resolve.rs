@@ -61,6 +61,10 @@ impl Api {
             let Some(place) = naturalist.place(round_id) else { return Ok(None) };
             (place, naturalist.resolver().get(place.call()).map(|open| Round::new(open.call.clone(), None)))
         };
+        if let Some(outcome) = place.outcome() {
+            // The leader knows an outcome just before the store has it.
+            self.replica.feed.reach(outcome).await?;
+        }
         let round = match open {
             Some(open) => Some(open),
             None => lookup::rounds(&self.replica.context.store, &[(place.call(), place.outcome())])

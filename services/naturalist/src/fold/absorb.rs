@@ -13,6 +13,7 @@ use rimba_streams::{Entry, Error, Position, Stream};
 use tokio::time::Instant;
 
 use super::{Fold, Pending};
+use crate::state::State;
 
 impl Fold<'_> {
     pub(super) fn absorb_ledger(&mut self, batch: Vec<Entry>) -> Result<(), Error> {
@@ -24,46 +25,57 @@ impl Fold<'_> {
             .iter()
             .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?)))
             .collect::<Result<Vec<_>, Error>>()?;
-        self.apply(decoded);
+        self.apply(decoded)?;
         self.replica.feed.advance(self.ledger);
         Ok(())
     }
 
-    pub(super) fn apply(&mut self, entries: Vec<(Position, LedgerEntry)>) {
-        if entries.is_empty() {
-            return;
-        }
+    /// Takes in entries that are in the store, and tells those who wait for them.
+    pub(super) fn apply(&mut self, entries: Vec<(Position, LedgerEntry)>) -> Result<(), Error> {
         let replica = self.replica.clone();
         let mut state = replica.state.write();
-        for (position, LedgerEntry { record, progress, ticket, traceparent }) in entries {
-            let news = match &record {
-                Record::Call(call) => {
-                    if !traceparent.is_empty() {
-                        self.traces.insert(position.index, traceparent);
-                    }
-                    Some(News::Round(Round::new(call.clone(), None)))
+        for (position, entry) in entries {
+            let news = match self.staged.pop_front() {
+                None => self.take_in(&mut state, position.index, &entry),
+                Some(staged) if staged.encoded.position == position => staged.news,
+                Some(staged) => {
+                    return Err(Error::Diverged { stream: Stream::Rounds, position: staged.encoded.position });
                 }
-                Record::Outcome(outcome) => {
-                    self.traces.remove(&outcome.call_entry);
-                    let open = state.naturalist.resolver().get(outcome.call_entry);
-                    open.map(|open| News::Round(Round::new(open.call.clone(), Some(outcome.clone()))))
-                }
-                Record::Gap(gap) => Some(News::Gap(gap.clone(), progress.tip.map(|tip| tip.time))),
-                _ => None,
             };
-            state.naturalist.apply(position.index, &record, progress.tip);
             if let Some(news) = news {
                 replica.feed.push(position, news);
             }
-            if ticket != 0
-                && let Some(waiting) = replica.tickets.lock().remove(&ticket)
+            if entry.ticket != 0
+                && let Some(waiting) = replica.tickets.lock().remove(&entry.ticket)
             {
-                _ = waiting.send(record);
+                _ = waiting.send(entry.record);
             }
-            (self.ledger, self.recorded) = (position, progress);
+            (self.ledger, self.recorded) = (position, entry.progress);
         }
         drop(state);
         self.finish(self.recorded);
+        Ok(())
+    }
+
+    /// Changes the state by one entry, and returns what subscribers are to hear of it.
+    pub(super) fn take_in(&mut self, state: &mut State, index: u64, entry: &LedgerEntry) -> Option<News> {
+        let news = match &entry.record {
+            Record::Call(call) => {
+                if !entry.traceparent.is_empty() {
+                    self.traces.insert(index, entry.traceparent.clone());
+                }
+                Some(News::Round(Round::new(call.clone(), None)))
+            }
+            Record::Outcome(outcome) => {
+                self.traces.remove(&outcome.call_entry);
+                let open = state.naturalist.resolver().get(outcome.call_entry);
+                open.map(|open| News::Round(Round::new(open.call.clone(), Some(outcome.clone()))))
+            }
+            Record::Gap(gap) => Some(News::Gap(gap.clone(), entry.progress.tip.map(|tip| tip.time))),
+            _ => None,
+        };
+        state.naturalist.apply(index, &entry.record, entry.progress.tip);
+        news
     }
 
     /// Lets go of the inputs up to `progress`.

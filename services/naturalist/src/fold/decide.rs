@@ -13,7 +13,7 @@ use rimba_runtime::{
     clock,
     observe::{telemetry, trace},
 };
-use rimba_streams::{Appended, Entry, Error};
+use rimba_streams::Error;
 use tokio::time::Instant;
 use tracing::{Span, field::Empty};
 
@@ -29,6 +29,8 @@ const CATCHING_UP: Millis = 30 * SECOND;
 enum Action {
     /// The spans end once the entries are in the store.
     Write(Vec<LedgerEntry>, Vec<Span>),
+    /// Entries that a call must know of, and that go into the store with it.
+    Stage(Vec<LedgerEntry>, Vec<Span>),
     Finish(Progress),
     Wait(Next),
 }
@@ -39,40 +41,26 @@ impl Fold<'_> {
             if self.ledger.index < self.ledger_end {
                 return Ok(Next::News);
             }
-            match self.next_action() {
-                Action::Wait(next) => return Ok(next),
-                Action::Finish(progress) => self.finish(progress),
-                Action::Write(entries, _spans) => {
-                    if !self.commit(entries).await? {
-                        return Ok(Next::NewsOr(Instant::now() + RETRY));
-                    }
-                    // Subscribers get the entries before anything else is decided.
-                    tokio::task::yield_now().await;
-                    self.fit(true);
+            let (entries, _spans) = match self.next_action() {
+                Action::Write(entries, spans) => (entries, spans),
+                Action::Stage(entries, spans) => {
+                    self.stage(entries, spans);
+                    continue;
                 }
+                // Outcomes do not wait with a call that waits for a recall or a model.
+                Action::Wait(_) | Action::Finish(_) if !self.staged.is_empty() => Default::default(),
+                Action::Wait(next) => return Ok(next),
+                Action::Finish(progress) => {
+                    self.finish(progress);
+                    continue;
+                }
+            };
+            if !self.commit(entries).await? {
+                return Ok(Next::NewsOr(Instant::now() + RETRY));
             }
+            self.fit(true);
         }
         Ok(Next::Nothing)
-    }
-
-    /// Appends and applies the entries, and says whether it did. Entries that failed are not tried
-    /// again but decided again, so that a call delayed by an outage knows that it is late.
-    pub(super) async fn commit(&mut self, entries: Vec<LedgerEntry>) -> Result<bool, Error> {
-        let store = &self.replica.context.store;
-        let chained = Entry::chain(self.ledger, entries.iter().map(LedgerEntry::encode));
-        let input = self.pending.front().map_or(self.finished.input, |pending| pending.position);
-        match store.append_decided(self.ledger, &chained, input).await {
-            Ok(Appended::Written(_)) => {
-                entries.iter().for_each(|entry| self.replica.metrics.wrote(&entry.record));
-                self.apply(chained.iter().map(|entry| entry.position).zip(entries).collect());
-                self.replica.feed.advance_in_passing(self.ledger);
-                return Ok(true);
-            }
-            Ok(Appended::Conflict(head)) => self.compare(head)?,
-            Err(Error::Unavailable(cause)) => self.upkeep.complain(&cause),
-            Err(error) => return Err(error),
-        }
-        Ok(false)
     }
 
     fn next_action(&mut self) -> Action {
@@ -120,7 +108,11 @@ impl Fold<'_> {
     fn checkpoint(&mut self, pending: &Pending, checkpoint: &Checkpoint, state: &State) -> Action {
         let (naturalist, parent) = (&state.naturalist, pending.entry.traceparent.as_str());
         let mut input = match naturalist.step(checkpoint) {
-            Step::Write(records) => return self.write(records),
+            Step::Write(records) if checkpoint.sightings.is_empty() => return self.write(records),
+            Step::Write(records) => {
+                let (entries, spans) = self.entries(records);
+                return Action::Stage(entries, spans);
+            }
             Step::Call(input) => *input,
             Step::Done => return Action::Finish(Progress { input: pending.position, tip: Some(checkpoint.tip()) }),
         };

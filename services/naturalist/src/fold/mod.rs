@@ -1,10 +1,11 @@
 //! The one task that changes a replica's state.
 //!
-//! Leader or not, a replica changes only by applying entries that are in the store. The leader
-//! decides the next entries from that state and appends them if the ledger has not moved, so any
-//! replica can take over at any moment.
+//! Leader or not, a replica changes only by applying the ledger's entries. The leader decides the
+//! next entries from that state and appends them if the ledger has not moved, so any replica can
+//! take over at any moment.
 
 mod absorb;
+mod commit;
 mod decide;
 mod fit;
 mod start;
@@ -50,8 +51,10 @@ struct Fold<'a> {
     worker: Option<&'a mut WalrusWorker>,
     snapshots: Snapshots,
     snapshot_at: u64,
-    /// The last ledger entry applied.
+    /// The last entry that is both applied and in the store.
     ledger: Position,
+    /// The entries after it that are applied already, and go into the next append.
+    staged: VecDeque<commit::Staged>,
     /// The ledger is known to be this long, and nothing may be decided from less.
     ledger_end: u64,
     /// The progress on the last ledger entry.

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Raise it when a type in [`Naturalist`] or the meaning of its fold changes.
-pub const SNAPSHOT_LAYOUT: u32 = 3;
+pub const SNAPSHOT_LAYOUT: u32 = 4;
 
 /// Each holds a [`Naturalist`] and the [`Progress`] on its last entry.
 pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
@@ -47,6 +47,7 @@ impl<'a> Fold<'a> {
             snapshots,
             snapshot_at: ledger.index,
             ledger,
+            staged: Default::default(),
             ledger_end: 0,
             recorded: progress,
             finished: progress,

@@ -69,7 +69,7 @@ impl Fold<'_> {
                 self.commit(vec![LedgerEntry::new(Record::Mark, self.finished)]).await?;
             }
         }
-        if leads && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
+        if leads && self.staged.is_empty() && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
             self.snapshot().await?;
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::state::Fold;
 pub const EXPLORER_URL: &str = "https://suiscan.xyz/mainnet/tx/{digest}";
 
 impl Scorer {
-    pub async fn status(&self) -> Result<pb::GetStatusResponse, Status> {
+    pub async fn status(&self, _: pb::GetStatusRequest) -> Result<pb::GetStatusResponse, Status> {
         let status = |fold: &Fold| {
             let tables = &fold.tables;
             let newest = tables.rounds.len().checked_sub(1).and_then(|number| tables.rounds.get(number));

@@ -15,7 +15,7 @@ mod sum;
 use std::sync::Arc;
 
 use axum::routing::get;
-use rimba_api::v1::{self as pb, scorer_service_server::ScorerService};
+use rimba_api::v1 as pb;
 use rimba_core::{Millis, chain::Coins, rounds::Labels};
 use rimba_ledger::field;
 use rimba_runtime::{
@@ -25,7 +25,7 @@ use rimba_runtime::{
         json::{Failure, Message},
     },
 };
-use tonic::{Request, Response, Status};
+use tonic::Status;
 
 pub use self::get_status::EXPLORER_URL;
 use crate::{cache::Cache, replica::Replica};
@@ -64,23 +64,23 @@ impl Scorer {
                     $path,
                     self,
                     |_| false,
-                    |scorer: Arc<Self>, request| async move { scorer.$method(request).await },
+                    |scorer: Arc<Self>, _, request| async move { scorer.$method(request).await },
                 )
             };
         }
         let scorer = self.clone();
         let csv = async move |Message(request)| scorer.rounds_csv(request).await.map_err(Failure);
         vec![
-            reading!("GetScorecard", "/v1/scorecard", get_scorecard),
-            reading!("ListRounds", "/v1/rounds", list_rounds),
-            reading!("GetRound", "/v1/round", get_round),
-            reading!("GetLeaderboard", "/v1/leaderboard", get_leaderboard),
-            reading!("ListNotes", "/v1/notes", list_notes),
-            reading!("GetStatus", "/v1/status", get_status),
-            reading!("GetWallet", "/v1/wallet", get_wallet),
-            reading!("GetFlows", "/v1/flows", get_flows),
-            Method::new("ListRounds", "/v1/rounds.csv", get(csv)),
-            Method::new("SubscribeCalls", "/v1/calls", self.replica.feed.route()),
+            reading!("GetScorecard", "/v1/scorecard", scorecard),
+            reading!("ListRounds", "/v1/rounds", rounds),
+            reading!("GetRound", "/v1/round", round),
+            reading!("GetLeaderboard", "/v1/leaderboard", leaderboard),
+            reading!("ListNotes", "/v1/notes", notes),
+            reading!("GetStatus", "/v1/status", status),
+            reading!("GetWallet", "/v1/wallet", wallet),
+            reading!("GetFlows", "/v1/flows", flows),
+            Method::http("ListRounds", "/v1/rounds.csv", get(csv)),
+            self.replica.feed.over_http("SubscribeCalls", "/v1/calls"),
         ]
     }
 
@@ -98,42 +98,5 @@ impl Scorer {
         let turn = self.summing.clone().acquire_owned().await;
         let summed = tokio::task::spawn_blocking(move || (sum(), turn).0).await;
         summed.map_err(|panic| Status::internal(panic.to_string()))
-    }
-}
-
-type Reply<T> = Result<Response<T>, Status>;
-
-#[tonic::async_trait]
-impl ScorerService for Scorer {
-    async fn get_scorecard(&self, request: Request<pb::GetScorecardRequest>) -> Reply<pb::GetScorecardResponse> {
-        self.scorecard(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn list_rounds(&self, request: Request<pb::ListRoundsRequest>) -> Reply<pb::ListRoundsResponse> {
-        self.rounds(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn get_round(&self, request: Request<pb::GetRoundRequest>) -> Reply<pb::GetRoundResponse> {
-        self.round(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn get_leaderboard(&self, request: Request<pb::GetLeaderboardRequest>) -> Reply<pb::GetLeaderboardResponse> {
-        self.leaderboard(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn list_notes(&self, request: Request<pb::ListNotesRequest>) -> Reply<pb::ListNotesResponse> {
-        self.notes(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn get_status(&self, _: Request<pb::GetStatusRequest>) -> Reply<pb::GetStatusResponse> {
-        self.status().await.map(Response::new)
-    }
-
-    async fn get_wallet(&self, request: Request<pb::GetWalletRequest>) -> Reply<pb::GetWalletResponse> {
-        self.wallet(request.into_inner()).await.map(Response::new)
-    }
-
-    async fn get_flows(&self, request: Request<pb::GetFlowsRequest>) -> Reply<pb::GetFlowsResponse> {
-        self.flows(request.into_inner()).await.map(Response::new)
     }
 }

@@ -4,30 +4,21 @@
 //! of recent events, or from the store once it has fallen behind the ring. A slow one therefore
 //! costs bounded memory and delays nobody.
 
-mod events;
-
+mod event;
+mod routes;
 mod subscription;
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, OnceLock, Weak},
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use parking_lot::RwLock;
-use rimba_api::v1::{Heartbeat, subscribe_calls_response::Event as Message};
-use rimba_core::{
-    Millis,
-    chain::{Coin, Coins, Gap},
-    rounds::Round,
-    wallets::Directory,
-};
-use rimba_ledger::{field, view};
+use rimba_core::chain::{Coin, Coins};
+use rimba_ledger::field;
 use rimba_streams::{Position, Stream};
 use tokio::sync::watch;
 use tonic::Status;
 
-pub use self::subscription::Subscription;
+pub use self::event::News;
+use self::event::{Delivery, Event};
 use crate::{
     Context,
     replica::{chain_watch::ChainWatch, readiness::Gate},
@@ -35,55 +26,9 @@ use crate::{
 
 const RING: usize = 1_024;
 /// A few times what it takes to wake a subscriber and write to its socket.
-const WAKE_COST: Duration = Duration::from_micros(50);
+const WAKE_COST: Duration = Duration::from_micros(150);
 /// How long a request waits for this replica to reach what the store already has.
 const CATCH_UP: Duration = Duration::from_secs(5);
-
-/// What a subscriber can be told of.
-pub enum News {
-    /// A call if it has no outcome, and otherwise a resolution.
-    Round(Round),
-    /// With the time of the last checkpoint before it.
-    Gap(Gap, Option<Millis>),
-}
-
-struct Event {
-    position: Position,
-    arrived: Instant,
-    news: News,
-    /// Its cursor and message, made once for all subscribers, with the names of that time.
-    shown: OnceLock<(Weak<Directory>, String, Message)>,
-}
-
-impl Event {
-    fn new(position: Position, news: News) -> Arc<Self> {
-        Arc::new(Self { position, arrived: Instant::now(), news, shown: OnceLock::new() })
-    }
-
-    fn payees(&self) -> usize {
-        let News::Round(Round { call, outcome, .. }) = &self.news else { return 0 };
-        let moved = outcome.as_ref().and_then(|outcome| outcome.moved_by.as_ref());
-        call.sighting.transfer.recipients.len() + moved.map_or(0, |moved| moved.transfer.recipients.len())
-    }
-
-    fn show(&self, names: &Arc<Directory>, chain: &ChainWatch) -> (String, Message) {
-        let make = || match &self.news {
-            News::Round(Round { call, outcome: None, .. }) => Message::Call(view::call(call, names)),
-            News::Round(round) => Message::Resolution(view::round(round, names)),
-            News::Gap(gap, before) => {
-                Message::Heartbeat(Heartbeat { chain: Some(chain.status()), gap: Some(view::gap(gap, *before)) })
-            }
-        };
-        // A large message is not kept, or a ring full of them would fill the memory.
-        if self.payees() > 16 {
-            return (self.position.to_string(), make());
-        }
-        let (named_by, cursor, message) =
-            self.shown.get_or_init(|| (Arc::downgrade(names), self.position.to_string(), make()));
-        let is_current = named_by.as_ptr() == Arc::as_ptr(names) && matches!(self.news, News::Round(_));
-        (cursor.clone(), if is_current { message.clone() } else { make() })
-    }
-}
 
 #[derive(Default)]
 struct Ring {
@@ -95,10 +40,17 @@ struct Ring {
     head: Position,
 }
 
+impl Ring {
+    /// The events after the entry with this number.
+    fn after(&self, index: u64) -> impl Iterator<Item = &Arc<Event>> {
+        self.events.range(self.events.partition_point(|event| event.position.index <= index)..)
+    }
+}
+
 struct Shared {
     ring: RwLock<Ring>,
-    /// The head that was last announced, and when.
-    changed: watch::Sender<(Position, Instant)>,
+    /// The head that was last announced.
+    changed: watch::Sender<Position>,
     /// The watched coins, and then the others that the ledger holds.
     coins: RwLock<Coins>,
     context: Context,
@@ -114,7 +66,7 @@ impl Feed {
     pub fn new(context: &Context, chain: ChainWatch, gate: Gate) -> Self {
         Self(Arc::new(Shared {
             ring: RwLock::default(),
-            changed: watch::Sender::new((Position::START, Instant::now())),
+            changed: watch::Sender::new(Position::START),
             coins: RwLock::new(context.config.rules.coins.clone()),
             context: context.clone(),
             chain,
@@ -127,7 +79,7 @@ impl Feed {
         let mut ring = self.0.ring.write();
         *ring = Ring { epoch: ring.epoch + 1, floor: position.index, events: VecDeque::new(), head: position };
         drop(ring);
-        self.0.changed.send_replace((position, Instant::now()));
+        self.0.changed.send_replace(position);
     }
 
     /// Tells it of coins in the ledger, so that callers can ask for them even if they are not watched.
@@ -162,18 +114,19 @@ impl Feed {
 
     /// Says that the service has applied the ledger up to here.
     pub fn advance(&self, position: Position) {
-        if self.0.changed.borrow().0 != position {
+        if *self.0.changed.borrow() != position {
             self.0.ring.write().head = position;
-            self.0.changed.send_replace((position, Instant::now()));
+            self.0.changed.send_replace(position);
         }
     }
 
     /// Like [`Self::advance`], for a service that has more entries on their way and will call
     /// `advance` after the last. Waking a subscriber costs the same for one event as for several, so
-    /// when there are many subscribers they are woken less often.
+    /// the more subscribers there are, the longer an event waits for others.
     pub fn advance_in_passing(&self, position: Position) {
-        let announced = self.0.changed.borrow().1;
-        if announced.elapsed() >= WAKE_COST.saturating_mul(self.0.changed.receiver_count() as u32) {
+        let (announced, patience) = (self.0.changed.borrow().index, WAKE_COST * self.0.changed.receiver_count() as u32);
+        let oldest = self.0.ring.read().after(announced).next().map(|event| event.arrived);
+        if oldest.is_some_and(|arrived| arrived.elapsed() >= patience) {
             self.advance(position);
         }
     }
@@ -190,9 +143,14 @@ impl Feed {
     /// Waits until the service has applied all that the store holds now, and returns that end.
     pub async fn catch_up(&self) -> Result<Position, Status> {
         let head = self.0.context.store.head(Stream::Rounds).await.map_err(field::store_status)?;
+        self.reach(head.index).await.map(|()| head)
+    }
+
+    /// Waits until the store has the entry with this number, and the service has applied it.
+    pub async fn reach(&self, index: u64) -> Result<(), Status> {
         let mut changes = self.changes();
-        let reach = async { while self.head().index < head.index && changes.changed().await.is_ok() {} };
-        let reached = tokio::time::timeout(CATCH_UP, reach).await.is_ok();
-        reached.then_some(head).ok_or_else(|| Status::unavailable("this replica is behind the ledger; try again"))
+        let reach = async { while self.head().index < index && changes.changed().await.is_ok() {} };
+        let reached = tokio::time::timeout(CATCH_UP, reach).await;
+        reached.map_err(|_| Status::unavailable("this replica is behind the ledger; try again"))
     }
 }

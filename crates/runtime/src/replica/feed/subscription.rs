@@ -2,11 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::stream::BoxStream;
+use futures::{StreamExt, stream::BoxStream};
 use prometheus_client::metrics::gauge::Gauge;
-use rimba_api::v1::{
-    Heartbeat, SubscribeCallsRequest, SubscribeCallsResponse, subscribe_calls_response::Event as Message,
-};
+use rimba_api::v1::{SubscribeCallsRequest, SubscribeCallsResponse};
 use rimba_core::{
     Invalid,
     rounds::{Record, Round},
@@ -16,7 +14,7 @@ use rimba_streams::{Error, Position, Stream};
 use tokio::time::{Instant, sleep};
 use tonic::Status;
 
-use super::{Event, Feed, News};
+use super::{Delivery, Event, Feed, News};
 use crate::{
     filter::RoundFilter,
     server::access::{Caller, Slot},
@@ -29,7 +27,7 @@ const BEHIND: Duration = Duration::from_secs(30);
 const PAGE: usize = 64;
 const PAGE_PAYEES: usize = 1_000;
 
-pub type Subscription = BoxStream<'static, Result<SubscribeCallsResponse, Status>>;
+type Subscription<T = Delivery> = BoxStream<'static, Result<T, Status>>;
 
 /// Counts a subscriber for as long as its stream lives.
 struct Presence {
@@ -66,15 +64,22 @@ impl Page {
 }
 
 impl Feed {
-    pub async fn subscribe(&self, caller: &Caller, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
+    pub(super) async fn subscribe(
+        &self,
+        caller: &Caller,
+        request: &SubscribeCallsRequest,
+    ) -> Result<Subscription, Status> {
         let presence = Presence { _slot: caller.open_stream()?, subscribers: self.0.context.metrics.subscribers() };
         presence.subscribers.inc();
         self.open(request, Some(presence)).await
     }
 
     /// For the process's own use: it is not counted as a subscriber.
-    pub async fn listen(&self, request: &SubscribeCallsRequest) -> Result<Subscription, Status> {
-        self.open(request, None).await
+    pub async fn listen(
+        &self,
+        request: &SubscribeCallsRequest,
+    ) -> Result<Subscription<SubscribeCallsResponse>, Status> {
+        Ok(self.open(request, None).await?.map(|delivery| delivery?.decoded()).boxed())
     }
 
     async fn open(&self, request: &SubscribeCallsRequest, presence: Option<Presence>) -> Result<Subscription, Status> {
@@ -98,7 +103,7 @@ impl Feed {
             let _presence = presence;
             let (beat, stopping) = (sleep(HEARTBEAT), shutdown.cancelled());
             tokio::pin!(beat, stopping);
-            yield feed.heartbeat(cursor);
+            yield Delivery::heartbeat(cursor, feed.0.chain.status());
             loop {
                 changes.mark_unchanged();
                 let page = feed.page(cursor, epoch).await?.lightened();
@@ -109,7 +114,7 @@ impl Feed {
                         continue;
                     }
                     let replayed = page.from_store || event.position.index <= now.index || event.arrived.elapsed() > BEHIND;
-                    yield feed.response(event.show(&names, &feed.0.chain), replayed);
+                    yield event.deliver(&names, feed.0.chain.status(), replayed);
                 }
                 cursor = page.end;
                 tokio::select! {
@@ -120,21 +125,10 @@ impl Feed {
                     _ = changes.changed() => continue,
                 }
                 beat.as_mut().reset(Instant::now() + HEARTBEAT);
-                yield feed.heartbeat(cursor);
+                yield Delivery::heartbeat(cursor, feed.0.chain.status());
             }
             Err(Status::unavailable("this replica is stopping; resume from your last cursor"))?;
         }))
-    }
-
-    fn heartbeat(&self, cursor: Position) -> SubscribeCallsResponse {
-        self.response(
-            (cursor.to_string(), Message::Heartbeat(Heartbeat { chain: Some(self.0.chain.status()), gap: None })),
-            false,
-        )
-    }
-
-    fn response(&self, (cursor, event): (String, Message), replayed: bool) -> SubscribeCallsResponse {
-        SubscribeCallsResponse { cursor, event: Some(event), replayed, chain: Some(self.0.chain.status()) }
     }
 
     async fn page(&self, cursor: Position, epoch: u64) -> Result<Page, Status> {
@@ -144,8 +138,7 @@ impl Feed {
                 return Err(rebuilding());
             }
             if cursor.index >= ring.floor {
-                let next = ring.events.partition_point(|event| event.position.index <= cursor.index);
-                let events: Vec<_> = ring.events.range(next..).take(PAGE).cloned().collect();
+                let events: Vec<_> = ring.after(cursor.index).take(PAGE).cloned().collect();
                 let end = events.get(PAGE - 1).map_or(ring.head, |last| last.position);
                 return Ok(Page {
                     events,

@@ -49,14 +49,6 @@ impl Caller {
         })))
     }
 
-    pub fn of<T>(request: &tonic::Request<T>) -> Result<Self, Status> {
-        request
-            .extensions()
-            .get()
-            .cloned()
-            .ok_or_else(|| Status::unauthenticated("the request did not pass the key check"))
-    }
-
     /// The name of its key, if it has one.
     pub fn name(&self) -> Option<&str> {
         self.0.as_ref()?.name.as_deref()

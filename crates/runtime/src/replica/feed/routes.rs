@@ -1,29 +1,37 @@
-//! SubscribeCalls as server-sent events.
+//! A subscription as server-sent events, and over gRPC.
 
 use std::convert::Infallible;
 
 use axum::{
     Extension,
     response::sse::{Event, Sse},
-    routing::{MethodRouter, get},
+    routing::get,
 };
 use futures::StreamExt;
 use http::HeaderMap;
-use rimba_api::v1::{SubscribeCallsRequest, SubscribeCallsResponse, subscribe_calls_response::Event as Kind};
+use rimba_api::v1::{SubscribeCallsRequest, subscribe_calls_response::Event as Kind};
 use tonic::Status;
 
-use super::Feed;
+use super::{Delivery, Feed};
 use crate::server::{
+    Method,
     access::Caller,
+    grpc,
     json::{Failure, Message},
 };
 
 impl Feed {
-    /// The HTTP handler of a subscription.
-    pub fn route(&self) -> MethodRouter {
+    pub fn over_both(&self, name: &'static str, path: &'static str) -> Method {
         let feed = self.clone();
+        self.over_http(name, path).with_grpc(grpc::streaming(move |caller, request| {
+            let feed = feed.clone();
+            async move { feed.subscribe(&caller, &request).await }
+        }))
+    }
 
-        get(
+    pub fn over_http(&self, name: &'static str, path: &'static str) -> Method {
+        let feed = self.clone();
+        let route = get(
             async move |Extension(caller): Extension<Caller>,
                         headers: HeaderMap,
                         Message(mut request): Message<SubscribeCallsRequest>| {
@@ -35,12 +43,13 @@ impl Feed {
                     feed.subscribe(&caller, &request).await?.map(|message| Ok::<_, Infallible>(event(message)));
                 Ok::<_, Failure>(([("x-accel-buffering", "no")], Sse::new(events)))
             },
-        )
+        );
+        Method::http(name, path, route)
     }
 }
 
-fn event(message: Result<SubscribeCallsResponse, Status>) -> Event {
-    let sent = message.and_then(|message| {
+fn event(delivery: Result<Delivery, Status>) -> Event {
+    let sent = delivery.and_then(Delivery::decoded).and_then(|message| {
         let kind = match message.event {
             Some(Kind::Call(_)) => "call",
             Some(Kind::Resolution(_)) => "resolution",

@@ -1,0 +1,101 @@
+//! One event, encoded once for all its subscribers.
+
+use std::{
+    sync::{Arc, OnceLock, Weak},
+    time::Instant,
+};
+
+use prost::{Message, bytes::Bytes};
+use rimba_api::v1::{ChainStatus, Heartbeat, SubscribeCallsResponse};
+use rimba_core::{Millis, chain::Gap, rounds::Round, wallets::Directory};
+use rimba_ledger::view;
+use rimba_streams::Position;
+use tonic::Status;
+
+/// What a subscriber can be told of.
+pub enum News {
+    /// A call if it has no outcome, and otherwise a resolution.
+    Round(Round),
+    /// With the time of the last checkpoint before it.
+    Gap(Gap, Option<Millis>),
+}
+
+/// A [`SubscribeCallsResponse`] whose event is encoded already. Protobuf writes a message within
+/// another just as it writes bytes, so the two are the same on the wire.
+#[derive(Clone, Message)]
+pub(super) struct Delivery {
+    #[prost(bytes = "bytes", tag = "1")]
+    cursor: Bytes,
+    #[prost(bytes = "bytes", optional, tag = "2")]
+    call: Option<Bytes>,
+    #[prost(bytes = "bytes", optional, tag = "3")]
+    resolution: Option<Bytes>,
+    #[prost(message, optional, boxed, tag = "4")]
+    heartbeat: Option<Box<Heartbeat>>,
+    #[prost(bool, tag = "5")]
+    replayed: bool,
+    #[prost(message, optional, tag = "6")]
+    chain: Option<ChainStatus>,
+}
+
+impl Delivery {
+    fn at(cursor: Position) -> Self {
+        Self { cursor: cursor.to_string().into(), ..Self::default() }
+    }
+
+    pub fn heartbeat(cursor: Position, chain: ChainStatus) -> Self {
+        let heartbeat = Heartbeat { chain: Some(chain.clone()), gap: None };
+        Self { heartbeat: Some(heartbeat.into()), chain: Some(chain), ..Self::at(cursor) }
+    }
+
+    pub fn decoded(self) -> Result<SubscribeCallsResponse, Status> {
+        SubscribeCallsResponse::decode(&self.encode_to_vec()[..]).map_err(|cause| Status::internal(cause.to_string()))
+    }
+}
+
+pub(super) struct Event {
+    pub position: Position,
+    pub arrived: Instant,
+    pub news: News,
+    /// As its first subscriber got it, with the names of that time.
+    shown: OnceLock<(Weak<Directory>, Delivery)>,
+}
+
+impl Event {
+    pub fn new(position: Position, news: News) -> Arc<Self> {
+        Arc::new(Self { position, arrived: Instant::now(), news, shown: OnceLock::new() })
+    }
+
+    pub fn payees(&self) -> usize {
+        let News::Round(Round { call, outcome, .. }) = &self.news else { return 0 };
+        let moved = outcome.as_ref().and_then(|outcome| outcome.moved_by.as_ref());
+        call.sighting.transfer.recipients.len() + moved.map_or(0, |moved| moved.transfer.recipients.len())
+    }
+
+    pub fn deliver(&self, names: &Arc<Directory>, chain: ChainStatus, replayed: bool) -> Delivery {
+        let shown = match &self.news {
+            News::Round(round) => self.show(round, names),
+            News::Gap(gap, before) => {
+                let heartbeat = Heartbeat { chain: Some(chain.clone()), gap: Some(view::gap(gap, *before)) };
+                Delivery { heartbeat: Some(heartbeat.into()), ..Delivery::at(self.position) }
+            }
+        };
+        Delivery { replayed, chain: Some(chain), ..shown }
+    }
+
+    fn show(&self, round: &Round, names: &Arc<Directory>) -> Delivery {
+        let make = || {
+            let at = Delivery::at(self.position);
+            match round.outcome {
+                None => Delivery { call: Some(view::call(&round.call, names).encode_to_vec().into()), ..at },
+                Some(_) => Delivery { resolution: Some(view::round(round, names).encode_to_vec().into()), ..at },
+            }
+        };
+        // A large message is not kept, or a ring full of them would fill the memory.
+        if self.payees() > 16 {
+            return make();
+        }
+        let (named_by, shown) = self.shown.get_or_init(|| (Arc::downgrade(names), make()));
+        if named_by.as_ptr() == Arc::as_ptr(names) { shown.clone() } else { make() }
+    }
+}
