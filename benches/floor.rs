@@ -1,7 +1,7 @@
 //! The floors' servers. Each has a process of its own, as RIMBA's services do, and one thread.
 //!
 //! They speak HTTP/2 through `h2` alone, with no hyper, no tonic and no task for a request, and they
-//! send only bytes that were encoded beforehand.
+//! send only bytes that were encoded beforehand. They gather their writes as RIMBA does.
 
 use std::{
     io::{BufRead, BufReader},
@@ -15,6 +15,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use h2::{RecvStream, SendStream, server::SendResponse};
 use parking_lot::Mutex;
 use prost::Message;
+use rimba_runtime::server::gather::{Gathering, gathered};
 use sui_rpc::proto::sui::rpc::v2::{self as sui, subscription_service_client::SubscriptionServiceClient};
 use tokio::net::{TcpListener, TcpStream};
 use tonic::{Streaming, transport::Channel};
@@ -146,7 +147,8 @@ async fn serve(redis: Option<String>) {
     println!("http://{}", listener.local_addr().unwrap());
     while let Ok((socket, _)) = listener.accept().await {
         socket.set_nodelay(true).unwrap();
-        tokio::spawn(converse(socket, bare.clone()));
+        let bare = bare.clone();
+        tokio::spawn(gathered(socket, |socket| converse(socket, bare)));
     }
 }
 
@@ -173,7 +175,7 @@ async fn pass_on(redis: redis::Client, bare: Arc<Mutex<Bare>>) {
     }
 }
 
-async fn converse(socket: TcpStream, bare: Arc<Mutex<Bare>>) {
+async fn converse(socket: Gathering<TcpStream>, bare: Arc<Mutex<Bare>>) {
     let mut builder = h2::server::Builder::new();
     builder.initial_window_size(1 << 20).initial_connection_window_size(1 << 20);
     let (mut connection, mut open) = (builder.handshake(socket).await.unwrap(), FuturesUnordered::new());

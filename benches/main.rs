@@ -70,9 +70,6 @@ impl Figure {
     /// pass with the median ratio stands for the rest.
     pub fn of_passes(name: &'static str, unit: &'static str, mut passes: Vec<[f64; 2]>) -> Self {
         let counted = &mut passes[1..];
-        if std::env::var("DBG").is_ok() {
-            eprintln!("{name} {counted:.0?}");
-        }
         counted.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
         let [ours, floor] = counted[counted.len() / 2];
         Self { name, unit, ours, floor }
@@ -112,7 +109,7 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
     };
     let (mut deployment, mut figures) = (Deployment::with_rounds(100_000).await, Vec::new());
     if is_wanted("predict") {
-        figures.extend(predict::measure(&mut deployment, 9 * times, 2 * times).await);
+        figures.extend(predict::measure(&mut deployment, 9 * times, 3 * times).await);
     }
     if is_wanted("call_latency") {
         figures.push(latency::measure(&mut deployment, 200 * times).await);
@@ -130,7 +127,7 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
     if is_wanted("growth") {
         let mut other = Deployment::with_rounds(if quick { 10_000 } else { 1_000_000 }).await;
         figures.push(match quick {
-            true => growth::measure(&mut deployment, &mut other, 1).await,
+            true => growth::measure(&mut deployment, &mut other, 3).await,
             false => growth::measure(&mut other, &mut deployment, 16).await,
         });
         largest = Some(other).filter(|_| !quick && only.is_empty());

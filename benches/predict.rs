@@ -15,6 +15,7 @@ use crate::{
     deployment::{Deployment, round_id, signed},
     floor::{Floor, Script},
     harness::eventually,
+    median,
     raw::{Client, PREDICT},
     traffic::{REFIT_EVERY, ROUND_EVERY, address},
     wire::Filler,
@@ -70,12 +71,8 @@ pub async fn measure(deployment: &mut Deployment, passes: usize, fits: usize) ->
         }
     }
     deployment.settle().await;
-    if std::env::var("DBG").is_ok() {
-        for t in [&mut our_times, &mut bare_times] {
-            t.sort_by(f64::total_cmp);
-            eprintln!("n={} {:?}", t.len(), [500, 900, 950, 980, 990, 995, 999].map(|p| t[t.len() * p / 1000] as u64));
-        }
-    }
+    let (count, medians) = (our_times.len(), [&our_times, &bare_times].map(|times| median(times.clone())));
+    eprintln!("each p99 is of {count} requests, whose medians are {:.0} µs and {:.0} µs", medians[0], medians[1]);
     [
         Figure::of_passes("predict_throughput", "a second", rates),
         Figure { name: "predict_p99", unit: "µs", ours: p99(our_times), floor: p99(bare_times) },

@@ -18,7 +18,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
-use super::{backlog::Backlog, tls::Tls};
+use super::{backlog::Backlog, gather::gathered, tls::Tls};
 use crate::config::TlsConfig;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -58,10 +58,10 @@ impl Listener {
             let (tls, router, shutdown) = (self.tls.now(), router.clone(), shutdown.clone());
             connections.spawn(async move {
                 match tls {
-                    None => converse(socket, router, shutdown).await,
+                    None => gathered(socket, |socket| converse(socket, router, shutdown)).await,
                     Some(tls) => {
                         if let Ok(Ok(socket)) = timeout(HANDSHAKE, tls.accept(socket)).await {
-                            converse(socket, router, shutdown).await;
+                            gathered(socket, |socket| converse(socket, router, shutdown)).await;
                         }
                     }
                 }

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod backlog;
+pub mod gather;
 pub(crate) mod grpc;
 pub mod json;
 mod listener;
