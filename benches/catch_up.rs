@@ -28,6 +28,7 @@ pub async fn streamed(deployment: &mut Deployment, passes: usize) -> Figure {
         let checkpoints = stretch(deployment);
         let frames: Vec<_> = checkpoints.iter().map(|checkpoint| filler.frame(checkpoint)).collect();
         let ours = rate(deployment.run_through(frames.clone(), &round_id(&checkpoints[CHECKPOINTS - 1]))).await;
+        deployment.settle().await;
 
         let decode = tokio::spawn(async move {
             for _ in 0..CHECKPOINTS {
@@ -55,6 +56,7 @@ pub async fn listed(deployment: &mut Deployment, passes: usize) -> Figure {
         let (newest, past) = checkpoints.split_last().unwrap();
         deployment.wire.keep(past, &filler);
         let ours = rate(deployment.run_through(vec![filler.frame(newest)], &round_id(newest))).await;
+        deployment.settle().await;
         let list = tokio::spawn(rate(list(client.clone(), past[0].number..newest.number)));
         rates.push([ours, list.await.unwrap()]);
     }

@@ -35,7 +35,7 @@ pub async fn measure(deployment: &mut Deployment, samples: usize) -> Figure {
     let relay = wire.subscriber().await;
 
     let mut times = Vec::new();
-    while times.len() < WARM_UP + samples {
+    for _ in 0..WARM_UP + samples {
         let checkpoint = deployment.traffic.round(NOTE_EVERY);
         let (frame, round_id) = (filler.frame(&checkpoint), round_id(&checkpoint));
         let before = store.head(Stream::Rounds).await.unwrap().index;
@@ -57,6 +57,7 @@ pub async fn measure(deployment: &mut Deployment, samples: usize) -> Figure {
         events_until(&mut bare_events, &round_id).await;
         times.push((ours, sent.elapsed().as_secs_f64() * 1e6));
     }
+    assert!(times.len() > samples / 2, "few checkpoints had both an outcome and a note");
     let (ours, floor) = times.into_iter().skip(WARM_UP).unzip();
     Figure { name: "call_latency", unit: "µs", ours: median(ours), floor: median(floor) }
 }

@@ -33,9 +33,9 @@ struct Flags {
     /// Shorter runs, at most 100,000 rounds, and only the ratios
     #[arg(long)]
     quick: bool,
-    /// Only the ratios whose names start with this, as for a profile
-    #[arg(long, value_name = "NAME", default_value = "")]
-    only: String,
+    /// Only this measurement, as for a profile
+    #[arg(long, value_parser = ["predict", "call_latency", "catch_up", "history", "fan_out", "growth"])]
+    only: Option<String>,
     /// Only memory, look-ups and start-up at a million rounds
     #[arg(long)]
     footprint: bool,
@@ -104,7 +104,7 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
     }
     let (started, times) = (Instant::now(), if quick { 1 } else { 5 });
     let is_wanted = |name: &str| {
-        let is_wanted = name.starts_with(&only) || only.starts_with(name);
+        let is_wanted = only.as_ref().is_none_or(|only| only == name);
         is_wanted.then(|| eprintln!("at {} s: {name}", started.elapsed().as_secs())).is_some()
     };
     let (mut deployment, mut figures) = (Deployment::with_rounds(100_000).await, Vec::new());
@@ -112,13 +112,13 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
         figures.extend(predict::measure(&mut deployment, 9 * times, 3 * times).await);
     }
     if is_wanted("call_latency") {
-        figures.push(latency::measure(&mut deployment, 200 * times).await);
+        figures.push(latency::measure(&mut deployment, 300 * times).await);
     }
     if is_wanted("catch_up") {
-        figures.push(catch_up::streamed(&mut deployment, 7 * times).await);
+        figures.push(catch_up::streamed(&mut deployment, 5 * times).await);
     }
     if is_wanted("history") {
-        figures.push(catch_up::listed(&mut deployment, 7 * times).await);
+        figures.push(catch_up::listed(&mut deployment, 5 * times).await);
     }
     if is_wanted("fan_out") {
         figures.push(fan_out::measure(&mut deployment, 7 * times).await);
@@ -130,7 +130,7 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
             true => growth::measure(&mut deployment, &mut other, 3).await,
             false => growth::measure(&mut other, &mut deployment, 16).await,
         });
-        largest = Some(other).filter(|_| !quick && only.is_empty());
+        largest = Some(other).filter(|_| !quick && only.is_none());
     }
     drop(deployment);
     if json {

@@ -105,6 +105,7 @@ async fn an_outcome_that_goes_with_a_call_is_told_only_once_it_is_stored() {
         } else {
             let request = ResolveRequest { round_id: first.clone(), wait: None };
             assert_refused(leader.naturalist().resolve(request).await, Code::Unavailable, "try again");
+            leader.call(&first).await;
         }
         let before = events.message().await.unwrap().unwrap();
         assert!(matches!(before.event, Some(subscribe_calls_response::Event::Heartbeat(_))), "{before:?}");

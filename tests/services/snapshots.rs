@@ -67,7 +67,7 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
             (rimba_naturalist::SNAPSHOT_LAYOUT, &*shape(&naturalists)),
             (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers))
         ],
-        [(3, "50b1dcfd"), (3, "7c1e6b72")]
+        [(4, "24642d4e"), (3, "7c1e6b72")]
     );
 }
 

@@ -58,6 +58,14 @@ fn the_real_checkpoints_give_exactly_the_expected_transfers() {
 }
 
 #[test]
+fn the_real_checkpoints_have_one_swap_that_prices_sui() {
+    let Some(sent) = real("checkpoints.jsonl") else { return };
+    let swaps: Vec<Swap> = sent.into_iter().flat_map(|sent| decode(sent).unwrap().swaps).collect();
+    // In checkpoint 100001465 a signer gained 17.39 USDC, and lost 3.44 SUI with its gas.
+    assert!(matches!(swaps[..], [swap] if (5.05..5.10).contains(&(swap.price * 1e9))), "{swaps:?}");
+}
+
+#[test]
 fn a_gasless_usdc_transfer_at_the_threshold_is_a_sighting() {
     let checkpoint = decode(paying(USDC, 70_000_000)).unwrap();
     let [sighting] = &checkpoint.sightings[..] else { panic!("{checkpoint:?}") };

@@ -80,6 +80,10 @@ impl Writer {
         self.by_age.insert((time, note.species));
         habit.unwritten.retain(|(checkpoint, _)| note.single || *checkpoint > note.checkpoint);
         self.rank(note.species, known);
+        // A note of the original's may have struck out those of any other species.
+        if note.supersedes.iter().any(|id| matches!(id, NoteId::Specimen(_))) {
+            self.with_news.clone().into_iter().for_each(|(_, species)| self.rank(species, known));
+        }
     }
 
     fn rank(&mut self, species: Species, known: &Notebook) {

@@ -89,7 +89,7 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
         let (router, shutdown) = (access.guard(context, router, port, listener.address), context.shutdown.clone());
         let router = if port == Port::Http { for_browsers(router, &context.config) } else { router };
         tasks.spawn(async move {
-            listener.serve(router, shutdown).await;
+            listener.serve(router, port, shutdown).await;
             Ok(())
         });
     }

@@ -113,8 +113,7 @@ impl Api {
             let _waiting = caller.start_waiting()?;
             self.until(ARRIVAL, || self.place(round_id).is_some()).await;
         }
-        let round = self.round(round_id).await?;
-        round.map(|round| round.call).ok_or_else(|| {
+        self.call(round_id).await?.ok_or_else(|| {
             Status::not_found(format!(
                 "transaction_digest: {round_id} is no sighting in this ledger. It may be under the threshold, in a coin that is not \
                  watched, or from before the ledger began; describe it with sender, coin_type and amount_raw instead"
@@ -193,11 +192,8 @@ impl Api {
                 _ => return Err(super::request::no_checkpoint()),
             }
         }
-        let call = self
-            .round(&round_id)
-            .await?
-            .ok_or_else(|| Status::unavailable("this replica is rebuilding; try again"))?
-            .call;
+        let call =
+            self.call(&round_id).await?.ok_or_else(|| Status::unavailable("this replica is rebuilding; try again"))?;
         if call.sighting.transfer != transfer {
             return Err(Status::already_exists(format!(
                 "request_id: it opened the round {round_id} for another transfer"

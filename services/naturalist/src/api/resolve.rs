@@ -1,11 +1,14 @@
 //! Resolve, and the look-ups and waits that the other methods share with it.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use rimba_api::v1::{ResolveRequest, ResolveResponse};
 use rimba_core::{
     naturalist::Place,
-    rounds::{Round, RoundId},
+    rounds::{Call, Round, RoundId},
 };
 use rimba_ledger::{field, lookup, view};
 use rimba_runtime::server::access::Caller;
@@ -49,8 +52,16 @@ impl Api {
         self.replica.state.read().naturalist.place(round_id)
     }
 
+    pub(super) async fn call(&self, round_id: &RoundId) -> Result<Option<Arc<Call>>, Status> {
+        Ok(self.find(round_id, false).await?.map(|round| round.call))
+    }
+
+    async fn round(&self, round_id: &RoundId) -> Result<Option<Round>, Status> {
+        self.find(round_id, true).await
+    }
+
     /// It catches up with the store before it says that there is none.
-    pub(super) async fn round(&self, round_id: &RoundId) -> Result<Option<Round>, Status> {
+    async fn find(&self, round_id: &RoundId, with_outcome: bool) -> Result<Option<Round>, Status> {
         if self.place(round_id).is_none() {
             self.replica.feed.catch_up().await?;
         }
@@ -61,13 +72,14 @@ impl Api {
             let Some(place) = naturalist.place(round_id) else { return Ok(None) };
             (place, naturalist.resolver().get(place.call()).map(|open| Round::new(open.call.clone(), None)))
         };
-        if let Some(outcome) = place.outcome() {
+        let outcome = place.outcome().filter(|_| with_outcome);
+        if let Some(outcome) = outcome {
             // The leader knows an outcome just before the store has it.
             self.replica.feed.reach(outcome).await?;
         }
         let round = match open {
             Some(open) => Some(open),
-            None => lookup::rounds(&self.replica.context.store, &[(place.call(), place.outcome())])
+            None => lookup::rounds(&self.replica.context.store, &[(place.call(), outcome)])
                 .await
                 .map_err(field::store_status)?
                 .pop(),

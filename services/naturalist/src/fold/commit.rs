@@ -4,6 +4,9 @@
 //! their own, they are staged: applied first, and then appended with the call. No subscriber hears
 //! of them until the store has them. If it gets other entries in their place, the replica rebuilds.
 
+use std::future::pending;
+
+use futures::FutureExt;
 use rimba_ledger::LedgerEntry;
 use rimba_runtime::replica::feed::News;
 use rimba_streams::{Appended, Entry, Error, Position};
@@ -35,14 +38,20 @@ impl Fold<'_> {
         let staged = self.staged.iter().map(|staged| staged.encoded.clone());
         let chained: Vec<Entry> = staged.chain(self.chain(&entries)).collect();
         let input = self.pending.front().map_or(self.finished.input, |pending| pending.position);
-        match self.replica.context.store.append_decided(self.ledger, &chained, input).await {
+        // Subscribers hear of earlier entries meanwhile, however long this append takes.
+        let announce = self.replica.feed.advance_in_passing(self.ledger).then(|()| pending());
+        let appended = tokio::select! {
+            biased;
+            appended = self.replica.context.store.append_decided(self.ledger, &chained, input) => appended,
+            never = announce => never,
+        };
+        match appended {
             Ok(Appended::Written(_)) => {
                 let entries = self.staged.iter().map(|staged| staged.entry.clone()).chain(entries);
                 let written: Vec<(Position, LedgerEntry)> =
                     chained.iter().map(|entry| entry.position).zip(entries).collect();
                 written.iter().for_each(|(_, entry)| self.replica.metrics.wrote(&entry.record));
                 self.apply(written)?;
-                self.replica.feed.advance_in_passing(self.ledger);
                 return Ok(true);
             }
             Ok(Appended::Conflict(head)) => self.compare(head)?,

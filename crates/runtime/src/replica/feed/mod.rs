@@ -123,10 +123,11 @@ impl Feed {
     /// Like [`Self::advance`], for a service that has more entries on their way and will call
     /// `advance` after the last. Waking a subscriber costs the same for one event as for several, so
     /// the more subscribers there are, the longer an event waits for others.
-    pub fn advance_in_passing(&self, position: Position) {
+    pub async fn advance_in_passing(&self, position: Position) {
         let (announced, patience) = (self.0.changed.borrow().index, WAKE_COST * self.0.changed.receiver_count() as u32);
         let oldest = self.0.ring.read().after(announced).next().map(|event| event.arrived);
-        if oldest.is_some_and(|arrived| arrived.elapsed() >= patience) {
+        if let Some(arrived) = oldest {
+            tokio::time::sleep_until((arrived + patience).into()).await;
             self.advance(position);
         }
     }
