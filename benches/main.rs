@@ -109,10 +109,10 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
     };
     let (mut deployment, mut figures) = (Deployment::with_rounds(100_000).await, Vec::new());
     if is_wanted("predict") {
-        figures.extend(predict::measure(&mut deployment, 9 * times, 3 * times).await);
+        figures.extend(predict::measure(&mut deployment, 7 * times, 2 * times).await);
     }
     if is_wanted("call_latency") {
-        figures.push(latency::measure(&mut deployment, 300 * times).await);
+        figures.push(latency::measure(&mut deployment, 200 * times).await);
     }
     if is_wanted("catch_up") {
         figures.push(catch_up::streamed(&mut deployment, 5 * times).await);
@@ -121,13 +121,14 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
         figures.push(catch_up::listed(&mut deployment, 5 * times).await);
     }
     if is_wanted("fan_out") {
-        figures.push(fan_out::measure(&mut deployment, 7 * times).await);
+        figures.push(fan_out::measure(&mut deployment, 5 * times).await);
     }
     let mut largest = None;
     if is_wanted("growth") {
-        let mut other = Deployment::with_rounds(if quick { 10_000 } else { 1_000_000 }).await;
+        // A smaller ledger than this would be fitted more often, which would slow the floor.
+        let mut other = Deployment::with_rounds(if quick { 20_000 } else { 1_000_000 }).await;
         figures.push(match quick {
-            true => growth::measure(&mut deployment, &mut other, 3).await,
+            true => growth::measure(&mut deployment, &mut other, 2).await,
             false => growth::measure(&mut other, &mut deployment, 16).await,
         });
         largest = Some(other).filter(|_| !quick && only.is_none());
