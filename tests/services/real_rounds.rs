@@ -155,7 +155,7 @@ async fn the_outlook_scores_as_the_docs_say_and_no_later_row_changes_it() {
         }
         scores.push(format!("{:.4}", errors.iter().sum::<f64>() / errors.len() as f64));
     }
-    assert_eq!(scores, ["0.0336", "0.0662", "0.0692", "0.0817", "0.0767", "0.1667"]);
+    assert_eq!(scores, ["0.0336", "0.0662", "0.0692", "0.0817", "0.0767", "0.1644"]);
 
     let cut = folder.path().join("cut.csv");
     std::fs::write(&cut, std::fs::read_to_string(&file).unwrap().lines().take(1_501).collect::<Vec<_>>().join("\n"))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::rates::Groups;
+use super::{features, rates::Groups};
 use crate::{
     chain::{Address, Sighting, Transfer},
     forecast::{Baselines, Forecaster},
@@ -30,7 +30,9 @@ const KEEP_OF_RECIPIENT: [f32; OWN_RATES] = [0.98, 0.98, 0.98, 0.75, 0.97, 0.97]
 /// How many outcomes the broader rate counts for in each.
 const PRIOR_WEIGHT: [f32; OWN_RATES] = [5.0, 3.0, 2.0, 2.0, 3.0, 3.0];
 /// The rate that the three after it are shrunk toward, and that answers before there is a model.
-pub const OWN: usize = 2;
+const OWN: usize = 2;
+/// The rate of this sender with this recipient.
+const PAIR: usize = 4;
 
 /// The chance that this one is learned on the condition of, and the answer that the condition needs.
 fn condition(chance: Chance, horizon: Horizon) -> Option<(Chance, Answer)> {
@@ -57,6 +59,15 @@ pub fn taught_by(answered: Chance, horizon: Horizon) -> impl Iterator<Item = Cha
         *chance == answered || condition(*chance, horizon).is_some_and(|(given, _)| given == answered)
     };
     Chance::OUTLOOK.into_iter().filter(is_taught)
+}
+
+/// A chance's probability on its condition, from its trees' answer, if there is a model, and its own rates.
+pub fn estimate(chance: Chance, by_trees: Option<f32>, rates: &[f32]) -> Option<f32> {
+    match (by_trees, features::read(rates, PAIR)) {
+        // Who passes money on changes faster than the trees are fitted, and the rate follows it at once.
+        (Some(by_trees), Some(pair)) if chance.event() == Event::Forward => Some(by_trees.midpoint(pair)),
+        _ => by_trees.or(features::read(rates, OWN)),
+    }
 }
 
 /// Turns each chance's probability on its condition into its plain one. `main` is that of the main question.

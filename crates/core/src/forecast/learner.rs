@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     booster::{Example, logit, sigmoid},
-    chances::{self, ChanceRates, OWN, OWN_RATES},
-    features::{self, Feature, MISSING},
+    chances::{self, ChanceRates, OWN_RATES},
+    features::{Feature, MISSING},
     flat_tree::{Inputs, WIDTH},
     measure,
     rates::Rates,
@@ -261,7 +261,7 @@ fn outlook(
         let own = blended.own_rates(chance).unwrap_or_default();
         inputs.set_first(OWN_RATES, own);
         let by_trees = models.log_odds(chance, &inputs).map(sigmoid);
-        Probability::clamped(by_trees.or(features::read(own, OWN)).unwrap_or(0.5).into(), MARGIN).get()
+        Probability::clamped(chances::estimate(chance, by_trees, own).unwrap_or(0.5).into(), MARGIN).get()
     });
     outlook
 }
