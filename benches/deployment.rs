@@ -84,9 +84,9 @@ impl Deployment {
     pub async fn settle(&self) {
         let mut before = self.processor_seconds();
         eventually("quiet", async || {
-            tokio::time::sleep(Duration::from_millis(280)).await;
+            tokio::time::sleep(Duration::from_millis(150)).await;
             let now = self.processor_seconds();
-            (now - std::mem::replace(&mut before, now) < 0.025).then_some(())
+            (now - std::mem::replace(&mut before, now) < 0.015).then_some(())
         })
         .await;
     }

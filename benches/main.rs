@@ -109,7 +109,7 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }
     };
     let (mut deployment, mut figures) = (Deployment::with_rounds(100_000).await, Vec::new());
     if is_wanted("predict") {
-        figures.extend(predict::measure(&mut deployment, 7 * times, 2 * times).await);
+        figures.extend(predict::measure(&mut deployment, 5 * times, 2 * times).await);
     }
     if is_wanted("call_latency") {
         figures.push(latency::measure(&mut deployment, 200 * times).await);

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
-use axum::{body::Body, routing::post};
+use axum::{body::Body, response::IntoResponse, routing::post};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
@@ -56,8 +56,10 @@ impl Wire {
         let kept = pages.clone();
         let list = async move |request: Bytes| {
             let request = sui::ListCheckpointsRequest::decode(&request[raw::PREFIX..]).unwrap();
-            let page = Full::new(kept.lock()[&request.start_checkpoint()].clone());
-            (GRPC, Body::new(page.with_trailers(async { Some(Ok(raw::trailers())) })))
+            let Some(page) = kept.lock().get(&request.start_checkpoint()).cloned() else {
+                return Status::unimplemented("no history").into_http::<Body>();
+            };
+            (GRPC, Body::new(Full::new(page).with_trailers(async { Some(Ok(raw::trailers())) }))).into_response()
         };
         let mut routes = tonic::service::Routes::new(LedgerServiceServer::new(Info));
         let router = routes.axum_router_mut();

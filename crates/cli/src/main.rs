@@ -98,6 +98,9 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    // Half-empty huge pages would add a fifth to a service's memory, for no gain in speed.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let Cli { command } = Cli::parse();
     #[allow(deprecated, reason = "sui-rpc forces ring, and a second provider would only add build time")]
     drop(rustls::crypto::ring::default_provider().install_default());

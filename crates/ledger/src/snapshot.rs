@@ -8,7 +8,7 @@
 //! and is switched only once the new one is whole. So a crash, or two replicas that save at once,
 //! cannot damage the snapshot in use.
 
-use std::io::{self, Write};
+use std::io::{self, BufReader, Cursor, Read, Write};
 
 use rimba_streams::{Archive, Error, Position, Store, Stream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -81,17 +81,20 @@ impl Snapshots {
     /// The fold, and the position that it was taken at.
     pub async fn load<T: DeserializeOwned + Send + 'static>(&self) -> Result<Option<(Position, T)>, Error> {
         let Some(manifest) = self.manifest().await? else { return Ok(None) };
-        let mut bytes = Vec::with_capacity(manifest.generation.parts * PART);
+        let (mut parts, mut checksum) = (Vec::new(), Xxh3::new());
         for key in self.keys(manifest.generation) {
             let part = match self.archive_of(manifest.generation) {
                 Some(archive) => archive.get(&key).await,
                 None => self.store.get(&key).await,
             };
             let Some(part) = part? else { return Ok(None) };
-            bytes.extend(part);
+            checksum.update(&part);
+            parts.push(part);
         }
-        let decode = move || (xxh3_64(&bytes) == manifest.checksum).then(|| postcard::from_bytes(&bytes).ok())?;
-        Ok(tokio::task::spawn_blocking(decode).await.ok().flatten().map(|fold| (manifest.position, fold)))
+        if checksum.digest() != manifest.checksum {
+            return Ok(None);
+        }
+        Ok(tokio::task::spawn_blocking(|| decode(parts)).await.ok().flatten().map(|fold| (manifest.position, fold)))
     }
 
     /// Whether another replica has saved a snapshot recent enough for a ledger of this length.
@@ -166,6 +169,28 @@ impl Snapshots {
         let stored = Index::parse(self.store.get(&self.key).await?.as_deref()).current;
         let Some(manifest) = stored.filter(|manifest| manifest.maker == self.maker) else { return Ok(None) };
         Ok(self.store.holds(Stream::Rounds, manifest.position).await?.then_some(manifest))
+    }
+}
+
+/// Frees each part once it is read, so that the fold and all its bytes are never in memory together.
+fn decode<T: DeserializeOwned>(parts: Vec<Vec<u8>>) -> Option<T> {
+    // Room for the longest text. Only the pages that are written to take up memory.
+    let mut scratch = vec![0; parts.len() * PART];
+    let joiner = Joiner { part: Cursor::default(), rest: parts.into_iter() };
+    postcard::from_io((BufReader::new(joiner), &mut scratch)).ok().map(|(fold, _)| fold)
+}
+
+struct Joiner {
+    part: Cursor<Vec<u8>>,
+    rest: std::vec::IntoIter<Vec<u8>>,
+}
+
+impl Read for Joiner {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.part.position() == self.part.get_ref().len() as u64 {
+            self.part = Cursor::new(self.rest.next().unwrap_or_default());
+        }
+        self.part.read(buffer)
     }
 }
 

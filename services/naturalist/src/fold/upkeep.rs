@@ -69,7 +69,9 @@ impl Fold<'_> {
                 self.commit(vec![LedgerEntry::new(Record::Mark, self.finished)]).await?;
             }
         }
-        if leads && self.staged.is_empty() && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
+        // A fit and a snapshot each take much memory, so the snapshot waits.
+        let is_at_rest = self.staged.is_empty() && self.fitting.is_none();
+        if leads && is_at_rest && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
             self.snapshot().await?;
         }
         Ok(())
