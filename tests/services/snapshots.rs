@@ -106,6 +106,21 @@ async fn a_save_that_dies_or_overlaps_another_leaves_a_whole_snapshot_and_no_str
 }
 
 #[tokio::test]
+async fn a_damaged_snapshot_is_ignored_and_makes_way_for_the_next() {
+    let redis = Redis::start().await;
+    let snapshots = Snapshots::new(&redis.store(), "test", &1);
+    let parts = || redis.command::<Vec<String>>(&["KEYS", "rimba:snapshot:test:*"]);
+    for (command, value) in [("APPEND", Some("junk")), ("DEL", None)] {
+        save(&snapshots, 'a').await;
+        assert!(snapshots.is_recent(0).await.unwrap());
+        assert_eq!(parts().len(), 3);
+        redis.command::<()>(&[&[command, &parts()[0]], value.as_slice()].concat());
+        assert!(snapshots.load::<String>().await.unwrap().is_none());
+        assert!(!snapshots.is_recent(0).await.unwrap());
+    }
+}
+
+#[tokio::test]
 async fn a_large_snapshot_goes_to_the_archive_and_its_successor_removes_it() {
     let (redis, folder) = (Redis::start().await, tempfile::tempdir().unwrap());
     let store = redis.store().with_archive(&format!("file://{}", folder.path().display()), 10).unwrap();

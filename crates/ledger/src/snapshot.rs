@@ -1,8 +1,8 @@
 //! Snapshots of a service's fold, so that it need not read the whole ledger at each start.
 //!
 //! They are only a cache. One that is damaged, made by other code or other settings, or about
-//! entries that the ledger does not hold, is ignored. They are kept in parts, so that neither the
-//! service nor Redis ever handles one huge value.
+//! entries that the ledger does not hold, is ignored. They are kept in compressed parts, so that
+//! neither the service nor Redis ever handles one huge value.
 //!
 //! Each snapshot is a new generation, with keys of its own. An index names the generation in use,
 //! and is switched only once the new one is whole. So a crash, or two replicas that save at once,
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::sync::{mpsc, oneshot};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
+/// Bytes, before compression.
 const PART: usize = 4 << 20;
 /// A snapshot of more parts goes to the archive, if there is one, so that the store stays small.
 const MOST_STORED_PARTS: usize = 12;
@@ -81,6 +82,20 @@ impl Snapshots {
     /// The fold, and the position that it was taken at.
     pub async fn load<T: DeserializeOwned + Send + 'static>(&self) -> Result<Option<(Position, T)>, Error> {
         let Some(manifest) = self.manifest().await? else { return Ok(None) };
+        let fold = self.read(manifest).await?;
+        if fold.is_none() {
+            // While it is in use, it counts as recent and no other is saved. A start does not depend on this write.
+            let retire = |index: &mut Index| {
+                let damaged = index.current.take_if(|current| current.generation == manifest.generation);
+                index.to_delete.extend(damaged.map(|damaged| damaged.generation));
+            };
+            _ = self.update(retire).await;
+        }
+        Ok(fold.map(|fold| (manifest.position, fold)))
+    }
+
+    /// `None` if it is damaged.
+    async fn read<T: DeserializeOwned + Send + 'static>(&self, manifest: Manifest) -> Result<Option<T>, Error> {
         let (mut parts, mut checksum) = (Vec::new(), Xxh3::new());
         for key in self.keys(manifest.generation) {
             let part = match self.archive_of(manifest.generation) {
@@ -94,7 +109,7 @@ impl Snapshots {
         if checksum.digest() != manifest.checksum {
             return Ok(None);
         }
-        Ok(tokio::task::spawn_blocking(|| decode(parts)).await.ok().flatten().map(|fold| (manifest.position, fold)))
+        Ok(tokio::task::spawn_blocking(|| decode(parts)).await.ok().flatten())
     }
 
     /// Whether another replica has saved a snapshot recent enough for a ledger of this length.
@@ -187,8 +202,10 @@ struct Joiner {
 
 impl Read for Joiner {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.part.position() == self.part.get_ref().len() as u64 {
-            self.part = Cursor::new(self.rest.next().unwrap_or_default());
+        if self.part.position() == self.part.get_ref().len() as u64
+            && let Some(next) = self.rest.next()
+        {
+            self.part = Cursor::new(lz4_flex::block::decompress(&next, PART).map_err(io::Error::other)?);
         }
         self.part.read(buffer)
     }
@@ -204,7 +221,7 @@ pub struct Encoded {
 pub fn encode(fold: &impl Serialize) -> Result<Encoded, Error> {
     let mut all = Vec::new();
     in_parts(fold, |part| {
-        all.push(part);
+        all.push(compress(part));
         true
     })?;
     let (sender, parts) = mpsc::channel(all.len());
@@ -223,15 +240,20 @@ pub async fn encode_lazily(fold: impl Serialize + Send + 'static) -> Result<Enco
             true
         })?;
         _ = counted.send(count);
-        in_parts(&fold, |part| sender.blocking_send(part).is_ok())
+        in_parts(&fold, |part| sender.blocking_send(compress(part)).is_ok())
     });
     Ok(Encoded { count: count.await.map_err(unencodable)?, parts })
 }
 
+fn compress(part: &[u8]) -> Vec<u8> {
+    // The copy leaves behind the room that was reserved for the worst case.
+    lz4_flex::block::compress(part).as_slice().to_vec()
+}
+
 /// `take` says whether it wants more.
-fn in_parts(fold: &impl Serialize, take: impl FnMut(Vec<u8>) -> bool) -> Result<(), Error> {
+fn in_parts(fold: &impl Serialize, take: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
     let mut cutter = postcard::to_io(fold, Cutter { part: Vec::new(), take }).map_err(unencodable)?;
-    (cutter.take)(cutter.part);
+    (cutter.take)(&cutter.part);
     Ok(())
 }
 
@@ -244,10 +266,13 @@ struct Cutter<F> {
     take: F,
 }
 
-impl<F: FnMut(Vec<u8>) -> bool> Write for Cutter<F> {
+impl<F: FnMut(&[u8]) -> bool> Write for Cutter<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.part.len() == PART && !(self.take)(std::mem::replace(&mut self.part, Vec::with_capacity(PART))) {
-            return Err(io::ErrorKind::BrokenPipe.into());
+        if self.part.len() == PART {
+            if !(self.take)(&self.part) {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
+            self.part.clear();
         }
         self.part.write(&bytes[..bytes.len().min(PART - self.part.len())])
     }
