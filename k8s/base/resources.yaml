@@ -1,5 +1,5 @@
 # Every request and limit, from docs/performance.md: memory is requested at the peak of a million
-# rounds, with about twice that as the limit. The runtime starts a thread for each CPU of the limit.
+# rounds, with at least twice that as the limit. The runtime starts a thread for each CPU of the limit.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,7 +10,7 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 50m, memory: 112Mi}
+            requests: {cpu: 50m, memory: 64Mi}
             limits: {cpu: "1", memory: 256Mi}
 ---
 apiVersion: apps/v1
@@ -23,8 +23,8 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 250m, memory: 320Mi}
-            limits: {cpu: "2", memory: 704Mi}
+            requests: {cpu: 250m, memory: 416Mi}
+            limits: {cpu: "2", memory: 832Mi}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -50,5 +50,5 @@ spec:
       containers:
         - name: redis
           resources:
-            requests: {cpu: 100m, memory: 1792Mi}
+            requests: {cpu: 100m, memory: 2Gi}
             limits: {cpu: "1", memory: 3Gi}
