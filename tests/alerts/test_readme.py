@@ -47,7 +47,7 @@ def shell(demo, processes, tmp_path):
 
 def test_one_line_alert_posts_to_the_chat(demo, shell, processes):
     with Receiver() as chat:
-        shell("alert", shell_line("--webhook"), SLACK_URL=chat.url)
+        shell("alert", shell_line("--format slack"), RIMBA_WEBHOOK_URL=chat.url)
         text = processes.until("an alert", lambda: chat.posts)[0].json["text"]
     assert re.search(r"[\d,.]+ (SUI|USDC)", text)
     assert re.search(r"\d%", text)
