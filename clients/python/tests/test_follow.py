@@ -2,7 +2,6 @@
 
 import time
 from itertools import islice
-from types import SimpleNamespace
 
 import pytest
 from relay import Relay
@@ -86,12 +85,12 @@ def test_slow_caller_is_not_taken_for_a_silent_server(client, caplog):
 def test_pauses_grow_up_to_ten_seconds(monkeypatch):
     pauses = []
 
-    def sleep(seconds):
+    def wait(_, seconds):
         pauses.append(seconds)
         if len(pauses) == 10:
             raise InterruptedError
 
-    monkeypatch.setattr("rimba.follow.time", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr("rimba.stream.Stop.wait", wait)
     with rimba.Client(free_address()) as client, pytest.raises(InterruptedError):
         next(client.follow())
     assert pauses[:6] == sorted(pauses[:6])

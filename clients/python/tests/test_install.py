@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -50,3 +51,9 @@ def test_installed_package_is_typed_and_makes_a_call(source, python, demo, key, 
     subprocess.run([*PIP, "--python", python, "install", "--no-compile", source(tmp_path / "source")], check=True)
     variables = {"RIMBA_SERVER": demo.url, "RIMBA_API_KEY": key}
     assert subprocess.check_output([python, "-c", BOT], env=variables, cwd=tmp_path, text=True) == "500000000000\n"
+
+
+def test_oldest_versions_that_are_tested_are_the_oldest_allowed():
+    allowed = tomllib.loads((PACKAGE / "pyproject.toml").read_text())["project"]["dependencies"]
+    tested = (PACKAGE / "requirements-oldest.txt").read_text().splitlines()
+    assert {bound.replace(">=", "==") for bound in allowed} <= set(tested)

@@ -21,8 +21,9 @@ RPCS = [
 
 
 @pytest.mark.parametrize("rpc", RPCS, ids=lambda rpc: rpc.name)
-def test_every_rpc_has_a_method_with_a_keyword_for_each_field(rpc):
-    method = getattr(rimba.Client, re.sub(r"(?<!^)(?=[A-Z])", "_", rpc.name).lower())
+@pytest.mark.parametrize("kind", [rimba.Client, rimba.AsyncClient])
+def test_every_rpc_has_a_method_with_a_keyword_for_each_field(kind, rpc):
+    method = getattr(kind, re.sub(r"(?<!^)(?=[A-Z])", "_", rpc.name).lower())
     keywords = set()
     for name, parameter in inspect.signature(method).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:

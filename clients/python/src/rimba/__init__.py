@@ -1,17 +1,22 @@
 """A client for RIMBA, which forecasts whether the sender of a large Sui transfer moves again.
 
-Start with `Client`. Answers are the protobuf messages of `rimba.v1`, and the most used are also exported here.
+Start with `Client`, or with `AsyncClient` under asyncio. Answers are the protobuf messages of `rimba.v1`, and the most
+used are also exported here.
 """
 
+from rimba.async_client import AsyncClient
 from rimba.client import Client
 from rimba.errors import Code, CursorLostError, RimbaError
 from rimba.event import StreamEvent
 from rimba.request import Amount, CallFilter, RoundFilter, ScoreFilter
+from rimba.stream import Stream
+from rimba.table import rows
 from rimba.v1.round_pb2 import Call, ChainStatus, Event, Question, Round, RoundState, Transfer, Verdict
 from rimba.v1.scorer_pb2 import Gap, Note
 
 __all__ = [
     "Amount",
+    "AsyncClient",
     "Call",
     "CallFilter",
     "ChainStatus",
@@ -27,7 +32,9 @@ __all__ = [
     "RoundFilter",
     "RoundState",
     "ScoreFilter",
+    "Stream",
     "StreamEvent",
     "Transfer",
     "Verdict",
+    "rows",
 ]

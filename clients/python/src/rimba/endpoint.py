@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import grpc
 
+from rimba import proxy
+
 DEFAULT_SERVER = "http://127.0.0.1:50051"
 
 _OPTIONS = [
@@ -26,6 +28,7 @@ _OPTIONS = [
 class Endpoint:
     target: str
     tls: bool
+    bypasses_proxy: bool
     ca: bytes | None = field(repr=False)
     metadata: tuple[tuple[str, str], ...] = field(repr=False)
 
@@ -42,9 +45,11 @@ class Endpoint:
         key = (os.environ.get("RIMBA_API_KEY", "") if api_key is None else api_key).strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("the API key is not plain ASCII")
+        port = parts.port or (443 if tls else 80)
         return cls(
-            target=parts.netloc if parts.port else f"{parts.netloc}:{443 if tls else 80}",
+            target=parts.netloc if parts.port else f"{parts.netloc}:{port}",
             tls=tls,
+            bypasses_proxy=proxy.is_bypassed(parts.hostname, port),
             ca=None if ca_file is None else Path(ca_file).read_bytes(),
             metadata=(("authorization", f"Bearer {key}"),) if key else (),
         )
@@ -52,5 +57,14 @@ class Endpoint:
     def channel(self) -> grpc.Channel:
         """A new channel, which connects at its first request."""
         if self.tls:
-            return grpc.secure_channel(self.target, grpc.ssl_channel_credentials(self.ca), _OPTIONS)
-        return grpc.insecure_channel(self.target, _OPTIONS)
+            return grpc.secure_channel(self.target, grpc.ssl_channel_credentials(self.ca), self._options())
+        return grpc.insecure_channel(self.target, self._options())
+
+    def async_channel(self) -> grpc.aio.Channel:
+        """The same for asyncio. It belongs to the running event loop."""
+        if self.tls:
+            return grpc.aio.secure_channel(self.target, grpc.ssl_channel_credentials(self.ca), self._options())
+        return grpc.aio.insecure_channel(self.target, self._options())
+
+    def _options(self) -> list[tuple[str, int]]:
+        return [*_OPTIONS, ("grpc.enable_http_proxy", int(not self.bypasses_proxy))]

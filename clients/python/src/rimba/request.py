@@ -1,11 +1,13 @@
 """Keyword arguments, and their conversion to request messages. Each keyword is the name of a field in proto/."""
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Iterable, Mapping, MutableSequence
+from datetime import datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from typing import TypeAlias, TypedDict, TypeVar
 
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from rimba.v1.round_pb2 import Question, RoundState
 
@@ -61,12 +63,15 @@ class ScoreFilter(TypedDict, total=False):
 def build(kind: type[Request], fields: Mapping[str, object]) -> Request:
     """A request of that kind. A field whose value is None stays unset."""
     known = kind.DESCRIPTOR.fields_by_name
+    blank = kind()
     converted = {}
     for name, value in fields.items():
         if name not in known:
             raise TypeError(f"{kind.__name__} has no field {name!r}. Its fields are {', '.join(known)}")
         if value is not None:
-            converted[name] = _list(name, value) if known[name].is_repeated else _single(name, value)
+            # No one attribute of a descriptor says this in every version of protobuf.
+            repeated = isinstance(getattr(blank, name), MutableSequence)
+            converted[name] = _list(name, value) if repeated else _single(name, value)
     return kind(**converted)
 
 
@@ -80,9 +85,18 @@ def _list(name: str, value: object) -> object:
 def _single(name: str, value: object) -> object:
     if name.endswith(("amount", "amount_raw")):
         return _decimal_text(name, value)
-    # protobuf would read it as UTC, though `datetime.now()` is local time.
-    if isinstance(value, datetime) and value.utcoffset() is None:
-        raise ValueError(f"{name} needs a time zone, as in datetime.now(UTC)")
+    # The oldest protobuf takes no datetime or timedelta in a constructor.
+    if isinstance(value, datetime):
+        # protobuf would read it as UTC, though `datetime.now()` is local time.
+        if value.utcoffset() is None:
+            raise ValueError(f"{name} needs a time zone, as in datetime.now(UTC)")
+        timestamp = Timestamp()
+        timestamp.FromDatetime(value)
+        return timestamp
+    if isinstance(value, timedelta):
+        duration = Duration()
+        duration.FromTimedelta(value)
+        return duration
     return value
 
 
