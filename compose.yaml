@@ -1,5 +1,7 @@
 # The demo as separate services: docker compose up --build
-# The reef page is at http://127.0.0.1:8080. docs/deployment.md says what to change for mainnet.
+# The reef page is at http://127.0.0.1:8080.
+# For mainnet, give the project another name and password, make ingest's command [ingest], and add each
+# service's secrets from docs/configuration.md.
 name: rimba-demo
 
 x-environment: &environment
@@ -11,7 +13,9 @@ x-environment: &environment
   RIMBA_ACCESS_ANONYMOUS: "true"
 
 x-service: &service
-  build: .
+  # Ingest's entry builds it. Three builds of one tag would collide.
+  image: rimba:0.3.0
+  pull_policy: never
   environment: *environment
   read_only: true
   cap_drop: [ALL]
@@ -24,6 +28,8 @@ x-service: &service
 services:
   ingest:
     <<: *service
+    build: .
+    pull_policy: build
     command: [ingest, --demo, --speed, "30"]
 
   naturalist:

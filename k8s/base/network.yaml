@@ -1,4 +1,4 @@
-# Nothing here leaves the cluster. Policies add up, so an overlay opens more with one of its own.
+# Only DNS may leave the cluster. Policies add up, so an overlay opens more with one of its own.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -43,11 +43,8 @@ spec:
               app.kubernetes.io/component: redis
       ports:
         - port: 6379
-    - to:
-        - namespaceSelector:
-            matchLabels:
-              kubernetes.io/metadata.name: kube-system
-      ports:
+    # DNS, at any address: GKE's resolver and node-local ones are not pods, so no selector matches them.
+    - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
     # An OpenTelemetry collector.

@@ -25,7 +25,7 @@ spec:
           matchLabelKeys: [pod-template-hash]
       containers:
         - name: rimba
-          image: rimba:0.1.0
+          image: rimba:0.3.0
           env:
             - {name: RIMBA_LISTEN, value: "0.0.0.0:50051"}
             - {name: RIMBA_HTTP_LISTEN, value: "0.0.0.0:8080"}

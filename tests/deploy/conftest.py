@@ -1,6 +1,13 @@
 import pytest
+from api_server import ApiServer
 from demo import Demo
 from processes import Processes, get_json
+
+
+@pytest.fixture(scope="module")
+def api_server(tmp_path_factory):
+    with Processes(tmp_path_factory.mktemp("kubernetes")) as processes:
+        yield ApiServer(processes)
 
 
 @pytest.fixture(scope="session")

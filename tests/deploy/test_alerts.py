@@ -44,8 +44,9 @@ def test_pod_reaches_only_the_naturalist_dns_and_public_https(overlay):
     assert selected(objects, policy["podSelector"]) == {"alerts"}
     assert policy["policyTypes"] == ["Ingress", "Egress"]
     assert "ingress" not in policy
-    peers = {port["port"]: peer for rule in policy["egress"] for port in rule["ports"] for peer in rule["to"]}
-    assert set(peers) == {50051, 53, 443}
+    assert [rule["ports"] for rule in policy["egress"] if "to" not in rule] == [manifests.DNS_PORTS]
+    peers = {port["port"]: peer for rule in policy["egress"] for port in rule["ports"] for peer in rule.get("to", [])}
+    assert set(peers) == {50051, 443}
     assert selected(objects, peers[50051]["podSelector"]) == {"naturalist"}
     internet = of_kind(manifests.render("mainnet"), "NetworkPolicy")["internet"]
     assert [peers[443]] == internet["spec"]["egress"][0]["to"]

@@ -65,7 +65,7 @@ def test_compose_services_make_a_call_and_stop_cleanly(tmp_path):
             ports = {6379: redis, 50051: free_port(), 8080: http[name]}
             env = {key: on_loopback(value, ports) for key, value in service["environment"].items()}
             command = [on_loopback(word, ports) for word in service["command"]]
-            command = [binary(), *command] if "build" in service else command
+            command = [binary(), *command] if name in SERVICES else command
             processes.start(name, command, env | {"PATH": os.environ["PATH"]})
         for name in SERVICES:
             processes.until(name, lambda name=name: get(f"http://127.0.0.1:{http[name]}/readyz"))

@@ -28,7 +28,9 @@ SECRETS = {
     },
 }
 SECRETS["production"] = {name: SECRETS["mainnet"][name] | ARCHIVE_KEYS for name in SERVICES}
-on_mainnet = pytest.mark.parametrize("overlay", ["mainnet", "production"])
+for overlay in ["production-eks", "production-gke"]:
+    SECRETS[overlay] = {name: SECRETS["mainnet"][name] for name in SERVICES}
+on_mainnet = pytest.mark.parametrize("overlay", [name for name in manifests.OVERLAYS if name != "demo"])
 every_overlay = pytest.mark.parametrize("overlay", manifests.OVERLAYS)
 
 
@@ -88,7 +90,7 @@ def test_production_routes_each_method_to_its_service_over_tls_and_hides_the_met
         assert tls["hosts"] == [rule["host"]]
         found = None
         for route in sorted(rule["http"]["paths"], key=lambda route: len(route["path"])):
-            is_under = route["pathType"] == "Prefix" and path.startswith(route["path"].rstrip("/") + "/")
+            is_under = route["pathType"] != "Exact" and path.startswith(route["path"].rstrip("/") + "/")
             if path == route["path"] or is_under:
                 assert route["backend"]["service"]["port"] == {"name": port}
                 found = route["backend"]["service"]["name"]
@@ -104,6 +106,13 @@ def test_production_routes_each_method_to_its_service_over_tls_and_hides_the_met
     assert backend("http", "/metrics") is None
 
 
+def test_grpc_ingress_suits_ingress_nginx_which_refuses_a_dot_in_a_prefix():
+    ingresses = of_kind(render("production"), "Ingress")
+    routes = [route for item in ingresses.values() for rule in item["spec"]["rules"] for route in rule["http"]["paths"]]
+    assert {route["pathType"] for route in routes if "." in route["path"]} == {"ImplementationSpecific"}
+    assert ingresses["grpc"]["metadata"]["annotations"]["nginx.ingress.kubernetes.io/backend-protocol"] == "GRPC"
+
+
 @pytest.mark.parametrize(
     ("overlay", "expected"),
     [("demo", set()), ("mainnet", {"ingest", "naturalist"}), ("production", set(SERVICES))],
@@ -116,6 +125,8 @@ def test_only_services_that_call_out_may_leave_the_cluster(overlay, expected):
         if "Egress" in policy["spec"]["policyTypes"]:
             confined |= pods
         for rule in policy["spec"].get("egress", []):
+            if rule.get("ports") == manifests.DNS_PORTS:
+                continue
             if not rule.get("to") or any("ipBlock" in peer for peer in rule["to"]):
                 let_out |= pods
     assert confined == set(workloads(objects))

@@ -19,11 +19,8 @@ spec:
               app.kubernetes.io/component: naturalist
       ports:
         - port: 50051
-    - to:
-        - namespaceSelector:
-            matchLabels:
-              kubernetes.io/metadata.name: kube-system
-      ports:
+    # DNS, at any address: GKE's resolver and node-local ones are not pods, so no selector matches them.
+    - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
     # The webhook. A policy cannot name hosts.

@@ -36,7 +36,7 @@ spec:
       containers:
         # It has no port to probe. It reconnects by itself, and exits on a refusal that will not pass.
         - name: rimba
-          image: rimba:0.1.0
+          image: rimba:0.3.0
           # `rimba watch --help` lists the formats and the filters.
           args: [watch, --cursor-file, /data/alerts.cursor, --format, json, --calls-only, --no-routine]
           env:

@@ -1,4 +1,4 @@
-# A simulated chain and local memory: no keys, and no traffic beyond the cluster.
+# A simulated chain and local memory: no keys, and no traffic beyond the cluster but DNS.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: rimba-demo
@@ -7,7 +7,7 @@ resources:
 # components:
 #   - ../../components/prometheus-operator
 images:
-  - {name: rimba, newName: rimba, newTag: 0.1.0}
+  - {name: rimba, newName: rimba, newTag: 0.3.0}
 secretGenerator:
   # Public, and it guards only simulated data.
   - name: rimba-redis

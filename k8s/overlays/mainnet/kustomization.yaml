@@ -8,7 +8,7 @@ resources:
 # components:
 #   - ../../components/prometheus-operator
 images:
-  - {name: rimba, newName: rimba, newTag: 0.1.0}
+  - {name: rimba, newName: rimba, newTag: 0.3.0}
 configMapGenerator:
   - name: rimba
     behavior: replace

@@ -12,7 +12,7 @@ resources:
 #   - ../../components/prometheus-operator
 images:
   # CHANGE to the image that you pushed.
-  - {name: rimba, newName: rimba, newTag: 0.1.0}
+  - {name: rimba, newName: rimba, newTag: 0.3.0}
 configMapGenerator:
   - name: rimba
     behavior: replace
@@ -20,6 +20,8 @@ configMapGenerator:
 patches:
   - path: store.yaml
     target: {kind: Deployment}
+  - path: h2c.yaml
+    target: {kind: Service, name: naturalist|scorer}
   # The base's Redis pod, with its Service and its network policy.
   - target: {name: redis}
     patch: '{$patch: delete, apiVersion: v1, kind: Any, metadata: {name: redis}}'
