@@ -1,6 +1,5 @@
 """Does a kubelet's work for the demo overlay, changing only hosts, ports and mount points, and adding an archive."""
 
-import base64
 import os
 import re
 import subprocess
@@ -77,7 +76,7 @@ class Demo:
         assert "envFrom" not in spec
         ports = {port["containerPort"]: free_port() for port in spec["ports"]}
         ports |= self.shared_ports
-        env = {item["name"]: on_loopback(self.value(item), ports) for item in spec["env"]}
+        env = {item["name"]: on_loopback(manifests.value(self.objects, item), ports) for item in spec["env"]}
         mounts = self.mount(name, workload)
 
         def argument(word):
@@ -92,13 +91,6 @@ class Demo:
         env["RIMBA_ARCHIVE_URL"] = (self.processes.folder / "archive").as_uri()
         self.processes.start(name, command, env)
         self.pods.append(Pod(name, service, spec, env, ports))
-
-    def value(self, variable):
-        if "value" in variable:
-            return variable["value"]
-        reference = variable["valueFrom"]["secretKeyRef"]
-        secret = manifests.of_kind(self.objects, "Secret")[reference["name"]]
-        return base64.b64decode(secret["data"][reference["key"]]).decode()
 
     def mount(self, name, workload):
         """Writes out each ConfigMap, and maps its mount point to that folder."""

@@ -1,5 +1,6 @@
 """The overlays as kustomize renders them."""
 
+import base64
 import functools
 import shutil
 import subprocess
@@ -48,6 +49,15 @@ def pod(workload):
 def container(workload):
     (only,) = pod(workload)["containers"]
     return only
+
+
+def value(objects, variable):
+    """A container's variable, which may come from one of the overlay's Secrets."""
+    if "value" in variable:
+        return variable["value"]
+    reference = variable["valueFrom"]["secretKeyRef"]
+    secret = of_kind(objects, "Secret")[reference["name"]]
+    return base64.b64decode(secret["data"][reference["key"]]).decode()
 
 
 def replicas(objects, name):
