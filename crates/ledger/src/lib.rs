@@ -7,6 +7,7 @@ pub mod field;
 pub mod follow;
 pub mod lookup;
 pub mod snapshot;
+pub mod throttle;
 pub mod view;
 
 pub use codec::{InputEntry, LedgerEntry, Progress};

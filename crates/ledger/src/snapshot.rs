@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 /// Bytes, before compression.
 const PART: usize = 4 << 20;
-/// A snapshot of more parts goes to the archive, if there is one, so that the store stays small.
+/// A snapshot of more parts goes to the archive, if the store owns one, so that the store stays small.
 const MOST_STORED_PARTS: usize = 12;
 /// Fewer entries than this are read again in well under a second.
 const EVERY: u64 = 20_000;
@@ -119,7 +119,10 @@ impl Snapshots {
 
     /// Takes what [`encode`] made of the fold at `position`.
     pub async fn save(&self, position: Position, Encoded { count, mut parts }: Encoded) -> Result<(), Error> {
-        let in_archive = count > MOST_STORED_PARTS && self.store.archive().is_some();
+        let in_archive = match self.store.archive() {
+            Some(archive) if count > MOST_STORED_PARTS => archive.is_ours().await?,
+            _ => false,
+        };
         let generation = Generation { id: rand::random_range(1..=u64::MAX), parts: count, in_archive };
         let displaced = self.update(|index| index.to_delete.extend(index.draft.replace(generation))).await?;
         self.delete(displaced).await?;

@@ -1,13 +1,13 @@
 //! Fetches checkpoints by number with `GetCheckpoint`: several at once, and handed over in order.
 
-use std::ops::RangeInclusive;
+use std::{ops::RangeInclusive, time::Duration};
 
 use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use rimba_chain::Error;
 use rimba_core::chain::Checkpoint;
 use rimba_runtime::backoff::Backoff;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::{pool::EndpointPool, trouble::Trouble};
 
@@ -19,12 +19,12 @@ pub(crate) struct Backfill<'a> {
     /// See [`EndpointPool::to_ask`].
     bulk: bool,
     /// `backfill.retry_for` counts from here and not for each checkpoint, so a lost range waits it out once.
-    progressed_at: Mutex<Instant>,
+    progressed_at: Mutex<Duration>,
 }
 
 impl<'a> Backfill<'a> {
     pub fn new(pool: &'a EndpointPool<'a>, bulk: bool) -> Self {
-        Self { pool, bulk, progressed_at: Mutex::new(Instant::now()) }
+        Self { pool, bulk, progressed_at: Mutex::new(pool.ingest.clock.now()) }
     }
 
     /// Each checkpoint, or the reason why it cannot be had.
@@ -59,7 +59,8 @@ impl<'a> Backfill<'a> {
                 Err(trouble) => trouble,
             };
             let wait = backoff.failed();
-            let is_hopeless = backoff.failures() >= LEAST_TRIES && self.progressed_at.lock().elapsed() >= patience;
+            let is_hopeless =
+                backoff.failures() >= LEAST_TRIES && pool.ingest.clock.now() >= *self.progressed_at.lock() + patience;
             match trouble {
                 Trouble::Call(Error::RateLimited { retry_after }) => {
                     pool.pacer(rank).slow_down(retry_after.unwrap_or(wait).min(chain.retry_preferred));
@@ -83,6 +84,6 @@ impl<'a> Backfill<'a> {
     }
 
     fn progressed(&self) {
-        *self.progressed_at.lock() = Instant::now();
+        *self.progressed_at.lock() = self.pool.ingest.clock.now();
     }
 }

@@ -103,7 +103,7 @@ impl<'a> ChainFollower<'a> {
             };
             let (trouble, advanced) = match opened {
                 Ok((live, first)) => {
-                    pool.follow(Some((rank, leave.clone())));
+                    pool.follow(rank, leave.clone());
                     self.drain(rank, live, first, &mut announced).await
                 }
                 Err(trouble) => (trouble, false),

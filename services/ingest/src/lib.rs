@@ -22,6 +22,7 @@ mod sequencer;
 #[cfg(test)]
 mod tests;
 mod trouble;
+mod work_clock;
 
 use std::{sync::Arc, time::Duration};
 
@@ -43,6 +44,7 @@ use crate::{
     metrics::Metrics,
     pool::EndpointPool,
     sequencer::Sequencer,
+    work_clock::WorkClock,
 };
 
 /// Streamed checkpoints that may wait behind a backfill: 16 minutes of mainnet, in about a megabyte.
@@ -55,6 +57,7 @@ struct Ingest {
     endpoints: Vec<Endpoint>,
     meter: Meter,
     metrics: Metrics,
+    clock: WorkClock,
 }
 
 pub fn service(context: &Context) -> Service {
@@ -82,7 +85,7 @@ impl Ingest {
         let cap = if has_tatum(&endpoints) { config.tatum.credit_cap } else { 0 };
         let metrics = Metrics::new(&context.metrics, cap);
         let meter = Meter::new(store.clone(), cap, config.tatum.cycle_start_day, metrics.credits_used.clone());
-        Ok(Self { config, store, endpoints, meter, metrics })
+        Ok(Self { config, store, endpoints, meter, metrics, clock: WorkClock::new() })
     }
 
     async fn run(&self, mut held: watch::Receiver<bool>, gate: Gate) -> anyhow::Result<()> {

@@ -35,7 +35,7 @@ impl<'a> EndpointPool<'a> {
     pub async fn subscribe(&self, rank: usize) -> Result<Live<'a>, Trouble> {
         let link = self.connect(rank).await?;
         self.pacer(rank).count_call();
-        pay(self.meter(rank)).await?;
+        self.pay(rank, 1).await?;
         let subscription = link.client.subscribe().await.map_err(quiet)?;
         Ok(Live { link, subscription, meter: self.meter(rank), unread_since: Some(Instant::now()) })
     }
@@ -75,9 +75,7 @@ impl<'a> EndpointPool<'a> {
         let link = self.linked(rank).await?;
         self.take_turn(rank, &link).await?;
         let prepaid = CHECKPOINTS_PER_PAGE.min(range.end - range.start) as u32 + 1;
-        if let Some(meter) = self.meter(rank) {
-            meter.spend(prepaid).await?;
-        }
+        self.pay(rank, prepaid).await?;
         let page = link.client.list_checkpoints(range, after, &link.decoder).await;
         if let Some(meter) = self.meter(rank) {
             meter.correct(page.messages.cast_signed() - i64::from(prepaid));
@@ -99,7 +97,7 @@ impl<'a> EndpointPool<'a> {
     async fn take_turn(&self, rank: usize, link: &Link) -> Result<(), Trouble> {
         // A stand-in has no rate limit to respect.
         self.pacer(rank).turn(link.decoder.source().is_real()).await;
-        pay(self.meter(rank)).await
+        self.pay(rank, 1).await
     }
 
     async fn connect(&self, rank: usize) -> Result<Arc<Link>, Trouble> {
@@ -108,10 +106,18 @@ impl<'a> EndpointPool<'a> {
             Limits { call: chain.call_timeout, silence: chain.max_silence, message_bytes: chain.max_message_bytes };
         let client = self.link(rank).map_or_else(|| Client::new(endpoint, limits), |link| Ok(link.client.clone()))?;
         self.pacer(rank).count_call();
-        pay(self.meter(rank)).await?;
+        self.pay(rank, 1).await?;
         let info = client.service_info().await?;
         let decoder = Decoder::new(info.chain_id.clone(), endpoint.kind(), self.ingest.config.rules.coins.clone());
         self.admit(rank, Link { client, decoder, info })
+    }
+
+    /// The meter may have to wait for the store.
+    async fn pay(&self, rank: usize, count: u32) -> Result<(), Trouble> {
+        match self.meter(rank) {
+            Some(meter) => self.ingest.clock.excluding(meter.spend(count)).await,
+            None => Ok(()),
+        }
     }
 
     fn meter(&self, rank: usize) -> Option<&'a Meter> {
@@ -121,7 +127,9 @@ impl<'a> EndpointPool<'a> {
 
 impl Live<'_> {
     pub async fn next(&mut self) -> Result<Streamed, Trouble> {
-        pay(self.meter).await?;
+        if let Some(meter) = self.meter {
+            meter.spend(1).await?;
+        }
         self.unread_since = None;
         let streamed = self.subscription.next(&self.link.decoder).await.map_err(quiet)?.ok_or(Trouble::Fruitless)?;
         self.unread_since = Some(Instant::now());
@@ -134,13 +142,6 @@ impl Drop for Live<'_> {
         if let Some((meter, since)) = self.meter.zip(self.unread_since) {
             meter.correct((since.elapsed().as_secs_f64() * MESSAGES_PER_SECOND).ceil().min(MOST_UNREAD) as i64);
         }
-    }
-}
-
-async fn pay(meter: Option<&Meter>) -> Result<(), Trouble> {
-    match meter {
-        Some(meter) => meter.spend(1).await,
-        None => Ok(()),
     }
 }
 

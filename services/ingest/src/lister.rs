@@ -8,7 +8,7 @@ use std::{ops::RangeInclusive, time::Duration};
 use rimba_chain::{CHECKPOINTS_PER_PAGE, Cursor, Error, PageEnd};
 use rimba_core::{Millis, chain::Checkpoint};
 use rimba_runtime::{backoff::Backoff, clock};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::{pool::EndpointPool, search, trouble::Trouble};
 
@@ -68,7 +68,7 @@ impl<'a> Lister<'a> {
     pub async fn next(&mut self, hole: RangeInclusive<u64>, is_short: bool) -> Listed {
         let (config, (first, last)) = (&self.pool.ingest.config, hole.into_inner());
         let mut backoff = Backoff::new(config.chain.first_backoff, config.chain.longest_backoff);
-        let started = Instant::now();
+        let patience = self.pool.ingest.clock.now() + config.backfill.retry_for;
         loop {
             self.pool.until_following().await;
             let mut ranks = self.pool.to_ask(self.bulk);
@@ -96,7 +96,7 @@ impl<'a> Lister<'a> {
                 }
                 // A gateway that does not know List may answer with any HTTP error.
                 Trouble::Call(ref error) if error.is_passing() && is_short => {
-                    if backoff.failures() >= 3 || started.elapsed() >= config.backfill.retry_for {
+                    if backoff.failures() >= 3 || self.pool.ingest.clock.now() >= patience {
                         return Listed::NotThrough(last, trouble.to_string());
                     }
                     sleep(wait).await;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use chrono::{Datelike, Months, NaiveDate, Utc};
 use prometheus_client::metrics::gauge::Gauge;
 use rimba_ledger::follow::patiently;
-use rimba_streams::{Error, Store};
+use rimba_streams::{CREDITS as KEY, Error, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::trouble::Trouble;
@@ -15,7 +15,6 @@ use crate::trouble::Trouble;
 const PRICE: i64 = 2;
 /// Measured on mainnet's stream.
 const CREDITS_PER_HOUR: f64 = 30_000.0;
-const KEY: &str = "tatum:credits";
 const BLOCK: u64 = 200;
 /// Kept paid for, since a stream's messages are billed before they are read.
 const IN_FLIGHT: i64 = 20 * PRICE;

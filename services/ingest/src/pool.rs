@@ -5,11 +5,12 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use rimba_chain::{Endpoint, Error};
 use rimba_core::rounds::{ChainId, Source};
+use rimba_ledger::throttle::Throttle;
 use rimba_runtime::backoff::Backoff;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Ingest, link::Link, pacer::Pacer, trouble::Trouble};
+use crate::{Ingest, link::Link, pacer::Pacer, trouble::Trouble, work_clock::Pause};
 
 /// How often it is said again that no endpoint can be reached.
 const REMINDER: Duration = Duration::from_secs(600);
@@ -22,7 +23,9 @@ pub(crate) struct EndpointPool<'a> {
     chain_id: Mutex<Option<ChainId>>,
     /// The endpoint whose stream is open, and the token that makes the follower leave it.
     followed: watch::Sender<Option<(usize, CancellationToken)>>,
-    alarmed_at: Mutex<Option<Instant>>,
+    /// Held while no stream is open.
+    pause: Mutex<Option<Pause>>,
+    alarms: Mutex<Throttle>,
 }
 
 struct Seat {
@@ -60,7 +63,8 @@ impl<'a> EndpointPool<'a> {
             seats: ingest.endpoints.iter().map(seat).collect(),
             chain_id: Mutex::new(chain_id),
             followed: watch::Sender::default(),
-            alarmed_at: Mutex::default(),
+            pause: Mutex::new(Some(ingest.clock.pause())),
+            alarms: Mutex::new(Throttle::new(REMINDER)),
         }
     }
 
@@ -115,8 +119,9 @@ impl<'a> EndpointPool<'a> {
         self.seats[rank].standing.lock().height
     }
 
-    pub fn follow(&self, followed: Option<(usize, CancellationToken)>) {
-        self.followed.send_replace(followed);
+    pub fn follow(&self, rank: usize, leave: CancellationToken) {
+        *self.pause.lock() = None;
+        self.followed.send_replace(Some((rank, leave)));
     }
 
     pub fn followed(&self) -> Option<usize> {
@@ -138,7 +143,7 @@ impl<'a> EndpointPool<'a> {
         standing.backoff.reset();
         if standing.trouble.take().is_some() {
             drop(standing);
-            *self.alarmed_at.lock() = None;
+            self.alarms.lock().reset();
         }
         true
     }
@@ -165,6 +170,7 @@ impl<'a> EndpointPool<'a> {
         };
         if let Some((_, leave)) = self.followed.borrow().as_ref().filter(|(followed, _)| *followed == rank) {
             leave.cancel();
+            *self.pause.lock() = Some(self.ingest.clock.pause());
         }
         self.followed.send_if_modified(|followed| followed.take_if(|(followed, _)| *followed == rank).is_some());
         let before = {
@@ -194,10 +200,8 @@ impl<'a> EndpointPool<'a> {
 
     /// Says whether no endpoint can be used, and logs that now and then.
     fn sound_alarm(&self) -> bool {
-        let mut alarmed_at = self.alarmed_at.lock();
         let Some(troubles) = self.all_troubles(|trouble| !trouble.is_reachable()) else { return false };
-        if alarmed_at.is_none_or(|at| at.elapsed() >= REMINDER) && self.check_chain().is_ok() {
-            *alarmed_at = Some(Instant::now());
+        if self.check_chain().is_ok() && self.alarms.lock().take_turn() {
             tracing::error!(
                 "no Sui endpoint can be reached. {troubles}. RIMBA will keep trying; \
                  to see it work with no network, run `rimba up --demo`"

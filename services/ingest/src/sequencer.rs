@@ -10,10 +10,7 @@ use rimba_core::{
     rounds::{ChainId, Source},
 };
 use rimba_runtime::clock;
-use tokio::{
-    sync::mpsc,
-    time::{Instant, timeout, timeout_at},
-};
+use tokio::sync::mpsc;
 
 use crate::{
     backfill::Backfill,
@@ -116,11 +113,18 @@ impl<'a> Sequencer<'a> {
                 }
             }
         };
-        match timeout(config.backfill.max_time, find).await.unwrap_or_else(|_| Err("it took too long to find".into())) {
+        match self
+            .pool
+            .ingest
+            .clock
+            .before(self.new_deadline(), find)
+            .await
+            .unwrap_or_else(|| Err("it took too long to find".into()))
+        {
             Ok(page) => {
                 (self.next, self.history) =
                     (Some(page[0].number), Some(History { first: page[0].number, last: height }));
-                self.take_page(page, &Backfill::new(self.pool, true), Instant::now() + config.backfill.max_time).await;
+                self.take_page(page, &Backfill::new(self.pool, true), self.new_deadline()).await;
             }
             Err(reason) => tracing::warn!("starting at the chain's tip, with no history: {reason}"),
         }
@@ -134,13 +138,13 @@ impl<'a> Sequencer<'a> {
         let is_long = self.is_long(first, last);
         let (mut lister, backfill) =
             (Lister::new(pool, is_long || in_history), Backfill::new(pool, is_long || in_history));
-        let mut deadline = Instant::now() + limits.max_time;
+        let mut deadline = self.new_deadline();
         let what = if in_history { "the chain's past" } else { "missed checkpoints" };
         let mut progress = (is_long || in_history)
             .then(|| Progress::new(what, first..=last, ingest.metrics.checkpoints_to_read.clone()));
         if is_long && !in_history {
             let search = lister.back_from((self.height, self.node_time_now()), limits.max_outage, first);
-            let start = timeout_at(deadline, search).await.ok().flatten();
+            let start = ingest.clock.before(deadline, search).await.flatten();
             if let Some(start) = start.filter(|start| *start > first) {
                 self.give_up(last.min(start - 1), "they are older than backfill.max_outage, or pruned");
             }
@@ -149,15 +153,15 @@ impl<'a> Sequencer<'a> {
             // A node's index trails its stream, so the few checkpoints that a routine cut misses are not listed.
             let listed = match last - next < limits.concurrency as u64 {
                 true => Some(Listed::NotThrough(last, String::new())),
-                false => before(&mut deadline, pool, lister.next(next..=last, !self.is_long(next, last))).await,
+                false => ingest.clock.before(deadline, lister.next(next..=last, !self.is_long(next, last))).await,
             };
-            match listed.filter(|_| Instant::now() < deadline) {
+            match listed.filter(|_| ingest.clock.now() < deadline) {
                 Some(Listed::Checkpoints(page)) => {
                     // Each page earns half of the chain time that it covers. So a hole that closes
                     // is read to its end, and live calls never wait long on one that does not.
                     let from = self.newest_time.unwrap_or(page[0].time);
                     let covered = page.last().map_or(0, |newest| newest.time - from).max(0) as u64;
-                    deadline = (deadline + Duration::from_millis(covered / 2)).min(Instant::now() + limits.max_time);
+                    deadline = (deadline + Duration::from_millis(covered / 2)).min(self.new_deadline());
                     self.take_page(page, &backfill, deadline).await;
                 }
                 Some(Listed::NotThrough(through, why)) => self.fetch_through(through, &why, &backfill, deadline).await,
@@ -168,7 +172,7 @@ impl<'a> Sequencer<'a> {
         self.node_time = self.pulse.time();
     }
 
-    async fn take_page(&mut self, page: Vec<Checkpoint>, backfill: &Backfill<'_>, deadline: Instant) {
+    async fn take_page(&mut self, page: Vec<Checkpoint>, backfill: &Backfill<'_>, deadline: Duration) {
         for checkpoint in page {
             if self.next.is_some_and(|next| next < checkpoint.number) {
                 self.fetch_through(checkpoint.number - 1, "the node's list left them out", backfill, deadline).await;
@@ -181,7 +185,7 @@ impl<'a> Sequencer<'a> {
 
     /// Fetches the checkpoints up to `last` one at a time, which is slower than the chain on a paced
     /// endpoint. `why` says why they were not listed.
-    async fn fetch_through(&mut self, last: u64, why: &str, backfill: &Backfill<'_>, deadline: Instant) {
+    async fn fetch_through(&mut self, last: u64, why: &str, backfill: &Backfill<'_>, deadline: Duration) {
         let Some(first) = self.next else { return };
         if self.is_long(first, last) {
             let most = self.pool.ingest.config.backfill.max_checkpoints;
@@ -192,10 +196,10 @@ impl<'a> Sequencer<'a> {
         }
         let mut fetched = pin!(backfill.fetch_all(first..=last));
         for number in first..=last {
-            match timeout_at(deadline, fetched.next()).await {
-                Ok(Some(Ok(checkpoint))) => self.emit_fetched(checkpoint).await,
-                Ok(Some(Err(reason))) => self.give_up(number, &reason),
-                _ => return self.give_up_for_time(last),
+            match self.pool.ingest.clock.before(deadline, fetched.next()).await.flatten() {
+                Some(Ok(checkpoint)) => self.emit_fetched(checkpoint).await,
+                Some(Err(reason)) => self.give_up(number, &reason),
+                None => return self.give_up_for_time(last),
             }
         }
     }
@@ -241,30 +245,23 @@ impl<'a> Sequencer<'a> {
         checkpoint.history = self.history.filter(|history| checkpoint.number <= history.last);
         self.newest_time = Some(checkpoint.time);
         checkpoint.node_time = checkpoint.time.max(self.node_time);
-        // The receiver ends only together with the sequencer.
-        _ = self.ordered.send(Input::Checkpoint(checkpoint)).await;
+        self.pass_on(Input::Checkpoint(checkpoint)).await;
     }
 
     async fn flush_gap(&mut self) {
         if let Some(gap) = self.gap.take() {
-            _ = self.ordered.send(Input::Gap(gap)).await;
+            self.pass_on(Input::Gap(gap)).await;
         }
     }
-}
 
-/// Waits for `work` until the deadline, which stands still while no endpoint is followed: no live
-/// call is waiting then, so giving up would gain nothing.
-async fn before<T>(deadline: &mut Instant, pool: &EndpointPool<'_>, work: impl Future<Output = T>) -> Option<T> {
-    const STEP: Duration = Duration::from_millis(50);
-    let mut work = pin!(work);
-    while Instant::now() < *deadline {
-        let started = Instant::now();
-        if let Ok(done) = timeout(STEP, &mut work).await {
-            return Some(done);
-        }
-        if pool.followed().is_none() {
-            *deadline += started.elapsed();
-        }
+    /// Waits while the store takes no more.
+    async fn pass_on(&self, input: Input) {
+        // The receiver ends only together with the sequencer.
+        _ = self.pool.ingest.clock.excluding(self.ordered.send(input)).await;
     }
-    None
+
+    /// `backfill.max_time` from now, on the work clock.
+    fn new_deadline(&self) -> Duration {
+        self.pool.ingest.clock.now() + self.pool.ingest.config.backfill.max_time
+    }
 }

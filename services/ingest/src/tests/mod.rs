@@ -2,6 +2,7 @@
 
 mod backfill;
 mod failover;
+mod limits;
 mod list;
 mod store;
 mod stream;
@@ -72,6 +73,11 @@ struct Running {
 impl Running {
     /// With two nodes the first stands for Tatum. The last stands for the public node.
     fn start(store: &Store, nodes: &[&Node], settings: &[(&str, &str)]) -> Self {
+        let context = Self::context(store, nodes, settings);
+        Self { task: tokio::spawn(crate::service(&context).task), context }
+    }
+
+    fn context(store: &Store, nodes: &[&Node], settings: &[(&str, &str)]) -> Context {
         let (first, last) = (nodes[0].url(), nodes[nodes.len() - 1].url());
         let urls = [("CHAIN_TATUM_URL", &first[..]), ("CHAIN_PUBLIC_URL", &last[..])];
         let named = SETTINGS.iter().chain(&urls).chain(settings);
@@ -83,8 +89,7 @@ impl Running {
         assert!(
             crate::endpoints(&config, &secrets).iter().all(|endpoint| endpoint.url().starts_with("http://127.0.0.1:"))
         );
-        let context = Context::new(config, secrets, store.clone()).unwrap();
-        Self { task: tokio::spawn(crate::service(&context).task), context }
+        Context::new(config, secrets, store.clone()).unwrap()
     }
 
     fn fresh(nodes: &[&Node], settings: &[(&str, &str)]) -> Self {
