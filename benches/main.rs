@@ -14,6 +14,7 @@ mod latency;
 mod ledger;
 mod predict;
 mod raw;
+mod restore;
 mod traffic;
 mod walrus;
 mod wire;
@@ -45,6 +46,9 @@ struct Flags {
     /// Only the time from a checkpoint to its call with Walrus Memory
     #[arg(long)]
     walrus: bool,
+    /// Only the time to restore a long archive from a slow bucket
+    #[arg(long)]
+    restore: bool,
     /// Print one JSON object of the ratios
     #[arg(long)]
     json: bool,
@@ -91,13 +95,16 @@ fn main() {
 }
 
 #[tokio::main]
-async fn measure(Flags { quick, only, json, footprint, soak, walrus, store, .. }: Flags) {
+async fn measure(Flags { quick, only, json, footprint, soak, walrus, restore, store, .. }: Flags) {
     if let Some(folder) = store {
         ledger::write(&rimba_streams::Store::embedded(&folder).unwrap(), 100_000).await;
         return;
     }
     if footprint {
         return footprint::report(Deployment::with_rounds(1_000_000).await, soak).await;
+    }
+    if restore {
+        return restore::report().await;
     }
     if walrus {
         return walrus::report().await;

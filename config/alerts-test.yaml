@@ -79,7 +79,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: sick}
-            exp_annotations: {summary: "The archive cannot be written, so the newest entries have no copy and Redis grows. The naturalist's log says why."}
+            exp_annotations: {summary: "The ledger is not being archived, so its newest entries have no copy and Redis grows. The naturalist's log says why, and whether it needs a take-over."}
 
   - name: a Redis without maxmemory is never full
     interval: 1m

@@ -1,122 +1,221 @@
-//! Export and import, and the stores that earlier releases wrote.
+//! The archive behind the store, in a folder. The fault run and `buckets` have it on an S3 server.
+
+use std::{collections::BTreeMap, path::PathBuf};
 
 use rimba_api::v1::*;
-use rimba_core::{MINUTE, SECOND};
-use rimba_streams::{Position, Store, Stream};
-use serde_json::Value;
+use rimba_core::{MINUTE, rounds::Record};
+use rimba_ledger::LedgerEntry;
+use rimba_streams::{CREDITS, Stream};
+use tempfile::TempDir;
 
 use crate::harness::*;
 
-fn path(folder: &tempfile::TempDir, name: &str) -> String {
-    folder.path().join(name).to_str().unwrap().into()
+const SPENT: &[u8] = br#"{"cycle":"2026-12-01","used":4200}"#;
+
+struct Archived {
+    chain: Script,
+    redis: Redis,
+    folder: TempDir,
+    /// Of the first call.
+    cursor: String,
+    ids: Vec<String>,
 }
 
-#[tokio::test]
-async fn a_ledger_moves_to_redis_and_back_whole_and_goes_on() {
-    let (mut chain, folder, redis) = (Script::simulated().await, tempfile::tempdir().unwrap(), Redis::start().await);
-    let [first, second, file, csv] = ["first", "second", "export.jsonl", "rounds.csv"].map(|name| path(&folder, name));
-    let server = chain.up_with(rimba(&["up", "--data-dir", &first])).await;
-    chain.sight(1);
-    let open = chain.add(16 * MINUTE, &[(2, LARGE)]).remove(0);
-    server.call(&open).await;
-    let cursor = next_event(&mut server.subscribe(after("0")).await).await.cursor;
-    rimba(&["export", &file, "--data-dir", &first]).run().await.ok();
-    drop(server);
-
-    redis.rimba("import").args(&[&file]).run().await.ok();
-    redis.rimba("import").args(&[&file]).run().await.fails(1, "not empty");
-    let exported = std::fs::read_to_string(&file).unwrap();
-    assert_eq!(redis.rimba("export").run().await.ok(), exported);
-    std::fs::write(&file, format!("\u{feff}{}\r\n", exported.replace('\n', "\r\n"))).unwrap();
-    rimba(&["import", &file, "--data-dir", &second]).run().await.ok();
-    assert_eq!(rimba(&["export", "--data-dir", &second]).run().await.ok(), exported);
-
-    let streams = chain.node.counts().streams;
-    let moved = chain.follow(redis.rimba("up")).start().await;
-    chain.node.until(|counts| counts.streams > streams).await;
-    chain.add(SECOND, &[(2, DUST)]);
-    assert_eq!(moved.outcome(&open).await.state(), RoundState::Yes);
-    assert_eq!(round_of(&next_event(&mut moved.subscribe(after(&cursor)).await).await).state(), RoundState::No);
-    redis.rimba("export").args(&["--csv", &csv]).run().await.ok();
-    assert_eq!(rimba(&["score", &csv, "--json"]).run().await.json::<GetScorecardResponse>().counts.unwrap().scored, 2);
-    rimba(&["import", &csv, "--data-dir", &path(&folder, "third")]).run().await.fails(1, "--replay");
-}
-
-#[tokio::test]
-async fn a_damaged_export_writes_nothing() {
-    let whole = std::fs::read_to_string(repository().join("tests/fixtures/format-1/export.jsonl")).unwrap();
-    let lines: Vec<&str> = whole.lines().collect();
-    let without = |line: usize| [&lines[..line], &lines[line + 1..]].concat().join("\n");
-    let folder = tempfile::tempdir().unwrap();
-    for (text, cause) in [
-        (without(lines.len() - 1), "cut short"),
-        (without(lines.len() - 5), "is missing"),
-        (whole[..whole.len() / 2].to_owned(), "cut short"),
-        (whole.replacen("\"format\":1", "\"format\":2", 1), "Upgrade RIMBA"),
-        (format!("{}\n{{\"\\u001b[2J{}\":1}}", lines[0], "x".repeat(100_000)), "\\u{1b}[2J"),
-    ] {
-        std::fs::write(path(&folder, "export"), text).unwrap();
-        let ran = rimba(&["import", &path(&folder, "export"), "--data-dir", &path(&folder, "data")]).run().await;
-        ran.fails(1, cause);
-        assert!(ran.err.len() < 2_000 && !ran.err.contains('\u{1b}'), "{}", ran.err);
-        assert!(!folder.path().join("data").exists());
+impl Archived {
+    /// Twenty rounds, by a service that was then stopped.
+    async fn new() -> Self {
+        let (chain, redis, folder) = (Script::simulated().await, Redis::durable().await, TempDir::new().unwrap());
+        let mut archived = Self { chain, redis, folder, cursor: String::new(), ids: Vec::new() };
+        archived.redis.store().put(CREDITS, SPENT.into()).await.unwrap();
+        let mut server = archived.chain.up_with(archived.rimba("up")).await;
+        archived.ids = (1..=20).map(|sender| archived.chain.add(2 * MINUTE, &[(sender, LARGE)]).remove(0)).collect();
+        archived.cursor = next_event(&mut server.subscribe(after("0")).await).await.cursor;
+        server.call(&archived.ids[19]).await;
+        server.reaches("rimba_lease_held{lease=\"archive\"}", 1.0).await;
+        eventually("the first segment", async || archived.segment(1).exists().then_some(())).await;
+        server.stop().await;
+        archived
     }
-}
 
-/// Whether `now` still says all that a release said. It may say more, and word its reasons anew.
-fn still_says(now: &Value, released: &Value) -> bool {
-    match (now, released) {
-        (_, Value::Object(fields)) => fields.iter().all(|(name, old)| name == "reasons" || still_says(&now[name], old)),
-        (Value::Array(new), Value::Array(old)) => {
-            new.len() == old.len() && new.iter().zip(old).all(|(a, b)| still_says(a, b))
+    fn rimba(&self, command: &str) -> Rimba {
+        self.on(&self.redis, command)
+    }
+
+    fn on(&self, redis: &Redis, command: &str) -> Rimba {
+        let url = format!("file://{}", self.folder.path().display());
+        redis.rimba(command).env("RIMBA_ARCHIVE_URL", &url).env("RIMBA_ARCHIVE_KEEP_ENTRIES", "10")
+    }
+
+    /// The bytes of every file, by its path.
+    fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        files_in(self.folder.path())
+    }
+
+    /// Runs on this Redis until it has called 12 more sightings.
+    async fn runs_on(&mut self, redis: &Redis) -> Server {
+        let streams = self.chain.node.counts().streams;
+        let server = self.chain.follow(self.on(redis, "up")).start().await;
+        self.chain.node.until(|counts| counts.streams > streams).await;
+        // Every tracked round has an id of its own, so no two stores write the same.
+        server.naturalist().predict(tracked(99)).await.unwrap();
+        for sender in 100..112 {
+            server.call(&self.chain.add(2 * MINUTE, &[(sender, LARGE)]).remove(0)).await;
         }
-        _ => now == released,
+        server
     }
-}
 
-/// The fixtures are never regenerated: see their READMEs.
-#[tokio::test]
-async fn the_stores_of_format_1_open_whole() {
-    for (name, note_state) in [("format-1", "NOTE_STATE_STORED"), ("format-1-fitted", "NOTE_STATE_LOCAL")] {
-        let (fixture, folder, redis) =
-            (repository().join("tests/fixtures").join(name), tempfile::tempdir().unwrap(), Redis::start().await);
-        std::fs::copy(fixture.join("rimba.sqlite"), folder.path().join("rimba.sqlite")).unwrap();
-        redis.rimba("import").args(&[fixture.join("export.jsonl").to_str().unwrap()]).run().await.ok();
-        let released: Value = serde_json::from_slice(&std::fs::read(fixture.join("rounds.json")).unwrap()).unwrap();
+    async fn ledger_on(&self, redis: &Redis) -> Vec<String> {
+        let export = self.on(redis, "export").run().await.ok();
+        export.lines().filter(|line| line.starts_with(r#"{"rounds""#)).map(String::from).collect()
+    }
 
-        for store in [["--data-dir", folder.path().to_str().unwrap()], ["--redis-url", &redis.url]] {
-            let head = released["cursor"].as_str().unwrap();
-            rimba(&["verify", "--sample", "0", "--head", head]).args(&store).run().await.ok();
-            let server = rimba(&["up"]).args(&store).start().await;
-            let listed = server.json("/v1/rounds?include_tracked=true&page_size=60").await;
-            assert!(still_says(&listed["rounds"], &released["rounds"]), "{listed}");
-            for round in released["rounds"].as_array().unwrap() {
-                let path = format!("/v1/resolve?round_id={}", round["call"]["roundId"].as_str().unwrap());
-                assert!(still_says(&server.json(&path).await["round"], round), "{path}");
-            }
-            assert!(server.get("/v1/leaderboard").await.unwrap().1.contains("fixture-bot"));
-            assert!(server.get("/v1/notes").await.unwrap().1.contains(note_state));
-        }
+    fn segment(&self, first: u64) -> PathBuf {
+        self.folder.path().join(format!("rounds/{first:020}.segment.gz"))
+    }
+
+    /// Starts again, and checks that an old cursor, an old round and the chain's next sighting are served.
+    async fn goes_on(&mut self) -> Server {
+        let missed = self.chain.sight(77);
+        let server = self.chain.follow(self.rimba("up")).start().await;
+        eventually("a new call", async || {
+            self.chain.add(1, &[]);
+            server.scorer().get_round(GetRoundRequest { round_id: missed.clone() }).await.ok()
+        })
+        .await;
+        assert_eq!(id_of(&round_of(&next_event(&mut server.subscribe(after(&self.cursor)).await).await)), self.ids[1]);
+        assert_eq!(server.outcome(&self.ids[0]).await.state(), RoundState::No);
+        assert!(self.rimba("verify").args(&["--sample", "0"]).run().await.ok().contains("21 calls"));
+        server
     }
 }
 
 #[tokio::test]
-async fn a_store_of_a_newer_format_is_refused_untouched() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut file = std::fs::read(repository().join("tests/fixtures/format-1/rimba.sqlite")).unwrap();
-    // The last byte of SQLite's user_version.
-    file[63] = 2;
-    std::fs::write(folder.path().join("rimba.sqlite"), &file).unwrap();
-    rimba(&["up", "--data-dir", folder.path().to_str().unwrap()]).run().await.fails(1, "Upgrade RIMBA");
-    assert!(std::fs::read(folder.path().join("rimba.sqlite")).unwrap() == file);
+async fn a_destroyed_redis_is_restored_and_no_second_ledger_begins() {
+    let mut archived = Archived::new().await;
+    assert!((10..=16).contains(&archived.redis.command::<u64>(&["XLEN", "rimba:rounds"])));
+    let before = archived.rimba("export").args(&["--csv"]).run().await.ok();
+    assert_eq!(before.lines().count(), 21);
+    archived.redis.rimba("scorer").run().await.fails(1, "archive.url");
+    archived.rimba("restore").run().await.fails(1, "not empty");
 
-    let redis = Redis::start().await;
-    let newer = prost::Message::encode_to_vec(&RoundsEntry { format: 2, ..Default::default() });
-    _ = Store::append(&redis.store(), Stream::Rounds, Position::START, vec![newer.into()]).await.unwrap();
-    let changes = || redis.command::<redis::InfoDict>(&["INFO"]).get::<u64>("rdb_changes_since_last_save").unwrap();
-    let before = changes();
-    for command in ["up", "ingest", "naturalist", "scorer"] {
-        redis.rimba(command).run().await.fails(1, "Upgrade RIMBA");
+    archived.redis.command::<()>(&["FLUSHALL"]);
+    archived.chain.follow(archived.rimba("up")).run().await.fails(1, "Run `rimba restore`");
+    archived.rimba("restore").args(&["--take-over"]).run().await.ok();
+    assert_eq!(archived.rimba("export").args(&["--csv"]).run().await.ok(), before);
+    assert_eq!(archived.redis.store().get(CREDITS).await.unwrap().unwrap(), SPENT);
+    archived.goes_on().await;
+}
+
+async fn until_not_archived(server: &Server, cause: &str) {
+    server.logs(cause).await;
+    eventually("the alarm", async || (server.metric("rimba_archive_up").await == 0.0).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_restored_copy_writes_nothing_until_it_takes_over_and_the_loser_keeps_its_ledger() {
+    let (mut archived, copy, production) = (Archived::new().await, Redis::start().await, Redis::start().await);
+    let production = std::mem::replace(&mut archived.redis, production);
+    assert!(archived.on(&copy, "restore").run().await.ok().contains("writes nothing"));
+    let before = archived.files();
+    let mut drill = archived.runs_on(&copy).await;
+    until_not_archived(&drill, "this store was restored").await;
+    drill.stop().await;
+    archived.on(&copy, "doctor").args(&["--demo"]).run().await.fails(1, "--take-over");
+    assert!(archived.files() == before);
+
+    // Production goes on, and drops entries that the copy never had.
+    let fork = production.store().head(Stream::Rounds).await.unwrap().index;
+    archived.runs_on(&production).await.stop().await;
+    assert!(production.store().oldest(Stream::Rounds).await.unwrap().index > fork + 1);
+    let (ours, theirs) = (archived.ledger_on(&production).await, archived.ledger_on(&copy).await);
+    assert_ne!(ours[fork as usize..], theirs[fork as usize..]);
+
+    let (before, loser) = (archived.files(), archived.on(&production, "naturalist").start().await);
+    assert!(archived.on(&copy, "restore").args(&["--take-over"]).run().await.ok().contains("displaced/"));
+    until_not_archived(&loser, "another store owns the archive").await;
+    let after = archived.files();
+    assert!(before.iter().all(|(path, bytes)| path.ends_with("owner") || after.values().any(|kept| kept == bytes)));
+    assert_eq!(archived.ledger_on(&production).await, ours);
+    archived.on(&production, "verify").args(&["--sample", "0"]).run().await.ok();
+    archived.rimba("restore").run().await.ok();
+    assert_eq!(archived.ledger_on(&archived.redis).await, theirs);
+
+    // The loser takes it back while it runs.
+    archived.on(&production, "restore").args(&["--take-over"]).run().await.ok();
+    loser.reaches("rimba_archive_up", 1.0).await;
+    archived.redis.command::<()>(&["FLUSHALL"]);
+    archived.rimba("restore").args(&["--all"]).run().await.ok();
+    assert_eq!(archived.redis.store().oldest(Stream::Rounds).await.unwrap().index, 1);
+    assert_eq!(archived.ledger_on(&archived.redis).await, ours);
+    assert_eq!(archived.ledger_on(&copy).await, theirs);
+}
+
+#[tokio::test]
+async fn a_store_that_differs_from_its_archive_keeps_its_entries_and_alerts() {
+    let mut archived = Archived::new().await;
+    let (store, head) = (archived.redis.store(), archived.redis.store().head(Stream::Rounds).await.unwrap());
+    let mut kept = store.read(Stream::Rounds, 0, 99).await.unwrap();
+    kept.truncate(kept.len() - 1);
+    archived.redis.command::<()>(&["DEL", "rimba:rounds"]);
+    _ = store.append_entries(Stream::Rounds, Default::default(), &kept).await.unwrap();
+    let last = LedgerEntry::decode(kept.last().unwrap()).unwrap();
+    let other = LedgerEntry::new(Record::Mark, last.progress).encode();
+    _ = store.append(Stream::Rounds, kept.last().unwrap().position, vec![other]).await.unwrap();
+    let (own, before) = (store.head(Stream::Rounds).await.unwrap(), archived.files());
+    assert!(own.index == head.index && own != head);
+
+    let mut server = archived.goes_on().await;
+    until_not_archived(&server, "have different entries").await;
+    server.stop().await;
+    assert!(store.holds(Stream::Rounds, own).await.unwrap() && archived.files() == before);
+}
+
+#[tokio::test]
+async fn a_folder_that_is_not_mounted_gets_no_second_archive() {
+    let mut archived = Archived::new().await;
+    let (mount, oldest) = (TempDir::new().unwrap(), archived.redis.store().oldest(Stream::Rounds).await.unwrap());
+    let mut server = archived.goes_on().await;
+    let ledger = archived.ledger_on(&archived.redis).await;
+    std::fs::rename(&archived.folder, mount.path().join("disk")).unwrap();
+    until_not_archived(&server, "mounted").await;
+    server.stop().await;
+    let mut server = archived.chain.follow(archived.rimba("up")).spawn().await;
+    server.logs("mounted").await;
+    server.stop().await;
+    archived.rimba("doctor").args(&["--demo"]).run().await.fails(1, "mounted");
+    assert!(!archived.folder.path().exists() && oldest.index > 1);
+
+    std::fs::rename(mount.path().join("disk"), &archived.folder).unwrap();
+    assert_eq!(archived.ledger_on(&archived.redis).await[..ledger.len()], ledger);
+}
+
+#[tokio::test]
+async fn while_the_archive_is_away_calls_go_on_and_nothing_is_dropped() {
+    let mut archived = Archived::new().await;
+    let (server, away) = (archived.goes_on().await, TempDir::new().unwrap());
+    let (rounds, moved) = (archived.folder.path().join("rounds"), away.path().join("rounds"));
+    std::fs::rename(&rounds, &moved).unwrap();
+    for sender in 100..120 {
+        server.call(&archived.chain.sight(sender)).await;
     }
-    assert_eq!(changes(), before);
+    eventually("the alarm", async || (server.metric("rimba_archive_up").await == 0.0).then_some(())).await;
+    assert!(archived.redis.command::<u64>(&["XLEN", "rimba:rounds"]) >= 30);
+    std::fs::rename(moved, rounds).unwrap();
+    eventually("the trim", async || (archived.redis.command::<u64>(&["XLEN", "rimba:rounds"]) < 22).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn another_ledgers_archive_and_a_damaged_segment_are_refused_by_name() {
+    let (ours, theirs) = tokio::join!(Archived::new(), Archived::new());
+    let foreign = format!("file://{}", theirs.folder.path().display());
+    ours.rimba("naturalist").env("RIMBA_ARCHIVE_URL", &foreign).run().await.fails(1, "another ledger's archive");
+
+    let mut bytes = std::fs::read(ours.segment(1)).unwrap();
+    bytes[60] ^= 1;
+    std::fs::write(ours.segment(1), bytes).unwrap();
+    ours.rimba("export").run().await.fails(1, "00001.segment.gz is damaged");
+    ours.redis.command::<()>(&["FLUSHALL"]);
+    ours.rimba("restore").run().await.fails(1, "00001.segment.gz is damaged");
+    assert_eq!(ours.redis.command::<u64>(&["DBSIZE"]), 0);
 }

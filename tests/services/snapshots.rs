@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ciborium::Value;
 use rimba_core::{MINUTE, SECOND, naturalist::Naturalist, rules::Rules};
 use rimba_ledger::snapshot::{self, Snapshots};
-use rimba_streams::{Position, Store};
+use rimba_streams::{Position, Store, Stream};
 
 use crate::harness::*;
 
@@ -124,11 +124,14 @@ async fn a_damaged_snapshot_is_ignored_and_makes_way_for_the_next() {
 async fn a_large_snapshot_goes_to_the_archive_and_its_successor_removes_it() {
     let (redis, folder) = (Redis::start().await, tempfile::tempdir().unwrap());
     let store = redis.store().with_archive(&format!("file://{}", folder.path().display()), 10).unwrap();
+    _ = store.append(Stream::Rounds, Position::START, vec!["entry".into()]).await.unwrap();
+    store.archive().unwrap().catch_up().await.unwrap();
+    let keys = redis.command::<u64>(&["DBSIZE"]);
     let (snapshots, large) = (Snapshots::new(&store, "test", &0), "x".repeat(50 << 20));
     let archived = || std::fs::read_dir(folder.path().join("cache")).unwrap().count();
     snapshots.save(Position::START, snapshot::encode_lazily(large.clone()).await.unwrap()).await.unwrap();
     assert!(snapshots.load::<String>().await.unwrap().unwrap().1 == large);
-    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (13, 1));
+    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (13, keys + 1));
     snapshots.save(Position::START, snapshot::encode(&"small").unwrap()).await.unwrap();
-    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (0, 2));
+    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (0, keys + 2));
 }

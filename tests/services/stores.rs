@@ -46,16 +46,9 @@ async fn a_redis_that_is_full_or_a_replica_is_not_healthy() {
     }
 }
 
-fn released_store() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(repository().join("tests/fixtures/format-1-fitted/rimba.sqlite"), folder.path().join("rimba.sqlite"))
-        .unwrap();
-    folder
-}
-
 #[tokio::test]
 async fn a_zeroed_page_stops_the_service_and_says_to_restore() {
-    let folder = released_store();
+    let folder = fixture("format-1-fitted");
     let file = std::fs::File::options().write(true).open(folder.path().join("rimba.sqlite")).unwrap();
     // The third page is the root of the ledger's table.
     file.write_all_at(&[0; 4_096], 2 * 4_096).unwrap();
@@ -64,7 +57,7 @@ async fn a_zeroed_page_stops_the_service_and_says_to_restore() {
 
 #[tokio::test]
 async fn on_a_read_only_mount_verify_and_export_work_and_nothing_is_healthy() {
-    let folder = released_store();
+    let folder = fixture("format-1-fitted");
     let mounted = |arguments: &[&str]| rimba(arguments).mounted(&folder, r#"--bind -o ro "$0""#);
     let Some(verify) = mounted(&["verify", "--sample", "0", "--chain-url", NOWHERE]) else { return };
     verify.run().await.ok();

@@ -1,8 +1,8 @@
-//! `rimba doctor`. It writes nothing, and spends one Walrus point and about twenty Tatum credits.
+//! `rimba doctor`. It leaves nothing behind, and spends one Walrus point and about twenty Tatum credits.
 
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
 use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, PageEnd, ServiceInfo};
 use rimba_core::{
@@ -13,7 +13,7 @@ use rimba_core::{
 use rimba_ingest::endpoints;
 use rimba_ledger::lookup;
 use rimba_runtime::{Config, Secrets, clock, server::access};
-use rimba_streams::{Store, Stream};
+use rimba_streams::{Archive, Standing, Store, Stream};
 use serde::Serialize;
 
 use crate::{
@@ -138,8 +138,8 @@ async fn store(
     let folder = settings::data_dir(config);
     if config.redis_url.is_none() && !Store::exists_in(folder) {
         // An empty store shows whether the archive can be reached, and is empty too.
-        if let Some(archive) = settings::with_archive(Store::temporary()?, config)?.archive() {
-            archive.check().await?;
+        if let Some(found) = settings::with_archive(Store::temporary()?, config)?.archive() {
+            findings.add("archive", archive(found).await);
         }
         return Ok(format!("none yet; `rimba up` will create it in {}", folder.display()));
     }
@@ -147,16 +147,24 @@ async fn store(
     lookup::check_format(&store).await?;
     store.warnings().await?.into_iter().for_each(|warning| findings.warn("store", warning));
     store.check_writable().await.context("it cannot be written")?;
-    match store.archive() {
-        Some(archive) => findings.add(
-            "archive",
-            archive.check().await.map(|head| format!("it holds {} ledger entries", head.index)).map_err(Into::into),
-        ),
-        None => store.check_archive().await?,
+    store.check_has_archive().await?;
+    if let Some(found) = store.archive() {
+        findings.add("archive", archive(found).await);
     }
     *chain_id = lookup::chain_id(&store).await?;
     let about = chain_id.as_ref().map(|chain_id| format!(", about the chain {chain_id}")).unwrap_or_default();
     Ok(format!("{} ledger entries{about}", store.head(Stream::Rounds).await?.index))
+}
+
+/// Only a store that may write the archive tries a write.
+async fn archive(archive: &Archive) -> anyhow::Result<String> {
+    let (archived, more) = match archive.check().await? {
+        Standing::Whole(archived) => (archived, ""),
+        Standing::Behind(archived) => (archived, ". The store has lost some, which the naturalist will put back"),
+        Standing::Away(cause) | Standing::Apart(cause) => bail!(cause),
+    };
+    archive.try_write().await?;
+    Ok(format!("it takes conditional writes, and holds {} ledger entries{more}", archived.index))
 }
 
 async fn chain(

@@ -62,7 +62,7 @@ enum Command {
     Export(archive::Export),
     /// Read an export into an empty store
     Import(archive::Import),
-    /// Fill an empty store from the archive
+    /// Fill an empty store from the archive, or make a store the archive's owner
     Restore(archive::Restore),
     /// Check the ledger, and a sample of its rounds against the chain
     Verify(verify::Verify),

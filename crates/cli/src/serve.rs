@@ -116,7 +116,7 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
         services.push(rimba_ingest::service(&context));
     }
     if role.runs(Role::Naturalist) {
-        services.push(rimba_runtime::archiver::beside(&context, rimba_naturalist::service(&context)?));
+        services.push(rimba_naturalist::service(&context)?);
     }
     if role.runs(Role::Scorer) {
         services.push(rimba_scorer::service(&context));
@@ -152,13 +152,13 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
 }
 
 /// Holds a service back until the store is known to be of a format that it may write to, and to
-/// agree with its archive.
+/// have the archive that it needs.
 /// The probes answer meanwhile, so a Redis that is late does not get the pod killed.
 fn after_format_check(context: &Context, service: Service) -> Service {
     let (context, task) = (context.clone(), service.task);
     let checked = async move {
         let store = &context.store;
-        let check = patiently(|| lookup::check_format(store).and_then(|()| store.check_archive()));
+        let check = patiently(|| lookup::check_format(store).and_then(|()| store.check_has_archive()));
         let check = context.shutdown.run_until_cancelled(check).await;
         match check.transpose()? {
             Some(()) => task.await,

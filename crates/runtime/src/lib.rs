@@ -1,6 +1,5 @@
 //! Internal to RIMBA, with no stable API: what every service needs around its own work.
 
-pub mod archiver;
 pub mod backoff;
 pub mod clock;
 pub mod config;

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 
 use crate::{
     Entry, Error, Position, Stream,
-    store::{Backend, Tail},
+    backend::{Backend, Sightings, Tail},
 };
 
 pub(crate) const FILE: &str = "rimba.sqlite";
@@ -99,10 +99,6 @@ impl Embedded {
     }
 }
 
-fn table(stream: Stream) -> &'static str {
-    ["sightings", "rounds"][stream as usize]
-}
-
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
     let position = Position { index: row.get::<_, i64>(0)?.cast_unsigned(), hash: row.get(1)? };
     Ok(Entry { position, payload: row.get::<_, Vec<u8>>(2)?.into() })
@@ -110,13 +106,13 @@ fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
 
 fn last(connection: &Connection, stream: Stream) -> rusqlite::Result<Option<Entry>> {
     connection
-        .prepare_cached(&format!("SELECT n, h, e FROM {} ORDER BY n DESC LIMIT 1", table(stream)))?
+        .prepare_cached(&format!("SELECT n, h, e FROM {} ORDER BY n DESC LIMIT 1", stream.name()))?
         .query_row([], entry)
         .optional()
 }
 
 fn insert(connection: &Connection, stream: Stream, entries: &[Entry]) -> rusqlite::Result<()> {
-    let mut insert = connection.prepare_cached(&format!("INSERT INTO {} VALUES (?, ?, ?)", table(stream)))?;
+    let mut insert = connection.prepare_cached(&format!("INSERT INTO {} VALUES (?, ?, ?)", stream.name()))?;
     entries.iter().try_for_each(|Entry { position, payload }| {
         insert.execute(params![position.index.cast_signed(), position.hash, &payload[..]]).map(drop)
     })
@@ -133,9 +129,13 @@ impl Backend for Embedded {
         stream: Stream,
         after: Position,
         entries: &[Entry],
-        input: Position,
+        sightings: Sightings<'_>,
     ) -> Result<Option<Position>, Error> {
         let (entries, appended) = (entries.to_vec(), self.appended[stream as usize].clone());
+        let (input, replacement) = match sightings {
+            Sightings::Hold(input) => (input, None),
+            Sightings::Become(entries) => (Position::START, Some(entries.to_vec())),
+        };
         self.run(move |connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let head = last(&transaction, stream)?.map_or(Position::START, |entry| entry.position);
@@ -148,6 +148,10 @@ impl Backend for Embedded {
             {
                 return Ok(Err(Error::Diverged { stream: Stream::Sightings, position: input }));
             }
+            if let Some(sightings) = replacement {
+                transaction.execute("DELETE FROM sightings", [])?;
+                insert(&transaction, Stream::Sightings, &sightings)?;
+            }
             insert(&transaction, stream, &entries)?;
             transaction.commit()?;
             appended.send_replace(());
@@ -159,7 +163,7 @@ impl Backend for Embedded {
     async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
         self.run(move |connection| {
             let mut select = connection
-                .prepare_cached(&format!("SELECT n, h, e FROM {} WHERE n > ? ORDER BY n LIMIT ?", table(stream)))?;
+                .prepare_cached(&format!("SELECT n, h, e FROM {} WHERE n > ? ORDER BY n LIMIT ?", stream.name()))?;
             select.query_map([after.cast_signed(), limit as i64], entry)?.collect()
         })
         .await
@@ -169,7 +173,7 @@ impl Backend for Embedded {
         let indexes = indexes.to_vec();
         self.run(move |connection| {
             let mut select =
-                connection.prepare_cached(&format!("SELECT n, h, e FROM {} WHERE n = ?", table(stream)))?;
+                connection.prepare_cached(&format!("SELECT n, h, e FROM {} WHERE n = ?", stream.name()))?;
             indexes.iter().map(|index| select.query_row([index.cast_signed()], entry).optional()).collect()
         })
         .await
@@ -180,7 +184,7 @@ impl Backend for Embedded {
     }
 
     async fn trim(&self, stream: Stream, keep_from: u64) -> Result<(), Error> {
-        let delete = format!("DELETE FROM {} WHERE n < ?", table(stream));
+        let delete = format!("DELETE FROM {} WHERE n < ?", stream.name());
         self.run(move |connection| connection.execute(&delete, [keep_from.cast_signed()]).map(drop)).await
     }
 
@@ -218,22 +222,6 @@ impl Backend for Embedded {
                     WHERE NOT EXISTS (SELECT 1 FROM keys WHERE key = ?1 AND value != ?2 AND expires_at > ?3)";
         self.run(move |connection| Ok(connection.execute(take, params![key, holder, now, ttl.as_millis() as i64])? > 0))
             .await
-    }
-
-    async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error> {
-        let streams = streams.map(<[Entry]>::to_vec);
-        self.run(move |connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if last(&transaction, Stream::Rounds)?.map_or(Position::START, |entry| entry.position) != head {
-                return Ok(false);
-            }
-            for (stream, entries) in Stream::ALL.into_iter().zip(&streams) {
-                transaction.execute(&format!("DELETE FROM {}", table(stream)), [])?;
-                insert(&transaction, stream, entries)?;
-            }
-            transaction.commit().map(|()| true)
-        })
-        .await
     }
 
     async fn check_writable(&self) -> Result<(), Error> {

@@ -5,15 +5,18 @@
 //! Replicas, retries and restarts therefore cannot write twice.
 
 mod archive;
+mod backend;
 mod embedded;
 mod error;
 mod position;
 mod reader;
 mod redis;
 mod store;
+mod stream;
 
-pub use archive::Archive;
+pub use archive::{Archive, CREDITS, Standing, TakenOver};
 pub use error::Error;
 pub use position::{Entry, Position};
 pub use reader::Reader;
-pub use store::{Appended, Store, Stream};
+pub use store::{Appended, Store};
+pub use stream::Stream;

@@ -67,6 +67,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether its hash follows from that position.
+    pub fn follows(&self, before: Position) -> bool {
+        before.next(&self.payload) == self.position
+    }
+
     /// The payloads as the entries that follow `after`.
     pub fn chain(after: Position, payloads: impl IntoIterator<Item = Bytes>) -> Vec<Self> {
         let link = |position: &mut Position, payload: Bytes| {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Entry, Error, Position, Store, Stream, store::Tail};
+use crate::{Entry, Error, Position, Store, Stream, backend::Tail};
 
 const BATCH: usize = 1_000;
 const WAIT: Duration = Duration::from_secs(1);
@@ -54,7 +54,7 @@ impl Reader {
         let mut position = self.position;
         for entry in &entries {
             let previous = position.or((entry.position.index == 1).then_some(Position::START));
-            if let Some(previous) = previous.filter(|previous| previous.next(&entry.payload) != entry.position) {
+            if let Some(previous) = previous.filter(|previous| !entry.follows(*previous)) {
                 if position == self.position {
                     self.check().await?;
                 }

@@ -1,40 +1,22 @@
 //! The two streams and the few keys beside them, whichever store holds them.
 
 use std::{
-    fmt,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use crate::{Archive, Entry, Error, Position, Reader, embedded::Embedded, redis::Redis};
+use crate::{
+    Archive, Entry, Error, Position, Reader, Stream,
+    backend::{Backend, Sightings},
+    embedded::Embedded,
+    redis::Redis,
+};
 
-const ARCHIVE_CHECK: Duration = Duration::from_secs(3);
 const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Sightings,
-    Rounds,
-}
-
-impl Stream {
-    pub const ALL: [Self; 2] = [Self::Sightings, Self::Rounds];
-
-    pub fn key(self) -> &'static str {
-        ["rimba:sightings", "rimba:rounds"][self as usize]
-    }
-}
-
-impl fmt::Display for Stream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.key())
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -43,41 +25,6 @@ pub enum Appended {
     Written(Position),
     /// Nothing was written, because the stream ends here instead.
     Conflict(Position),
-}
-
-#[async_trait]
-pub(crate) trait Backend: Send + Sync {
-    async fn last(&self, stream: Stream) -> Result<Option<Entry>, Error>;
-    /// Writes all of the entries if the stream ends at `after`, and otherwise says where it ends.
-    /// Fails with [`Error::Diverged`] unless the sightings hold `input`.
-    async fn append(
-        &self,
-        stream: Stream,
-        after: Position,
-        entries: &[Entry],
-        input: Position,
-    ) -> Result<Option<Position>, Error>;
-    async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error>;
-    async fn pick(&self, stream: Stream, indexes: &[u64]) -> Result<Vec<Option<Entry>>, Error>;
-    fn tail(self: Arc<Self>, stream: Stream) -> Box<dyn Tail>;
-    async fn trim(&self, stream: Stream, keep_from: u64) -> Result<(), Error>;
-    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error>;
-    async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error>;
-    async fn delete(&self, key: &str) -> Result<(), Error>;
-    async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error>;
-    /// A zero `ttl` gives the lease up.
-    async fn lease(&self, key: &str, holder: &str, ttl: Duration) -> Result<bool, Error>;
-    /// Replaces both streams, in the order of [`Stream::ALL`], if the ledger still ends at `head`.
-    async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error>;
-    async fn check_writable(&self) -> Result<(), Error>;
-    async fn warnings(&self) -> Result<Vec<String>, Error>;
-    async fn memory(&self) -> Result<Option<(u64, u64)>, Error>;
-}
-
-#[async_trait]
-pub(crate) trait Tail: Send + Sync {
-    /// Like [`Backend::read`], but waits up to `wait` for an entry.
-    async fn read(&mut self, after: u64, limit: usize, wait: Duration) -> Result<Vec<Entry>, Error>;
 }
 
 #[derive(Clone)]
@@ -106,20 +53,15 @@ impl Store {
         self.archive().filter(|_| stream == Stream::Rounds)
     }
 
-    /// Fails if the store and its archive are not of one whole ledger, and mends a store that is behind.
-    /// An archive that is away or damaged is left for the archiver to report.
-    pub async fn check_archive(&self) -> Result<(), Error> {
-        let Some(archive) = self.archive() else {
-            let oldest = self.oldest(Stream::Rounds).await?.index;
-            let dropped = || {
-                format!("the ledger's entries before {oldest} are not in the store: set archive.url to their archive")
-            };
-            return if oldest > 1 { Err(Error::Refused(dropped())) } else { Ok(()) };
-        };
-        match tokio::time::timeout(ARCHIVE_CHECK, archive.mend()).await {
-            Ok(Err(refused @ Error::Refused(_))) => Err(refused),
-            _ => Ok(()),
+    /// Fails if the store has dropped ledger entries, and has no archive to read them from.
+    pub async fn check_has_archive(&self) -> Result<(), Error> {
+        let oldest = self.oldest(Stream::Rounds).await?.index;
+        if oldest > 1 && self.archive.is_none() {
+            return Err(Error::Refused(format!(
+                "the ledger's entries before {oldest} are not in the store: set archive.url to their archive"
+            )));
         }
+        Ok(())
     }
 
     /// Fails unless the store takes writes. It changes nothing.
@@ -161,11 +103,12 @@ impl Store {
 
     /// The oldest entry that the store itself has.
     pub async fn oldest(&self, stream: Stream) -> Result<Position, Error> {
-        Ok(self.backend.read(stream, 0, 1).await?.first().map_or(Position::START, |entry| entry.position))
+        Ok(self.read_stored(stream, 0, 1).await?.first().map_or(Position::START, |entry| entry.position))
     }
 
-    pub(crate) async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error> {
-        self.backend.replace(head, streams).await
+    /// As [`Self::read`], without the archive.
+    pub(crate) async fn read_stored(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
+        self.backend.read(stream, after, limit).await
     }
 
     /// Appends all of the payloads if the stream still ends at `after`, or none of them.
@@ -178,13 +121,23 @@ impl Store {
     /// As [`Self::append`], for entries that are chained already. Into an empty stream they may
     /// start anywhere, which is how a trimmed stream is imported.
     pub async fn append_entries(&self, stream: Stream, after: Position, entries: &[Entry]) -> Result<Appended, Error> {
-        self.append_if(stream, after, entries, Position::START).await
+        self.append_if(stream, after, entries, Sightings::Hold(Position::START)).await
     }
 
     /// Appends ledger entries that were decided from the sightings up to `input`, unless the store
     /// has lost that: they would then rest on an entry that nobody can read again.
     pub async fn append_decided(&self, after: Position, entries: &[Entry], input: Position) -> Result<Appended, Error> {
-        self.append_if(Stream::Rounds, after, entries, input).await
+        self.append_if(Stream::Rounds, after, entries, Sightings::Hold(input)).await
+    }
+
+    /// Appends ledger entries, and at the same moment replaces the sightings.
+    pub(crate) async fn append_with_sightings(
+        &self,
+        after: Position,
+        entries: &[Entry],
+        sightings: &[Entry],
+    ) -> Result<Appended, Error> {
+        self.append_if(Stream::Rounds, after, entries, Sightings::Become(sightings)).await
     }
 
     async fn append_if(
@@ -192,13 +145,13 @@ impl Store {
         stream: Stream,
         after: Position,
         entries: &[Entry],
-        input: Position,
+        sightings: Sightings<'_>,
     ) -> Result<Appended, Error> {
         let end = entries.last().map_or(after, |entry| entry.position);
         if let Some(archive) = self.archive().filter(|_| after == Position::START) {
             archive.check_is_empty().await?;
         }
-        let appended = self.backend.append(stream, after, entries, input).await;
+        let appended = self.backend.append(stream, after, entries, sightings).await;
         let failure = appended.as_ref().err().filter(|error| matches!(error, Error::Unavailable(_)));
         *self.failed_append.lock() = failure.map(|error| (Instant::now(), error.clone()));
         Ok(match appended? {
@@ -209,7 +162,7 @@ impl Store {
 
     /// Up to `limit` entries after the one numbered `after`, with their hashes unchecked.
     pub async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
-        let stored = self.backend.read(stream, after, limit);
+        let stored = self.read_stored(stream, after, limit);
         match self.archive_of(stream) {
             Some(archive) => archive.read(after, limit, stored).await,
             None => stored.await,

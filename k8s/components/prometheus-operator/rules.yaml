@@ -57,7 +57,7 @@ spec:
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: The archive cannot be written, so the newest entries have no copy and Redis grows. The naturalist's log says why.
+            summary: The ledger is not being archived, so its newest entries have no copy and Redis grows. The naturalist's log says why, and whether it needs a take-over.
 
         - alert: RimbaRedisMemoryHigh
           expr: max by (namespace) (rimba_redis_memory_used_bytes / (rimba_redis_memory_max_bytes > 0)) > 0.8

@@ -1,9 +1,10 @@
 //! Internal to RIMBA, with no stable API: the service that makes calls and resolves them.
 //!
 //! Every replica folds both streams into its [`state`] and answers bots from it. The one that
-//! holds the lease also decides what the ledger gets next, and talks to Walrus.
+//! holds the lease also decides what the ledger gets next, archives it, and talks to Walrus.
 
 mod api;
+mod archiver;
 mod fold;
 mod metrics;
 mod state;
@@ -11,11 +12,12 @@ pub mod walrus;
 
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use rimba_api::v1::naturalist_service_server::SERVICE_NAME;
 use rimba_runtime::{Context, Service, replica::lease};
 
 pub use crate::fold::{SNAPSHOT_LAYOUT, snapshots};
-use crate::{state::Replica, walrus::WalrusWorker};
+use crate::{archiver::Archiver, state::Replica, walrus::WalrusWorker};
 
 /// Fails on Walrus credentials that cannot be right.
 pub fn service(context: &Context) -> anyhow::Result<Service> {
@@ -29,11 +31,20 @@ pub fn service(context: &Context) -> anyhow::Result<Service> {
     let feed = replica.feed.clone();
     let task = async move {
         let shutdown = replica.context.shutdown.clone();
+        let mut archiver = Archiver::new(&replica.context, &replica.needs_repair);
         let work = async {
             let _stop_on_failure = shutdown.clone().drop_guard();
-            shutdown.run_until_cancelled(fold::run(replica, leading, worker)).await
+            tokio::select! {
+                biased;
+                () = shutdown.cancelled() => None,
+                error = fold::run(replica.clone(), leading.clone(), worker) => Some(error),
+                Some(()) = OptionFuture::from(archiver.as_mut().map(|archiver| archiver.run(leading.clone()))) => None,
+            }
         };
         let (ended, ()) = tokio::join!(work, compete);
+        if let Some(archiver) = archiver.filter(|_| ended.is_none()) {
+            archiver.finish().await;
+        }
         ended.map_or(Ok(()), |error| Err(error.into()))
     };
     Ok(Service { grpc: Some(SERVICE_NAME), methods, feed: Some(feed), ..Service::new(task) })

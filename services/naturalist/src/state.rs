@@ -1,6 +1,9 @@
 //! What a replica knows. Only the fold changes it, and requests read it.
 
-use std::sync::{Arc, atomic::AtomicI64};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicI64},
+};
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -61,6 +64,8 @@ pub(crate) struct Replica {
     pub starter: Option<Arc<Starter>>,
     /// The time of the newest checkpoint whose records are all in `state`.
     pub finished_time: AtomicI64,
+    /// The store may have lost archived entries, so nothing is written until the archive has been asked.
+    pub needs_repair: AtomicBool,
     pub state: RwLock<State>,
     pub chain: ChainWatch,
     pub gate: Gate,
@@ -83,6 +88,7 @@ impl Replica {
             state: RwLock::new(State::new(Naturalist::new(rules.clone()))),
             starter: starter.filter(|starter| starter.question == rules.question),
             finished_time: AtomicI64::new(0),
+            needs_repair: AtomicBool::new(true),
             rules,
             feed: Feed::new(context, chain.clone(), gate.clone()),
             chain,

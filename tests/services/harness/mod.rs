@@ -1,11 +1,13 @@
 //! Processes, chains and clients for the tests. Everything listens on loopback.
 
 mod chain;
+mod gateway;
 mod process;
 mod redis;
 mod s3;
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,7 +16,13 @@ use rimba_api::v1::{subscribe_calls_response::Event, *};
 use rimba_streams::{Store, Stream};
 use tonic::Streaming;
 
-pub use self::{chain::*, process::*, redis::Redis, s3::S3};
+pub use self::{
+    chain::*,
+    gateway::{Gateway, Mode},
+    process::*,
+    redis::Redis,
+    s3::S3,
+};
 
 /// Only a hang takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -33,6 +41,30 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The bytes of every file under a folder, by its path there.
+pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            files.extend(files_in(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+        } else {
+            files.insert(name, std::fs::read(entry.path()).unwrap());
+        }
+    }
+    files
+}
+
+/// A copy of a folder in `tests/fixtures`.
+pub fn fixture(name: &str) -> tempfile::TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for (path, bytes) in files_in(&repository().join("tests/fixtures").join(name)) {
+        std::fs::create_dir_all(copy.path().join(&path).parent().unwrap()).unwrap();
+        std::fs::write(copy.path().join(path), bytes).unwrap();
+    }
+    copy
 }
 
 /// Says that the test is skipped for want of something, which CI must never lack.
@@ -55,6 +87,11 @@ pub fn hypothetical(sender: u8) -> PredictRequest {
         amount_raw: LARGE.to_string(),
         ..Default::default()
     }
+}
+
+/// A request for a tracked round with an id of its own.
+pub fn tracked(sender: u8) -> PredictRequest {
+    PredictRequest { track: true, request_id: rand::random::<u64>().to_string(), ..hypothetical(sender) }
 }
 
 pub fn after(cursor: &str) -> SubscribeCallsRequest {

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tonic::{Streaming, transport::Channel};
 
-use super::{eventually, http};
+use super::{eventually, http, skip};
 
 /// Nothing listens here. It stands in for the real hosts, so that no test can dial one.
 pub const NOWHERE: &str = "http://127.0.0.1:1";
@@ -78,8 +78,7 @@ impl Rimba {
         let (folder, script) = (folder.path().to_str().unwrap(), format!(r#"mount {how} "$0" && exec "$@""#));
         let unshare = ["unshare", "-rm", "sh", "-c", &script, folder];
         if !Command::new(unshare[0]).args(&unshare[1..]).arg("true").status().is_ok_and(|status| status.success()) {
-            eprintln!("skipped: this machine lets no process make a mount of its own");
-            return None;
+            return skip("right for a process to make a mount of its own");
         }
         self.program.splice(..0, unshare.map(String::from));
         Some(self.args(&["--data-dir", folder]))
@@ -147,6 +146,12 @@ impl Server {
 
     pub async fn exit(&mut self) -> ExitStatus {
         eventually("the process ends", async || self.child.try_wait().unwrap()).await
+    }
+
+    /// SIGTERM, and a clean end.
+    pub async fn stop(&mut self) {
+        self.signal(Signal::TERM);
+        assert!(self.exit().await.success());
     }
 
     /// SIGKILL, and then the same command again.

@@ -1,6 +1,9 @@
 //! A real Redis on a free port. No test passes without one.
 
-use std::process::{Child, Command, Stdio};
+use std::{
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
 
 use rimba_streams::Store;
 use tempfile::TempDir;
@@ -10,10 +13,13 @@ use super::{Rimba, eventually, rimba};
 pub struct Redis {
     pub child: Child,
     settings: Vec<String>,
-    _folder: TempDir,
+    folder: TempDir,
     pub port: u16,
     pub url: String,
 }
+
+/// A durable Redis's files at one moment.
+pub struct Backup(Vec<(PathBuf, Vec<u8>)>);
 
 impl Redis {
     pub async fn start() -> Self {
@@ -38,8 +44,7 @@ impl Redis {
         ]
         .map(String::from);
         let settings: Vec<String> = own.into_iter().chain(settings.iter().map(|setting| setting.to_string())).collect();
-        let redis =
-            Self { child: spawn(&settings), settings, _folder: folder, port, url: format!("redis://127.0.0.1:{port}") };
+        let redis = Self { child: spawn(&settings), settings, folder, port, url: format!("redis://127.0.0.1:{port}") };
         redis.answers().await;
         redis
     }
@@ -110,6 +115,21 @@ impl Redis {
     pub async fn revive(&mut self) {
         self.child = spawn(&self.settings);
         self.answers().await;
+    }
+
+    /// The log only grows, and Redis accepts one that is cut short, so it is copied while in use.
+    pub fn back_up(&self) -> Backup {
+        self.command::<()>(&["CONFIG", "SET", "auto-aof-rewrite-percentage", "0"]);
+        while self.command::<String>(&["INFO", "persistence"]).contains("aof_rewrite_in_progress:1") {}
+        let files =
+            std::fs::read_dir(self.folder.path().join("appendonlydir")).unwrap().map(|file| file.unwrap().path());
+        Backup(files.map(|file| (file.clone(), std::fs::read(file).unwrap())).collect())
+    }
+
+    /// Kills it, and puts its old files back for [`Self::revive`].
+    pub fn go_back_to(&mut self, backup: &Backup) {
+        self.kill();
+        backup.0.iter().for_each(|(file, bytes)| std::fs::write(file, bytes).unwrap());
     }
 
     async fn answers(&self) {

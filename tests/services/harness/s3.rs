@@ -1,5 +1,6 @@
 //! A real S3 server on loopback: SeaweedFS.
 
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
@@ -9,8 +10,8 @@ use super::{Redis, Rimba, eventually, skip};
 const KEY: &str = "only-for-tests";
 
 pub struct S3 {
-    pub child: Child,
-    endpoint: String,
+    child: Child,
+    pub endpoint: String,
     _folder: TempDir,
 }
 
@@ -50,41 +51,46 @@ impl S3 {
         };
         let s3 = Self { child, endpoint: format!("http://127.0.0.1:{port}"), _folder: folder };
         for path in ["bucket", "bucket/ready"] {
-            let mut curl = tokio::process::Command::new("curl");
-            curl.args([
-                "-sf",
-                "--noproxy",
-                "*",
-                "-m",
-                "10",
-                "-X",
-                "PUT",
-                "--aws-sigv4",
-                "aws:amz:us-east-1:s3",
-                "-u",
-                &format!("{KEY}:{KEY}"),
-            ]);
-            curl.args([
-                "-H",
-                "x-amz-content-sha256: UNSIGNED-PAYLOAD",
-                "-d",
-                &path[6..],
-                &format!("{}/{path}", s3.endpoint),
-            ]);
+            let mut curl = curl();
+            curl.args(["-m", "10", "-X", "PUT", "-d", &path[6..], &format!("{}/{path}", s3.endpoint)]);
             let put = async || curl.output().await.unwrap().status.success().then_some(());
             eventually("the S3 server", put).await;
         }
         Some(s3)
     }
 
-    /// Static keys, so that the client asks nobody for any.
-    pub fn archive(&self, command: Rimba) -> Rimba {
-        let keyed = command.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", KEY);
-        keyed
-            .env("AWS_ENDPOINT", &self.endpoint)
-            .env("AWS_ALLOW_HTTP", "true")
-            .env("RIMBA_ARCHIVE_URL", "s3://bucket/rimba")
+    /// Copies a `file://` archive's segments into the bucket.
+    #[allow(dead_code, reason = "only the benchmark does")]
+    pub async fn upload(&self, folder: &Path) {
+        let mut list = String::new();
+        for stream in ["rounds", "sightings"] {
+            for file in std::fs::read_dir(folder.join(stream)).unwrap() {
+                let file = file.unwrap().path();
+                list += &format!("upload-file = {file:?}\nurl = {}/bucket/rimba/{stream}/\n", self.endpoint);
+            }
+        }
+        std::fs::write(folder.join("uploads"), list).unwrap();
+        let mut curl = curl();
+        curl.args(["--parallel", "--parallel-max", "8", "--config"]).arg(folder.join("uploads"));
+        assert!(curl.output().await.unwrap().status.success());
     }
+
+    pub fn archive(&self, command: Rimba) -> Rimba {
+        Self::archive_at(&self.endpoint, command)
+    }
+
+    /// Static keys, so that the client asks nobody for any.
+    pub fn archive_at(endpoint: &str, command: Rimba) -> Rimba {
+        let keyed = command.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", KEY);
+        keyed.env("AWS_ENDPOINT", endpoint).env("AWS_ALLOW_HTTP", "true").env("RIMBA_ARCHIVE_URL", "s3://bucket/rimba")
+    }
+}
+
+fn curl() -> tokio::process::Command {
+    let mut curl = tokio::process::Command::new("curl");
+    curl.args(["-sf", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", &format!("{KEY}:{KEY}")]);
+    curl.args(["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
+    curl
 }
 
 impl Drop for S3 {

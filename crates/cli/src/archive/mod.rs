@@ -16,7 +16,7 @@ pub use self::{export::Export, import::Import, restore::Restore};
 
 const FORMAT: u32 = 1;
 /// The keys that are not a cache. Without the meter, a moved store would spend its credits again.
-const KEYS: [&str; 1] = ["tatum:credits"];
+const KEYS: [&str; 1] = [rimba_streams::CREDITS];
 
 /// An export is a header, the sightings, the ledger, the keys and an end. Bytes are in base64.
 #[derive(Serialize, Deserialize)]

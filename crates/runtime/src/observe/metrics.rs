@@ -47,7 +47,7 @@ impl Metrics {
         self.stream_lag.get_or_create_owned(&[("reader", service), ("stream", stream.key())])
     }
 
-    pub(crate) fn lease(&self, name: &'static str) -> Gauge {
+    pub fn lease(&self, name: &'static str) -> Gauge {
         self.leases.get_or_create_owned(&[("lease", name)])
     }
 

@@ -1,98 +1,83 @@
 //! The archive: a tier behind the store, which readers do not see.
 //!
-//! It holds the whole ledger, and the sightings that the ledger's last entry goes on from. The store
-//! always keeps one entry that the archive has too, which shows that they are of the same ledger.
+//! It holds the whole ledger, and the sightings that the ledger's last entry goes on from. One store
+//! owns it. Nothing automatic replaces a ledger entry in either: the archive only extends a store that
+//! is a prefix of it, and when the two differ, both are kept until a person decides.
 
+mod bucket;
+mod connect;
+mod credits;
+mod dropped;
 mod keep;
-mod mend;
+mod repair;
 mod segment;
 mod shelf;
+mod standing;
+mod take_over;
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{collections::VecDeque, sync::Arc};
+
+use object_store::path::Path;
+use parking_lot::Mutex;
+
+use self::{
+    bucket::Bucket,
+    dropped::Lineage,
+    shelf::{Segment, Shelf},
 };
-
-use object_store::{ObjectStore, ObjectStoreExt, path::Path};
-
-use self::shelf::{Shelf, in_time};
-use crate::{Entry, Error, Store, Stream};
+pub use self::{credits::CREDITS, standing::Standing, take_over::TakenOver};
+use crate::{Error, Store, Stream};
 
 pub struct Archive {
-    objects: Arc<dyn ObjectStore>,
+    bucket: Arc<Bucket>,
     /// The store without its archive.
     store: Store,
     rounds: Shelf,
     sightings: Shelf,
     /// How many of the ledger's entries the store keeps.
     keep: u64,
-    /// The store was seen to have dropped the ledger's entries before this one.
-    floor: AtomicU64,
+    /// Held while a segment is on its way.
+    writing: tokio::sync::Mutex<()>,
+    lineage: Mutex<Option<Arc<Lineage>>>,
+    /// The dropped entries that were read last, the newest of them first.
+    cache: Mutex<VecDeque<Segment>>,
+    saved_credits: Mutex<Vec<u8>>,
 }
 
 impl Archive {
     pub(crate) fn open(store: Store, url: &str, keep: u64) -> Result<Self, Error> {
-        let objects = shelf::open(url)?;
-        let [sightings, rounds] = Stream::ALL.map(|stream| Shelf::new(objects.clone(), stream));
-        Ok(Self { objects, store, rounds, sightings, keep, floor: AtomicU64::new(0) })
+        let bucket = Arc::new(Bucket::open(url)?);
+        Ok(Self {
+            rounds: Shelf::new(bucket.clone(), Stream::Rounds),
+            sightings: Shelf::new(bucket.clone(), Stream::Sightings),
+            bucket,
+            store,
+            keep,
+            writing: Default::default(),
+            lineage: Mutex::default(),
+            cache: Mutex::default(),
+            saved_credits: Mutex::default(),
+        })
+    }
+
+    /// Fails unless the archive takes conditional writes and deletes. It leaves nothing behind.
+    pub async fn try_write(&self) -> Result<(), Error> {
+        self.bucket.try_write().await
     }
 
     /// A value that is only a cache, and too large to keep in the store.
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
-        in_time(async {
-            match self.objects.get(&cached(key)).await {
-                Err(object_store::Error::NotFound { .. }) => Ok(None),
-                found => Ok(Some(found?.bytes().await?.into())),
-            }
-        })
-        .await
+        Ok(self.bucket.get(&cached(key)).await?.map(Into::into))
     }
 
     pub async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error> {
-        in_time(self.objects.put(&cached(key), value.into())).await.map(drop)
+        self.confirm_ours().await?;
+        self.bucket.put(&cached(key), value.into()).await
     }
 
+    /// Leaves another store's archive as it is.
     pub async fn delete(&self, key: &str) -> Result<(), Error> {
-        in_time(async {
-            match self.objects.delete(&cached(key)).await {
-                Err(object_store::Error::NotFound { .. }) => Ok(()),
-                deleted => deleted,
-            }
-        })
-        .await
-    }
-
-    /// The ledger's entries after this one: what `stored` gives, unless the store has dropped them.
-    pub(crate) async fn read(
-        &self,
-        after: u64,
-        limit: usize,
-        stored: impl Future<Output = Result<Vec<Entry>, Error>>,
-    ) -> Result<Vec<Entry>, Error> {
-        if after + 1 >= self.floor.load(Relaxed) {
-            let entries = stored.await?;
-            match entries.first().map(|first| first.position.index).filter(|first| *first > after + 1) {
-                Some(floor) => self.floor.store(floor, Relaxed),
-                None => return Ok(entries),
-            }
-        }
-        let segment = self.rounds.holding(after + 1).await?;
-        Ok(segment.iter().skip_while(|entry| entry.position.index <= after).take(limit).cloned().collect())
-    }
-
-    /// Fills in the ledger's entries that the store has dropped.
-    pub(crate) async fn fill(&self, indexes: &[u64], found: &mut [Option<Entry>]) -> Result<(), Error> {
-        let mut lacking: Vec<_> =
-            indexes.iter().copied().zip(found).filter(|(index, found)| *index > 0 && found.is_none()).collect();
-        if lacking.is_empty() {
-            return Ok(());
-        }
-        let floor = self.store.oldest(Stream::Rounds).await?.index;
-        lacking.sort_by_key(|(index, _)| *index);
-        for (index, found) in lacking.into_iter().filter(|(index, _)| *index < floor) {
-            *found = Some(self.rounds.entry(index).await?);
-        }
-        Ok(())
+        if self.is_ours().await? { self.bucket.delete(&cached(key)).await } else { Ok(()) }
     }
 }
 

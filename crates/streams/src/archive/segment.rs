@@ -26,16 +26,17 @@ pub(super) fn encode(entries: &[Entry]) -> io::Result<Vec<u8>> {
     out.into_inner()?.finish()
 }
 
-/// Gives at least one entry, numbered from `first`, each of which follows from the one before.
-pub(super) fn decode(file: &[u8], first: u64) -> io::Result<Vec<Entry>> {
+/// Gives at least one entry, each of which follows from the one before.
+pub(super) fn decode(file: &[u8]) -> io::Result<Vec<Entry>> {
     let mut plain = Vec::new();
     GzDecoder::new(file).take(MOST_BYTES).read_to_end(&mut plain)?;
     let mut rest = Bytes::from(plain);
-    if take(&mut rest, MAGIC.len())? != MAGIC || rest.try_get_u64()? != first {
-        return Err(io::Error::other("it does not start as a segment of this name does"));
+    if take(&mut rest, MAGIC.len())? != MAGIC {
+        return Err(io::Error::other("it does not start as a segment does"));
     }
+    let first = rest.try_get_u64()?;
     let (mut entries, mut previous) = (Vec::new(), (first == 1).then_some(Position::START));
-    for index in first.. {
+    for index in first..u64::MAX {
         let mut position = Position { index, ..Position::START };
         rest.try_copy_to_slice(&mut position.hash)?;
         let length = rest.try_get_u32()?;
@@ -50,7 +51,7 @@ pub(super) fn decode(file: &[u8], first: u64) -> io::Result<Vec<Entry>> {
             break;
         }
     }
-    Ok(entries)
+    if entries.is_empty() { Err(io::Error::other("it has no entry")) } else { Ok(entries) }
 }
 
 fn take(rest: &mut Bytes, length: usize) -> io::Result<Bytes> {

@@ -1,161 +1,149 @@
-//! One stream's segments in an object store. Each is named by its first entry's number, and is only
+//! One stream's segments in the bucket. Each is named by its first entry's number, and is only
 //! ever created, so two writers cannot make segments that overlap.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
 
-use futures::TryStreamExt;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode, local::LocalFileSystem, path::Path, prefix::PrefixStore};
+use futures::future::join_all;
+use object_store::path::Path;
 use parking_lot::Mutex;
-use url::Url;
 
-use super::segment;
+use super::{bucket::Bucket, segment};
 use crate::{Entry, Error, Position, Stream};
 
-const TIMEOUT: Duration = Duration::from_secs(20);
-const CACHED: usize = 4;
-const SUFFIX: &str = ".segment.gz";
+pub(super) const SUFFIX: &str = ".segment.gz";
+/// The most entries in a segment of the ledger. It is read whole, so it is kept small enough to fetch for one round.
+pub(super) const LEDGER_SEGMENT: u64 = 2_000;
+/// Segments are fetched this many at once, or fewer if they would hold over `RUN_ENTRIES`.
+pub(super) const RUN: usize = 64;
+pub(super) const RUN_ENTRIES: u64 = 4_000;
 
 pub(super) type Segment = Arc<[Entry]>;
 
-/// A cloud's keys, region and endpoint come from its usual variables, such as AWS_ACCESS_KEY_ID.
-pub(super) fn open(text: &str) -> Result<Arc<dyn ObjectStore>, Error> {
-    let refused = |cause: &dyn std::fmt::Display| {
-        Error::Refused(format!(
-            "archive.url is not usable ({cause}): give file:///FOLDER, s3://BUCKET/PREFIX or gs://BUCKET/PREFIX"
-        ))
-    };
-    let url = Url::parse(text).map_err(|cause| refused(&cause))?;
-    let (objects, prefix): (Box<dyn ObjectStore>, Path) = match url.scheme() {
-        "file" => {
-            let folder = url.to_file_path().map_err(|()| refused(&"its path is not absolute"))?;
-            (
-                Box::new(LocalFileSystem::new().with_fsync(true)),
-                Path::from_absolute_path(folder).map_err(|cause| refused(&cause))?,
-            )
-        }
-        "s3" | "gs" => {
-            let variables =
-                std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-            let settings = variables.filter(|(name, _)| name.starts_with("AWS_") || name.starts_with("GOOGLE_"));
-            object_store::parse_url_opts(&url, settings.map(|(name, value)| (name.to_ascii_lowercase(), value)))
-                .map_err(|cause| refused(&cause))?
-        }
-        _ => return Err(refused(&"its scheme is not known")),
-    };
-    Ok(Arc::new(PrefixStore::new(objects, prefix)))
+/// Segments by their first entry's number.
+#[derive(Clone, Default)]
+pub(super) struct Listing(pub BTreeMap<u64, Path>);
+
+/// A segment that is yet to be fetched.
+pub(super) struct File {
+    /// 0 where its name does not say.
+    pub first: u64,
+    pub name: Path,
+    /// The next segment's first number.
+    pub next: Option<u64>,
+}
+
+impl Listing {
+    /// The segment that should hold this entry, and all after it.
+    pub fn files_from(&self, index: u64) -> impl Iterator<Item = File> {
+        let start = self.0.range(..=index).next_back().map_or(index, |(first, _)| *first);
+        self.0.range(start..).map(|(&first, name)| File {
+            first,
+            name: name.clone(),
+            next: self.0.range(first + 1..).next().map(|(next, _)| *next),
+        })
+    }
+
+    pub fn holding(&self, index: u64) -> Option<File> {
+        self.files_from(index).next().filter(|file| file.first <= index)
+    }
+
+    pub fn newest(&self) -> Option<File> {
+        self.holding(u64::MAX - 1)
+    }
 }
 
 pub(super) struct Shelf {
-    objects: Arc<dyn ObjectStore>,
+    bucket: Arc<Bucket>,
     pub stream: Stream,
-    /// Each segment's first number, ascending, as last listed.
-    listed: Mutex<Vec<u64>>,
-    /// The segments that were read last, the newest of them first.
-    cache: Mutex<VecDeque<Segment>>,
+    /// As last listed whole.
+    listed: Mutex<Arc<Listing>>,
 }
 
 impl Shelf {
-    pub fn new(objects: Arc<dyn ObjectStore>, stream: Stream) -> Self {
-        Self { objects, stream, listed: Mutex::default(), cache: Mutex::default() }
-    }
-
-    fn folder(&self) -> &'static str {
-        self.stream.key().trim_start_matches("rimba:")
+    pub fn new(bucket: Arc<Bucket>, stream: Stream) -> Self {
+        Self { bucket, stream, listed: Mutex::default() }
     }
 
     pub fn name(&self, first: u64) -> Path {
-        format!("{}/{first:020}{SUFFIX}", self.folder()).into()
+        format!("{}/{first:020}{SUFFIX}", self.stream.name()).into()
     }
 
-    /// The first number of every segment. The ledger's are many and never deleted, so only its newest are listed again.
-    pub async fn list(&self) -> Result<Vec<u64>, Error> {
-        let mut firsts = if self.stream == Stream::Rounds { self.listed.lock().clone() } else { Vec::new() };
-        let newest = firsts.pop();
-        firsts.extend(self.list_from(newest.unwrap_or(1)).await?);
-        if newest.is_some_and(|newest| !firsts.contains(&newest)) {
-            firsts = self.list_from(1).await?;
+    /// The segments from the one with this number on.
+    pub async fn list_from(&self, first: u64) -> Result<Listing, Error> {
+        let names = self.bucket.list(self.stream.name(), &self.name(first.saturating_sub(1))).await?;
+        let numbered = |name: Path| Some((name.filename()?.strip_suffix(SUFFIX)?.parse().ok()?, name));
+        Ok(Listing(names.into_iter().filter_map(numbered).collect()))
+    }
+
+    /// The ledger's segments from the one with this entry on. All of a year's would take 58 pages.
+    pub async fn list_near(&self, index: u64) -> Result<Listing, Error> {
+        let near = self.list_from(index.saturating_sub(LEDGER_SEGMENT)).await?;
+        if near.0.is_empty() && index > LEDGER_SEGMENT { self.list_from(1).await } else { Ok(near) }
+    }
+
+    /// Every segment up to the one with this entry. The listing is kept, and only extended.
+    pub async fn list_through(&self, index: u64) -> Result<Arc<Listing>, Error> {
+        let mut listed = self.listed.lock().clone();
+        let newest = listed.newest().map_or(0, |newest| newest.first);
+        if newest <= index {
+            Arc::make_mut(&mut listed).0.extend(self.list_from(newest).await?.0);
+            *self.listed.lock() = listed.clone();
         }
-        self.listed.lock().clone_from(&firsts);
-        Ok(firsts)
+        Ok(listed)
     }
 
-    async fn list_from(&self, first: u64) -> Result<Vec<u64>, Error> {
-        let listing = self.objects.list_with_offset(Some(&self.folder().into()), &self.name(first - 1));
-        let numbers = listing.try_filter_map(async |object| {
-            Ok(object.location.filename().and_then(|name| name.strip_suffix(SUFFIX)?.parse::<u64>().ok()))
-        });
-        let mut firsts: Vec<u64> = in_time(numbers.try_collect()).await?;
-        firsts.sort_unstable();
-        Ok(firsts)
+    /// For when segments may have been set aside.
+    pub fn forget_listing(&self) {
+        *self.listed.lock() = Arc::default();
     }
 
-    /// Where the stream's archive ends.
-    pub async fn head(&self) -> Result<Position, Error> {
-        let Some(&last) = self.list().await?.last() else { return Ok(Position::START) };
-        Ok(end(&self.fetch(last).await?))
+    /// Where the listed segments end.
+    pub async fn end(&self, listing: &Listing) -> Result<Position, Error> {
+        let Some(newest) = listing.newest() else { return Ok(Position::START) };
+        Ok(end(&self.fetch(&newest).await?))
     }
 
-    /// Reads a segment from the object store, never from the cache.
-    pub async fn fetch(&self, first: u64) -> Result<Segment, Error> {
-        let name = self.name(first);
-        let file = in_time(async { self.objects.get(&name).await?.bytes().await }).await?;
-        let decoded =
-            tokio::task::spawn_blocking(move || segment::decode(&file, first)).await.map_err(Into::into).flatten();
-        decoded
-            .map(Into::into)
-            .map_err(|cause| self.damaged(first, format_args!("the archive's segment {name} is damaged: {cause}")))
+    pub async fn entry(&self, listing: &Listing, index: u64) -> Result<Option<Entry>, Error> {
+        let Some(file) = listing.holding(index) else { return Ok(None) };
+        Ok(self.find(&file).await?.and_then(|segment| entry_of(&segment, index).cloned()))
     }
 
-    /// The segment with this entry.
-    pub async fn holding(&self, index: u64) -> Result<Segment, Error> {
-        let holds = |segment: &Segment| (segment[0].position.index..=end(segment).index).contains(&index);
-        if let Some(cached) = self.cache.lock().iter().find(|segment| holds(segment)) {
-            return Ok(cached.clone());
+    pub async fn fetch(&self, file: &File) -> Result<Segment, Error> {
+        self.find(file).await?.ok_or_else(|| Error::Unavailable(format!("the archive has no {}", file.name)))
+    }
+
+    /// `None` if it is gone since it was listed.
+    pub async fn find(&self, File { first, name, .. }: &File) -> Result<Option<Segment>, Error> {
+        let Some(bytes) = self.bucket.get(name).await? else { return Ok(None) };
+        let decoded = tokio::task::spawn_blocking(move || segment::decode(&bytes)).await.map_err(Into::into).flatten();
+        match decoded {
+            Ok(entries) if *first == 0 || entries[0].position.index == *first => Ok(Some(entries.into())),
+            Ok(_) => Err(self.damaged(*first, format_args!("the archive's segment {name} has another's name"))),
+            Err(cause) => Err(self.damaged(*first, format_args!("the archive's segment {name} is damaged: {cause}"))),
         }
-        let mut firsts = self.listed.lock().clone();
-        if firsts.last().is_none_or(|last| *last <= index) {
-            firsts = self.list().await?;
-        }
-        let Some(&first) = firsts.iter().rfind(|first| **first <= index) else {
-            return Err(Error::Unavailable(format!(
-                "the archive has no segment with entry {index} of {}: check archive.url",
-                self.stream
-            )));
-        };
-        let segment = Some(self.fetch(first).await?).filter(holds);
-        let segment = segment.ok_or_else(|| {
-            self.damaged(index, format_args!("the archive lacks the segment after {}", self.name(first)))
-        })?;
-        let mut cache = self.cache.lock();
-        cache.truncate(CACHED - 1);
-        cache.push_front(segment.clone());
-        Ok(segment)
     }
 
-    pub async fn entry(&self, index: u64) -> Result<Entry, Error> {
-        let segment = self.holding(index).await?;
-        let Entry { position, payload } = &segment[(index - segment[0].position.index) as usize];
-        // A copy, since a slice would keep the whole segment in memory.
-        Ok(Entry { position: *position, payload: payload.to_vec().into() })
+    /// Takes the first of these segments, as many as are fetched at once.
+    pub async fn fetch_run(&self, files: &mut VecDeque<File>) -> Vec<Result<Segment, Error>> {
+        let (mut run, mut entries) = (Vec::new(), 0);
+        while let Some(file) = files.pop_front_if(|_| run.len() < RUN && entries < RUN_ENTRIES) {
+            entries += file.next.map_or(1, |next| next - file.first);
+            run.push(async move { self.fetch(&file).await });
+        }
+        join_all(run).await
     }
 
     /// Writes a segment, and returns where the one with that name ends, which may be another writer's.
     pub async fn create(&self, entries: Vec<Entry>) -> Result<Position, Error> {
         let first = entries[0].position.index;
-        let file = tokio::task::spawn_blocking(move || segment::encode(&entries)).await.map_err(Into::into).flatten();
-        let file = file.map_err(|cause| Error::Unavailable(format!("a segment cannot be encoded: {cause}")))?;
-        let put = async {
-            match self.objects.put_opts(&self.name(first), file.into(), PutMode::Create.into()).await {
-                Err(object_store::Error::AlreadyExists { .. }) => Ok(()),
-                put => put.map(drop),
-            }
-        };
-        in_time(put).await?;
-        Ok(end(&self.fetch(first).await?))
-    }
-
-    pub async fn delete(&self, first: u64) -> Result<(), Error> {
-        in_time(self.objects.delete(&self.name(first))).await
+        let bytes = tokio::task::spawn_blocking(move || segment::encode(&entries)).await.map_err(Into::into).flatten();
+        let bytes = bytes.map_err(|cause| Error::Unavailable(format!("a segment cannot be encoded: {cause}")))?;
+        let file = File { first, name: self.name(first), next: None };
+        self.bucket.create(&file.name, bytes.into()).await?;
+        Ok(end(&self.fetch(&file).await?))
     }
 
     pub fn damaged(&self, index: u64, cause: impl std::fmt::Display) -> Error {
@@ -167,8 +155,6 @@ pub(super) fn end(entries: &[Entry]) -> Position {
     entries.last().map_or(Position::START, |entry| entry.position)
 }
 
-pub(super) async fn in_time<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T, Error> {
-    let answer = tokio::time::timeout(TIMEOUT, request).await;
-    let answer = answer.map_err(|_| Error::Unavailable(format!("the archive gave no answer within {TIMEOUT:?}")))?;
-    answer.map_err(|cause| Error::Unavailable(format!("the archive failed: {cause}")))
+pub(super) fn entry_of(segment: &[Entry], index: u64) -> Option<&Entry> {
+    segment.get(index.checked_sub(segment.first()?.position.index)? as usize)
 }

@@ -60,11 +60,6 @@ impl Server {
         matches!(self.client, Kind::Cluster(_))
     }
 
-    /// A script may touch only one of a cluster's slots, so there every key is hashed by `rimba` alone.
-    pub fn key(&self, key: &str) -> String {
-        if self.is_cluster() { key.replacen("rimba", "{rimba}", 1) } else { key.into() }
-    }
-
     pub async fn connect(&self) -> RedisResult<Connection> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(CONNECT_TIMEOUT))

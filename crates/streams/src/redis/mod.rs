@@ -1,27 +1,31 @@
 //! The store on Redis 7 or Valkey, alone or as a cluster.
 //! There are no consumer groups: every reader keeps its own place.
 
+mod append;
 mod connection;
 mod scripts;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use redis::{
-    InfoDict, RedisError, Value,
+    InfoDict, RedisError, RedisResult, Value,
     cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr},
     cmd,
 };
 
 use self::{
     connection::{Connection, Kind, Server},
-    scripts::{APPEND, LEASE, NOTHING, REPLACE, SWAP},
+    scripts::{LEASE, NOTHING, SWAP, TOUCH},
 };
 
 use crate::{
     Entry, Error, Position, Stream,
-    store::{Backend, Tail},
+    backend::{Backend, Sightings, Tail},
 };
 
 /// An id, and its fields and values in turn.
@@ -31,6 +35,8 @@ pub(crate) struct Redis {
     server: Server,
     /// Made when first needed, and again after it fails.
     shared: Mutex<Option<Connection>>,
+    /// Whether keys start with `{rimba}`, which puts them all in one slot. Known from the first connection on.
+    is_tagged: OnceLock<bool>,
 }
 
 impl Redis {
@@ -39,7 +45,11 @@ impl Redis {
         let refused = |cause: RedisError| {
             Error::Refused(format!("redis_url is not usable ({cause}): give one such as redis://127.0.0.1:6379"))
         };
-        Ok(Self { server: Server::new(url, password).map_err(refused)?, shared: Mutex::default() })
+        Ok(Self {
+            server: Server::new(url, password).map_err(refused)?,
+            shared: Mutex::default(),
+            is_tagged: OnceLock::new(),
+        })
     }
 
     async fn connection(&self) -> Result<Connection, Error> {
@@ -47,19 +57,38 @@ impl Redis {
             return Ok(connection);
         }
         let mut connection = self.server.connect().await.map_err(|cause| self.failure(cause))?;
-        // A cluster refuses these two keys together, whichever of its nodes this is and whoever asks.
-        let probe = cmd("EXISTS").arg(&Stream::ALL.map(|stream| self.key(stream))).exec_async(&mut connection).await;
-        probe.map_err(|cause| self.failure(cause))?;
+        let is_tagged = self.needs_tags(&mut connection).await.map_err(|cause| self.failure(cause))?;
+        self.is_tagged.get_or_init(|| is_tagged);
         Ok(self.shared.lock().get_or_insert(connection).clone())
     }
 
-    fn key(&self, stream: Stream) -> String {
-        self.server.key(stream.key())
+    /// A script may touch only one slot of a cluster. That holds too for one behind a plain address, as on Azure.
+    async fn needs_tags(&self, connection: &mut Connection) -> RedisResult<bool> {
+        if self.server.is_cluster() {
+            return Ok(true);
+        }
+        // Any other cluster refuses these two keys together, whichever of its nodes this is and whoever asks.
+        let keys = Stream::ALL.map(Stream::key);
+        cmd("EXISTS").arg(&keys).exec_async(connection).await?;
+        match TOUCH.key(&keys).invoke_async::<()>(connection).await {
+            Err(cause) if cause.code() == Some("CROSSSLOT") => Ok(true),
+            // A user who may run no script can still read.
+            Err(cause) if cause.code() == Some("NOPERM") => Ok(false),
+            answer => answer.map(|()| false),
+        }
+    }
+
+    async fn key(&self, key: &str) -> Result<String, Error> {
+        if self.is_tagged.get().is_none() {
+            self.connection().await?;
+        }
+        Ok(if self.is_tagged.get() == Some(&true) { key.replacen("rimba", "{rimba}", 1) } else { key.into() })
     }
 
     fn failure(&self, cause: RedisError) -> Error {
         let address = &self.server.address;
-        if !self.server.is_cluster() && matches!(cause.code(), Some("CROSSSLOT" | "MOVED" | "CLUSTERDOWN")) {
+        let takes_it_for_plain = !self.server.is_cluster() && self.is_tagged.get() != Some(&true);
+        if takes_it_for_plain && matches!(cause.code(), Some("CROSSSLOT" | "MOVED" | "CLUSTERDOWN")) {
             return Error::Refused(format!(
                 "Redis at {address} is a cluster: give redis_url as redis+cluster://{address}, or rediss+cluster:// for TLS"
             ));
@@ -87,8 +116,10 @@ impl Redis {
         let answer = match self.connection().await? {
             Kind::Plain(mut connection) => connection.send_packed_command(&cmd("INFO")).await,
             Kind::Cluster(mut connection) => {
-                let ours =
-                    SingleNodeRoutingInfo::SpecificNode(Route::with_key(self.key(Stream::Rounds), SlotAddr::Master));
+                let ours = SingleNodeRoutingInfo::SpecificNode(Route::with_key(
+                    self.key(Stream::Rounds.key()).await?,
+                    SlotAddr::Master,
+                ));
                 connection.route_command(cmd("INFO"), RoutingInfo::SingleNode(ours)).await
             }
         };
@@ -123,7 +154,8 @@ fn entries(stream: Stream, raw: Vec<Raw>) -> Result<Vec<Entry>, Error> {
 #[async_trait]
 impl Backend for Redis {
     async fn last(&self, stream: Stream) -> Result<Option<Entry>, Error> {
-        let raw = self.query(cmd("XREVRANGE").arg(self.key(stream)).arg(&["+", "-", "COUNT", "1"])).await?;
+        let raw =
+            self.query(cmd("XREVRANGE").arg(self.key(stream.key()).await?).arg(&["+", "-", "COUNT", "1"])).await?;
         Ok(entries(stream, raw)?.pop())
     }
 
@@ -132,20 +164,9 @@ impl Backend for Redis {
         stream: Stream,
         after: Position,
         new: &[Entry],
-        input: Position,
+        sightings: Sightings<'_>,
     ) -> Result<Option<Position>, Error> {
-        let mut script = APPEND.key(self.key(stream));
-        script.key(self.key(Stream::Sightings));
-        script.arg(id(after.index)).arg(&after.hash[..]).arg(id(input.index)).arg(&input.hash[..]);
-        for entry in new {
-            script.arg(id(entry.position.index)).arg(&entry.position.hash[..]).arg(&entry.payload[..]);
-        }
-        let answer = script.invoke_async::<Option<Vec<Raw>>>(&mut self.connection().await?).await.map_err(|cause| {
-            match cause.code() {
-                Some("DIVERGED") => Error::Diverged { stream: Stream::Sightings, position: input },
-                _ => self.failure(cause),
-            }
-        });
+        let answer = self.append_entries(stream, after, new, sightings).await;
         let Some(last) = answer? else { return Ok(None) };
         Ok(Some(entries(stream, last)?.pop().map_or(Position::START, |entry| entry.position)))
     }
@@ -154,16 +175,20 @@ impl Backend for Redis {
         entries(
             stream,
             self.query(
-                cmd("XRANGE").arg(self.key(stream)).arg(format!("({}", id(after))).arg(&["+", "COUNT"]).arg(limit),
+                cmd("XRANGE")
+                    .arg(self.key(stream.key()).await?)
+                    .arg(format!("({}", id(after)))
+                    .arg(&["+", "COUNT"])
+                    .arg(limit),
             )
             .await?,
         )
     }
 
     async fn pick(&self, stream: Stream, indexes: &[u64]) -> Result<Vec<Option<Entry>>, Error> {
-        let mut pipeline = redis::pipe();
+        let (mut pipeline, key) = (redis::pipe(), self.key(stream.key()).await?);
         for index in indexes {
-            pipeline.cmd("XRANGE").arg(self.key(stream)).arg(id(*index)).arg(id(*index));
+            pipeline.cmd("XRANGE").arg(&key).arg(id(*index)).arg(id(*index));
         }
         let found: Vec<Vec<Raw>> =
             pipeline.query_async(&mut self.connection().await?).await.map_err(|cause| self.failure(cause))?;
@@ -175,42 +200,32 @@ impl Backend for Redis {
     }
 
     async fn trim(&self, stream: Stream, keep_from: u64) -> Result<(), Error> {
-        self.query(cmd("XTRIM").arg(self.key(stream)).arg("MINID").arg(id(keep_from))).await
+        self.query(cmd("XTRIM").arg(self.key(stream.key()).await?).arg("MINID").arg(id(keep_from))).await
     }
 
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
-        self.query(cmd("GET").arg(self.server.key(key))).await
+        self.query(cmd("GET").arg(self.key(key).await?)).await
     }
 
     async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), Error> {
-        self.query(cmd("SET").arg(self.server.key(key)).arg(value)).await
+        self.query(cmd("SET").arg(self.key(key).await?).arg(value)).await
     }
 
     async fn delete(&self, key: &str) -> Result<(), Error> {
-        self.query(cmd("DEL").arg(self.server.key(key))).await
+        self.query(cmd("DEL").arg(self.key(key).await?)).await
     }
 
     async fn swap(&self, key: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool, Error> {
-        self.invoke(SWAP.key(self.server.key(key)).arg(new).arg(old)).await
+        self.invoke(SWAP.key(self.key(key).await?).arg(new).arg(old)).await
     }
 
     async fn lease(&self, key: &str, holder: &str, ttl: Duration) -> Result<bool, Error> {
-        self.invoke(LEASE.key(self.server.key(key)).arg(holder).arg(ttl.as_millis().to_string())).await
-    }
-
-    async fn replace(&self, head: Position, streams: [&[Entry]; 2]) -> Result<bool, Error> {
-        let mut script = REPLACE.key(&Stream::ALL.map(|stream| self.key(stream)));
-        script.arg(id(head.index)).arg(&head.hash[..]);
-        for (key, entries) in (1..).zip(streams) {
-            for entry in entries {
-                script.arg(key).arg(id(entry.position.index)).arg(&entry.position.hash[..]).arg(&entry.payload[..]);
-            }
-        }
-        self.invoke(&script).await
+        self.invoke(LEASE.key(self.key(key).await?).arg(holder).arg(ttl.as_millis().to_string())).await
     }
 
     async fn check_writable(&self) -> Result<(), Error> {
-        self.invoke(&NOTHING.key(&Stream::ALL.map(|stream| self.key(stream)))).await
+        let (sightings, rounds) = (self.key(Stream::Sightings.key()).await?, self.key(Stream::Rounds.key()).await?);
+        self.invoke(NOTHING.key(sightings).key(rounds)).await
     }
 
     async fn warnings(&self) -> Result<Vec<String>, Error> {
@@ -272,7 +287,7 @@ impl Tail for RedisTail {
             .arg("BLOCK")
             .arg(wait.as_millis().to_string())
             .arg("STREAMS")
-            .arg(self.redis.key(self.stream))
+            .arg(self.redis.key(self.stream.key()).await?)
             .arg(id(after));
         let streams: Option<Vec<(String, Vec<Raw>)>> = read.query_async(&mut connection).await.map_err(unavailable)?;
         self.connection = Some(connection);

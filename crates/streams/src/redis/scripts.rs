@@ -5,26 +5,54 @@ use std::sync::LazyLock;
 
 use redis::Script;
 
-/// ARGV is the expected last id and hash, those of an entry that the second key must hold, and then
-/// an id, hash and payload for each entry.
+/// The start of both appends. KEYS are the stream and the sightings. ARGV starts with the stream's expected
+/// last id and hash, and then those of an entry that the sightings must hold.
+const CONDITION: &str = r"#!lua
+    local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1]
+    if last and (last[1] ~= ARGV[1] or last[2][2] ~= ARGV[2]) then return {last} end
+    if not last and ARGV[1] ~= '0-0' then return {} end
+    if ARGV[3] ~= '0-0' then
+        local input = redis.call('XRANGE', KEYS[2], ARGV[3], ARGV[3])[1]
+        if not input or input[2][2] ~= ARGV[4] then return redis.error_reply('DIVERGED input') end
+    end";
+
+/// ARGV goes on with an id, hash and payload for each entry.
 pub static APPEND: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        r"#!lua
-        local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1]
-        if last and (last[1] ~= ARGV[1] or last[2][2] ~= ARGV[2]) then return {last} end
-        if not last and ARGV[1] ~= '0-0' then return {} end
-        if ARGV[3] ~= '0-0' then
-            local input = redis.call('XRANGE', KEYS[2], ARGV[3], ARGV[3])[1]
-            if not input or input[2][2] ~= ARGV[4] then return redis.error_reply('DIVERGED input') end
-        end
+    Script::new(&format!(
+        r"{CONDITION}
         for i = 5, #ARGV, 3 do redis.call('XADD', KEYS[1], ARGV[i], 'h', ARGV[i + 1], 'e', ARGV[i + 2]) end
-        return false",
-    )
+        return false"
+    ))
+});
+
+/// KEYS go on with a draft of the entries, and perhaps one of new sightings. ARGV goes on with their lengths.
+pub static APPEND_DRAFT: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(&format!(
+        r"{CONDITION}
+        for i = 3, #KEYS do
+            if redis.call('XLEN', KEYS[i]) ~= tonumber(ARGV[i + 2]) then return redis.error_reply('LOST a draft') end
+        end
+        local function replace(key, draft)
+            redis.call('UNLINK', key)
+            if redis.call('EXISTS', draft) == 1 then
+                redis.call('RENAME', draft, key)
+                redis.call('PERSIST', key)
+            end
+        end
+        if not last then replace(KEYS[1], KEYS[3]) end
+        local page = redis.call('XRANGE', KEYS[3], '-', '+', 'COUNT', 1000)
+        while #page > 0 do
+            for _, entry in ipairs(page) do redis.call('XADD', KEYS[1], entry[1], unpack(entry[2])) end
+            page = redis.call('XRANGE', KEYS[3], '(' .. page[#page][1], '+', 'COUNT', 1000)
+        end
+        if KEYS[4] then replace(KEYS[2], KEYS[4]) end
+        return false"
+    ))
 });
 
 pub static SWAP: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
-        r"#!lua
+        r"#!lua flags=allow-oom
         if redis.call('GET', KEYS[1]) ~= (ARGV[2] or false) then return 0 end
         redis.call('SET', KEYS[1], ARGV[1])
         return 1",
@@ -43,20 +71,8 @@ pub static LEASE: LazyLock<Script> = LazyLock::new(|| {
     )
 });
 
-/// KEYS are the sightings and the ledger. ARGV is the ledger's expected last id and hash, and then a
-/// key's number, an id, a hash and a payload for each entry.
-pub static REPLACE: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        r"#!lua
-        local last = redis.call('XREVRANGE', KEYS[2], '+', '-', 'COUNT', 1)[1]
-        if (last and last[1] or '0-0') ~= ARGV[1] or (last and last[2][2] ~= ARGV[2]) then return 0 end
-        redis.call('UNLINK', KEYS[1], KEYS[2])
-        for i = 3, #ARGV, 4 do
-            redis.call('XADD', KEYS[tonumber(ARGV[i])], ARGV[i + 1], 'h', ARGV[i + 2], 'e', ARGV[i + 3])
-        end
-        return 1",
-    )
-});
-
 /// Given both streams' keys, it is refused wherever an append would be.
 pub static NOTHING: LazyLock<Script> = LazyLock::new(|| Script::new("#!lua\nreturn 1"));
+
+/// Refused only where its keys are in different slots.
+pub static TOUCH: LazyLock<Script> = LazyLock::new(|| Script::new("#!lua flags=no-writes\nreturn 1"));

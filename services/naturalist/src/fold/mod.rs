@@ -8,6 +8,7 @@ mod absorb;
 mod commit;
 mod decide;
 mod fit;
+mod repair;
 mod start;
 mod upkeep;
 
@@ -103,6 +104,7 @@ impl Fold<'_> {
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let leads = *leading.borrow_and_update();
+            self.repair(leads).await?;
             self.fit(leads);
             ledger.take_if(|_| self.is_sole_writer(leads));
             let next = if leads { self.lead().await? } else { Next::News };

@@ -30,8 +30,7 @@ impl<'a> Fold<'a> {
             worker.forget();
         }
         let store = replica.context.store.clone();
-        // A store that lost its tail may have lost archived entries, and must not get others in their place.
-        patiently(|| store.check_archive()).await?;
+        replica.needs_repair.store(true, Ordering::Relaxed);
         let snapshots = snapshots(&store, &replica.rules);
         let (mut ledger, mut progress) = (Position::START, Progress::default());
         if let Some((position, (naturalist, recorded))) = patiently(|| snapshots.load()).await? {

@@ -93,6 +93,11 @@ impl Feed {
         let now = self.catch_up().await?;
         let mut cursor = after.unwrap_or(now);
         if !context.store.holds(Stream::Rounds, cursor).await.map_err(field::store_status)? {
+            if let Some(archive) = context.store.archive()
+                && archive.will_restore(cursor).await.map_err(field::store_status)?
+            {
+                return Err(rebuilding());
+            }
             return Err(Status::out_of_range(format!(
                 "after_cursor: this ledger does not hold {cursor}. It is another ledger's, or the store lost its newest entries. \
                  The oldest cursor held is 0 and the newest is {now}"
@@ -155,11 +160,7 @@ impl Feed {
     async fn stored_page(&self, cursor: Position, floor: u64) -> Result<Option<Page>, Error> {
         let store = &self.0.context.store;
         let entries = store.read(Stream::Rounds, cursor.index, PAGE.min((floor - cursor.index) as usize)).await?;
-        let Some(end) = entries
-            .last()
-            .map(|last| last.position)
-            .filter(|_| cursor.next(&entries[0].payload) == entries[0].position)
-        else {
+        let Some(end) = entries.last().map(|last| last.position).filter(|_| entries[0].follows(cursor)) else {
             return Ok(None);
         };
         let records = entries
