@@ -4,7 +4,7 @@ use std::{env, error::Error, fs, path::PathBuf};
 
 use prost::Message;
 
-const FILES: [&str; 3] = ["rimba/v1/naturalist.proto", "rimba/v1/scorer.proto", "rimba/v1/streams.proto"];
+const FILES: [&str; 2] = ["rimba/v1/naturalist.proto", "rimba/v1/scorer.proto"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");

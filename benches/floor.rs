@@ -1,7 +1,7 @@
 //! The floors' servers. Each has a process of its own, as RIMBA's services do, and one thread.
 //!
 //! They speak HTTP/2 through `h2` alone, with no hyper, no tonic and no task for a request, and they
-//! send only bytes that were encoded beforehand. They gather their writes as RIMBA does.
+//! send only bytes that were encoded beforehand.
 
 use std::{
     io::{BufRead, BufReader},
@@ -15,11 +15,11 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use h2::{RecvStream, SendStream, server::SendResponse};
 use parking_lot::Mutex;
 use prost::Message;
-use rimba_runtime::server::gather::{Gathering, gathered};
 use sui_rpc::proto::sui::rpc::v2::{self as sui, subscription_service_client::SubscriptionServiceClient};
 use tokio::net::{TcpListener, TcpStream};
 use tonic::{Streaming, transport::Channel};
 
+use crate::gather::{Gathering, gathered};
 use crate::raw::{self, Client};
 
 const LOAD: &str = "/floor/Load";

@@ -47,7 +47,7 @@ pub async fn write(store: &Store, rounds: u64) -> Traffic {
     head = append(store, Stream::Rounds, head, vec![LedgerEntry::new(Record::Mark, progress).encode()]).await;
     if rounds <= SNAPSHOT_UP_TO {
         let encoded = snapshot::encode(&(&naturalist, progress)).unwrap();
-        rimba_naturalist::snapshots(store, naturalist.rules()).save(head, encoded).await.unwrap();
+        rimba_naturalist::snapshots(store, naturalist.rules()).save(head, &encoded[..]).await.unwrap();
     }
     traffic
 }

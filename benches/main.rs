@@ -6,6 +6,7 @@ mod deployment;
 mod fan_out;
 mod floor;
 mod footprint;
+mod gather;
 mod growth;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/services/harness/mod.rs"]

@@ -8,9 +8,10 @@ use rimba_api::v1::SubscribeCallsRequest;
 use tonic::{
     Status, Streaming,
     client::Grpc,
-    codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder},
+    codec::{Codec, DecodeBuf, Decoder},
     transport::Channel,
 };
+use tonic_prost::ProstEncoder;
 
 use crate::deployment::signed;
 
@@ -36,24 +37,15 @@ struct Lengths<M>(PhantomData<M>);
 impl<M: prost::Message + 'static> Codec for Lengths<M> {
     type Encode = M;
     type Decode = usize;
-    type Encoder = Self;
+    type Encoder = ProstEncoder<M>;
     type Decoder = Self;
 
-    fn encoder(&mut self) -> Self {
-        Self(PhantomData)
+    fn encoder(&mut self) -> ProstEncoder<M> {
+        ProstEncoder::default()
     }
 
     fn decoder(&mut self) -> Self {
         Self(PhantomData)
-    }
-}
-
-impl<M: prost::Message> Encoder for Lengths<M> {
-    type Item = M;
-    type Error = Status;
-
-    fn encode(&mut self, message: M, out: &mut EncodeBuf<'_>) -> Result<(), Status> {
-        message.encode(out).map_err(|cause| Status::internal(cause.to_string()))
     }
 }
 

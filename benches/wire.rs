@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
-use axum::{body::Body, response::IntoResponse, routing::post};
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+    routing::post,
+};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
@@ -10,13 +14,10 @@ use prost::Message;
 use rimba_chain::CHECKPOINTS_PER_PAGE;
 use rimba_core::chain::Checkpoint;
 use rimba_sim::node::Block;
-use sui_rpc::proto::sui::rpc::v2::{
-    self as sui,
-    ledger_service_server::{LedgerService, LedgerServiceServer},
-};
+use sui_rpc::proto::sui::rpc::v2 as sui;
 use tokio::sync::{mpsc, watch};
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
-use tonic::{Request, Response, Status, transport::server::TcpIncoming};
+use tonic::{Status, service::Routes, transport::server::TcpIncoming};
 
 use crate::{harness, raw, traffic::CHAIN_ID};
 
@@ -31,16 +32,14 @@ pub struct Wire {
     pages: Arc<Mutex<BTreeMap<u64, Bytes>>>,
 }
 
-struct Info;
+/// A whole answer of these gRPC messages.
+fn reply(frames: Bytes) -> Response {
+    (GRPC, Body::new(Full::new(frames).with_trailers(async { Some(Ok(raw::trailers())) }))).into_response()
+}
 
-#[tonic::async_trait]
-impl LedgerService for Info {
-    async fn get_service_info(
-        &self,
-        _: Request<sui::GetServiceInfoRequest>,
-    ) -> Result<Response<sui::GetServiceInfoResponse>, Status> {
-        Ok(Response::new(sui::GetServiceInfoResponse::default().with_chain_id(CHAIN_ID).with_checkpoint_height(0)))
-    }
+async fn service_info(_request: Bytes) -> Response {
+    let info = sui::GetServiceInfoResponse::default().with_chain_id(CHAIN_ID).with_checkpoint_height(0);
+    reply(raw::frame(&[&info.encode_to_vec()]))
 }
 
 impl Wire {
@@ -59,16 +58,16 @@ impl Wire {
             let Some(page) = kept.lock().get(&request.start_checkpoint()).cloned() else {
                 return Status::unimplemented("no history").into_http::<Body>();
             };
-            (GRPC, Body::new(Full::new(page).with_trailers(async { Some(Ok(raw::trailers())) }))).into_response()
+            reply(page)
         };
-        let mut routes = tonic::service::Routes::new(LedgerServiceServer::new(Info));
-        let router = routes.axum_router_mut();
-        *router = std::mem::take(router)
+        let router = Routes::default()
+            .into_axum_router()
+            .route("/sui.rpc.v2.LedgerService/GetServiceInfo", post(service_info))
             .route("/sui.rpc.v2.SubscriptionService/SubscribeCheckpoints", post(subscribe))
             .route("/sui.rpc.v2.LedgerService/ListCheckpoints", post(list));
         let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap().with_nodelay(Some(true));
         let url = format!("http://{}", incoming.local_addr().unwrap());
-        tokio::spawn(tonic::transport::Server::builder().add_routes(routes).serve_with_incoming(incoming));
+        tokio::spawn(tonic::transport::Server::builder().add_routes(router.into()).serve_with_incoming(incoming));
         Self { url, subscriber, pages }
     }
 

@@ -42,19 +42,3 @@ pub mod v1 {
 /// The encoded `FileDescriptorSet` of the API, for gRPC reflection.
 #[cfg(feature = "server")]
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
-
-/// prost derives `Eq` and `Hash` only for a message with no float and no list of messages. These had
-/// both traits in an earlier release, and so keep them.
-macro_rules! keep_eq_and_hash {
-    ($($message:ident)*) => {$(
-        impl Eq for v1::$message {}
-
-        impl std::hash::Hash for v1::$message {
-            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                prost::Message::encode_to_vec(self).hash(state);
-            }
-        }
-    )*};
-}
-
-keep_eq_and_hash!(Transfer Resolution ListRoundsRequest WatchedCoin LedgerOpened);

@@ -3,13 +3,21 @@
 use rimba_api::v1::*;
 use tonic::{Code, Request, Status};
 
-use crate::harness::*;
+use crate::{
+    bots::{forecast_by, resolving},
+    harness::*,
+};
 
 const ALPHA: &str = "first-secret-0123456789";
 const BETA: &str = "second-secret-0123456789";
 
 fn keyed_up() -> Rimba {
     rimba(&["up"]).env("RIMBA_API_KEYS", &format!("alpha:{ALPHA}, beta:{BETA}"))
+}
+
+/// Callers without a key may read.
+fn open_up() -> Rimba {
+    keyed_up().env("RIMBA_ACCESS_ANONYMOUS", "true")
 }
 
 fn signed<T>(key: Option<&str>, message: T) -> Request<T> {
@@ -79,13 +87,9 @@ async fn every_method_and_route_needs_the_key_but_health_does_not() {
 #[tokio::test]
 async fn anonymous_callers_read_and_a_key_writes_under_its_own_name_and_quota() {
     let mut chain = Script::simulated().await;
-    let server =
-        chain.up_with(keyed_up().env("RIMBA_ACCESS_ANONYMOUS", "true").env("RIMBA_ACCESS_WRITES_PER_HOUR", "2")).await;
+    let server = chain.up_with(open_up().env("RIMBA_ACCESS_WRITES_PER_HOUR", "2")).await;
     let round_id = server.call(&chain.sight(1)).await.round_id;
-    let (mut client, forecast) = (
-        server.naturalist(),
-        SubmitForecastRequest { round_id, probability: Some(0.5), bot: "beta".into(), ..Default::default() },
-    );
+    let (mut client, forecast) = (server.naturalist(), forecast_by("beta", &round_id, Some(0.5)));
     assert_refused(
         client.predict(signed(Some("wrong"), hypothetical(1))).await,
         Code::Unauthenticated,
@@ -107,10 +111,7 @@ async fn anonymous_callers_read_and_a_key_writes_under_its_own_name_and_quota() 
 
 #[tokio::test]
 async fn a_large_write_takes_its_bytes_from_the_quota_and_one_always_fits() {
-    let server = Script::simulated()
-        .await
-        .up_with(keyed_up().env("RIMBA_ACCESS_WRITES_PER_HOUR", "20").env("RIMBA_ACCESS_ANONYMOUS", "true"))
-        .await;
+    let server = Script::simulated().await.up_with(open_up().env("RIMBA_ACCESS_WRITES_PER_HOUR", "20")).await;
     let large = |id| {
         signed(
             Some(ALPHA),
@@ -124,10 +125,7 @@ async fn a_large_write_takes_its_bytes_from_the_quota_and_one_always_fits() {
 #[tokio::test]
 async fn each_limit_is_named_and_holds_for_one_key_only() {
     let mut chain = Script::simulated().await;
-    let limits = keyed_up()
-        .env("RIMBA_ACCESS_ANONYMOUS", "true")
-        .env("RIMBA_ACCESS_STREAMS", "1")
-        .env("RIMBA_ACCESS_WAITING_CALLS", "1");
+    let limits = open_up().env("RIMBA_ACCESS_STREAMS", "1").env("RIMBA_ACCESS_WAITING_CALLS", "1");
     let server = chain.up_with(limits.env("RIMBA_ACCESS_IN_FLIGHT", "2")).await;
     let subscribe = async |key| server.naturalist().subscribe_calls(signed(Some(key), after(""))).await;
     let held = subscribe(ALPHA).await.unwrap();
@@ -136,10 +134,7 @@ async fn each_limit_is_named_and_holds_for_one_key_only() {
     drop(held);
     eventually("the slot is free", async || subscribe(ALPHA).await.ok()).await;
 
-    let waiting = ResolveRequest {
-        round_id: server.call(&chain.sight(1)).await.round_id,
-        wait: Some(rimba_api::Duration { seconds: 600, nanos: 0 }),
-    };
+    let waiting = resolving(&server.call(&chain.sight(1)).await.round_id, 600);
     let wait = |key| {
         let (mut client, request) = (server.naturalist(), signed(Some(key), waiting.clone()));
         tokio::spawn(async move { client.resolve(request).await })
@@ -177,13 +172,15 @@ async fn a_request_that_nobody_answers_ends_at_the_deadline() {
 
 #[tokio::test]
 async fn tls_covers_both_ports_and_redis() {
-    let (folder, pair) =
-        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
-    let [cert, key] =
-        [("cert.pem", pair.cert.pem()), ("key.pem", pair.signing_key.serialize_pem())].map(|(name, pem)| {
-            std::fs::write(folder.path().join(name), pem).unwrap();
-            folder.path().join(name).to_str().unwrap().to_owned()
-        });
+    let folder = tempfile::tempdir().unwrap();
+    let [cert, key] = ["cert.pem", "key.pem"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    let issue = || {
+        let pair = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        std::fs::write(&cert, pair.cert.pem()).unwrap();
+        std::fs::write(&key, pair.signing_key.serialize_pem()).unwrap();
+        pair
+    };
+    let pair = issue();
     let port = Redis::free_port().to_string();
     let redis = Redis::with(&[
         "--tls-port",
@@ -219,9 +216,7 @@ async fn tls_covers_both_ports_and_redis() {
             .status(),
         200
     );
-    let renewed = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    std::fs::write(&cert, renewed.cert.pem()).unwrap();
-    std::fs::write(&key, renewed.signing_key.serialize_pem()).unwrap();
+    issue();
     predict.args(&["--ca-file", &cert]).run().await.ok();
     eventually("checkpoints in Redis", async || (redis.command::<u64>(&["XLEN", "rimba:sightings"]) > 0).then_some(()))
         .await;

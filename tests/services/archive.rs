@@ -151,6 +151,20 @@ async fn a_restored_copy_writes_nothing_until_it_takes_over_and_the_loser_keeps_
 }
 
 #[tokio::test]
+async fn a_store_that_goes_back_to_before_its_take_over_is_repaired() {
+    let (mut archived, mut copy) = (Archived::new().await, Redis::durable().await);
+    archived.on(&copy, "restore").run().await.ok();
+    let backup = copy.back_up();
+    archived.on(&copy, "restore").args(&["--take-over"]).run().await.ok();
+    archived.runs_on(&copy).await.stop().await;
+    let published = copy.store().head(Stream::Rounds).await.unwrap();
+    copy.go_back_to(&backup);
+    copy.revive().await;
+    archived.runs_on(&copy).await.logs("has them back from the archive").await;
+    assert!(archived.ledger_on(&copy).await[published.index as usize - 1].contains(&published.to_string()));
+}
+
+#[tokio::test]
 async fn a_store_that_differs_from_its_archive_keeps_its_entries_and_alerts() {
     let mut archived = Archived::new().await;
     let (store, head) = (archived.redis.store(), archived.redis.store().head(Stream::Rounds).await.unwrap());

@@ -7,6 +7,14 @@ use tonic::Code;
 
 use crate::harness::*;
 
+pub fn forecast_by(bot: &str, round_id: &str, probability: Option<f64>) -> SubmitForecastRequest {
+    SubmitForecastRequest { round_id: round_id.into(), probability, bot: bot.into(), ..Default::default() }
+}
+
+pub fn resolving(round_id: &str, seconds: i64) -> ResolveRequest {
+    ResolveRequest { round_id: round_id.into(), wait: Some(rimba_api::Duration { seconds, nanos: 0 }) }
+}
+
 #[tokio::test]
 async fn a_move_exactly_at_the_deadline_is_yes_and_one_just_after_it_is_no() {
     let mut chain = Script::simulated().await;
@@ -175,15 +183,7 @@ async fn a_forecast_is_taken_once_in_time_and_only_as_a_probability() {
     let server = chain.up().await;
     let round_id = server.call(&chain.sight(1)).await.round_id;
     let submit = async |bot: &str, probability| {
-        server
-            .naturalist()
-            .submit_forecast(SubmitForecastRequest {
-                round_id: round_id.clone(),
-                probability,
-                bot: bot.into(),
-                ..Default::default()
-            })
-            .await
+        server.naturalist().submit_forecast(forecast_by(bot, &round_id, probability)).await
     };
     for bad in [Some(f64::NAN), Some(-0.1), Some(1.1), Some(f64::INFINITY), None] {
         assert_refused(submit("a", bad).await, Code::InvalidArgument, "probability");
@@ -224,12 +224,7 @@ async fn on_a_live_chain_an_old_checkpoint_makes_a_late_call_a_stale_answer_and_
     let call = server.call(&chain.sight(1)).await;
     assert!(call.late && call.labels.unwrap().stream == "custom");
     assert!(server.naturalist().predict(hypothetical(1)).await.unwrap().into_inner().chain.unwrap().stale);
-    let forecast = SubmitForecastRequest {
-        round_id: call.round_id,
-        probability: Some(0.5),
-        bot: "a".into(),
-        ..Default::default()
-    };
+    let forecast = forecast_by("a", &call.round_id, Some(0.5));
     assert_refused(server.naturalist().submit_forecast(forecast).await, Code::FailedPrecondition, "too late");
     let on_time = chain.add(5 * MINUTE, &[(2, LARGE)]).remove(0);
     assert!(!server.call(&on_time).await.late);
@@ -260,15 +255,7 @@ async fn bad_input_names_its_field() {
     ] {
         assert_refused(server.naturalist().subscribe_calls(request).await, Code::InvalidArgument, cause);
     }
-    let resolve = async |round_id: &str, seconds| {
-        server
-            .naturalist()
-            .resolve(ResolveRequest {
-                round_id: round_id.into(),
-                wait: Some(rimba_api::Duration { seconds, nanos: 0 }),
-            })
-            .await
-    };
+    let resolve = async |round_id: &str, seconds| server.naturalist().resolve(resolving(round_id, seconds)).await;
     assert_refused(resolve("", 0).await, Code::InvalidArgument, "round_id");
     assert_refused(resolve("abc", -1).await, Code::InvalidArgument, "wait");
     assert_refused(resolve("abc", 60).await, Code::NotFound, "round_id");
@@ -283,15 +270,8 @@ async fn curl_is_enough() {
     let sighted = chain.add(SECOND, &[(1, LARGE), (2, LARGE)]);
     server.call(&sighted[1]).await;
     let url = |path: &str| format!("{}/v1/{path}", server.http);
-    let posted: Value = http()
-        .post(url("predict"))
-        .body(json!({ "transaction_digest": sighted[0] }).to_string())
-        .send()
-        .await
-        .unwrap()
-        .json()
-        .await
-        .unwrap();
+    let post = |body: Value| http().post(url("predict")).body(body.to_string());
+    let posted: Value = post(json!({ "transaction_digest": sighted[0] })).send().await.unwrap().json().await.unwrap();
     assert_eq!((&posted["call"]["roundId"], &posted["call"]["late"]), (&json!(sighted[0]), &json!(false)));
     let (status, refusal) = server.get("/v1/predict?sender=zz").await.unwrap();
     assert!(status == 400 && refusal.contains("INVALID_ARGUMENT"), "{refusal}");
@@ -299,17 +279,8 @@ async fn curl_is_enough() {
         server.get("/v1/predict?sender=0x1&coin_type=SUI&amount_raw=1&track=true&request_id=a").await.unwrap().0,
         400
     );
-    assert_eq!(
-        http()
-            .post(url("predict"))
-            .header("origin", "http://elsewhere.test")
-            .body("{\"sender\":\"0x1\"}")
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        400
-    );
+    let foreign = post(json!({ "sender": "0x1" })).header("origin", "http://elsewhere.test");
+    assert_eq!(foreign.send().await.unwrap().status(), 400);
 
     assert!(
         server

@@ -134,7 +134,8 @@ async fn a_store_of_a_newer_format_is_refused_untouched() {
     assert!(std::fs::read(folder.path().join("rimba.sqlite")).unwrap() == file);
 
     let redis = Redis::start().await;
-    let newer = prost::Message::encode_to_vec(&RoundsEntry { format: 2, ..Default::default() });
+    // Field 1, the format, and nothing else.
+    let newer = vec![8, rimba_ledger::codec::FORMAT as u8 + 1];
     _ = Store::append(&redis.store(), Stream::Rounds, Position::START, vec![newer.into()]).await.unwrap();
     let changes = || redis.command::<redis::InfoDict>(&["INFO"]).get::<u64>("rdb_changes_since_last_save").unwrap();
     let before = changes();

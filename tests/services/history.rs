@@ -81,21 +81,21 @@ async fn calls_from_history_teach_are_flagged_and_stay_out_of_the_headline() {
 }
 
 #[tokio::test]
-async fn the_archive_answers_for_pruned_rounds_only_beside_the_default_endpoints() {
-    let (mut chain, mut archive) = (Script::as_mainnet(HOUR).await, Script::as_mainnet(HOUR).await);
+async fn deep_history_answers_for_pruned_rounds_only_beside_the_default_endpoints() {
+    let (mut chain, mut deep) = (Script::as_mainnet(HOUR).await, Script::as_mainnet(HOUR).await);
     let (folder, mut round) = (tempfile::tempdir().unwrap(), String::new());
     let server = chain.up_with(rimba(&["up", "--data-dir", folder.path().to_str().unwrap()])).await;
-    archive.time = chain.time;
-    for script in [&mut chain, &mut archive] {
+    deep.time = chain.time;
+    for script in [&mut chain, &mut deep] {
         round = script.sight(1);
         script.add(16 * MINUTE, &[]);
     }
     server.outcome(&round).await;
     chain.node.faults(|faults| faults.pruned_below = chain.number);
     let verify = rimba(&["verify", "--data-dir", folder.path().to_str().unwrap()]);
-    let verify = verify.env("RIMBA_CHAIN_ARCHIVE_URL", &archive.node.url());
+    let verify = verify.env("RIMBA_CHAIN_ARCHIVE_URL", &deep.node.url());
     chain.follow(verify.clone()).run().await.fails(3, "COULD NOT CHECK  round");
-    assert_eq!(archive.node.counts().connections, 0);
+    assert_eq!(deep.node.counts().connections, 0);
     assert!(verify.env("RIMBA_CHAIN_PUBLIC_URL", &chain.node.url()).run().await.ok().contains("confirmed 1 rounds"));
 }
 

@@ -91,7 +91,7 @@ async fn an_outcome_that_goes_with_a_call_is_told_only_once_it_is_stored() {
         chain.begin(&leader).await;
         let mut events = leader.subscribe(after("")).await;
         let first = chain.sight(1);
-        let cursor = next_event(&mut events).await.cursor;
+        next_event(&mut events).await;
 
         redis.command::<()>(&["ACL", "SETUSER", "leader", "-xadd"]);
         let second = chain.add(SECOND, &[(1, DUST), (2, LARGE)]).remove(1);
@@ -100,13 +100,10 @@ async fn an_outcome_that_goes_with_a_call_is_told_only_once_it_is_stored() {
             let (store, progress) = (redis.store(), ledger(&redis.store()).await.pop().unwrap().progress);
             let mark = rimba_ledger::LedgerEntry::new(rimba_core::rounds::Record::Mark, progress).encode();
             _ = store.append(Stream::Rounds, store.head(Stream::Rounds).await.unwrap(), vec![mark]).await.unwrap();
-            leader.logs("rebuilding").await;
-            events = leader.subscribe(after(&cursor)).await;
-        } else {
-            let request = ResolveRequest { round_id: first.clone(), wait: None };
-            assert_refused(leader.naturalist().resolve(request).await, Code::Unavailable, "try again");
-            leader.call(&first).await;
         }
+        let request = ResolveRequest { round_id: first.clone(), wait: None };
+        let round = leader.naturalist().resolve(request).await.unwrap().into_inner().round.unwrap();
+        assert_eq!(round.state(), RoundState::Pending);
         let before = events.message().await.unwrap().unwrap();
         assert!(matches!(before.event, Some(subscribe_calls_response::Event::Heartbeat(_))), "{before:?}");
 

@@ -93,3 +93,10 @@ async fn a_gap_reaches_a_filtered_subscriber_and_keeps_a_quick_yes_out_of_the_sc
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_starter_answers_before_the_first_checkpoint() {
+    let server = rimba(&["up"]).start().await;
+    let call = server.naturalist().predict(hypothetical(1)).await.unwrap().into_inner().call.unwrap();
+    assert!(call.model_version.ends_with("+starter") && call.probability < 0.3, "{call:?}");
+}

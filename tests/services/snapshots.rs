@@ -3,6 +3,10 @@
 use std::collections::BTreeSet;
 
 use ciborium::Value;
+use rand::{
+    SeedableRng,
+    distr::{Alphanumeric, SampleString},
+};
 use rimba_core::{MINUTE, SECOND, naturalist::Naturalist, rules::Rules};
 use rimba_ledger::snapshot::{self, Snapshots};
 use rimba_streams::{Position, Store, Stream};
@@ -41,10 +45,8 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
     chain.add(SECOND, &[(1, DUST)]);
     server.call(&chain.add(61 * MINUTE, &[(1, LARGE)])[0]).await;
     let mut ledgers = vec![ledger(&Store::embedded(folder.path()).unwrap()).await];
-    for fixture in ["format-1", "format-1-fitted"] {
-        let (copy, file) = (tempfile::tempdir().unwrap(), format!("tests/fixtures/{fixture}/rimba.sqlite"));
-        std::fs::copy(repository().join(file), copy.path().join("rimba.sqlite")).unwrap();
-        ledgers.push(ledger(&Store::embedded(copy.path()).unwrap()).await);
+    for name in ["format-1", "format-1-fitted"] {
+        ledgers.push(ledger(&Store::embedded(fixture(name).path()).unwrap()).await);
     }
 
     let [mut naturalists, mut scorers] = Default::default();
@@ -67,17 +69,22 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
             (rimba_naturalist::SNAPSHOT_LAYOUT, &*shape(&naturalists)),
             (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers))
         ],
-        [(4, "24642d4e"), (3, "7c1e6b72")]
+        [(5, "c27458e9"), (4, "7c1e6b72")]
     );
 }
 
-/// Three parts, all of this byte.
-fn fold(byte: char) -> String {
-    byte.to_string().repeat(9 << 20)
+/// A text that does not compress, and so takes this many parts.
+fn noise(seed: char, parts: usize) -> String {
+    let block = Alphanumeric.sample_string(&mut rand_chacha::ChaCha8Rng::seed_from_u64(seed.into()), 1 << 17);
+    block.repeat(32 * parts - 16)
+}
+
+fn fold(seed: char) -> String {
+    noise(seed, 3)
 }
 
 async fn save(snapshots: &Snapshots, byte: char) {
-    snapshots.save(Position::START, snapshot::encode(&fold(byte)).unwrap()).await.unwrap();
+    snapshots.save(Position::START, &snapshot::encode(&fold(byte)).unwrap()[..]).await.unwrap();
 }
 
 #[tokio::test]
@@ -86,7 +93,7 @@ async fn a_save_that_dies_or_overlaps_another_leaves_a_whole_snapshot_and_no_str
     let snapshots = Snapshots::new(&redis.store(), "test", &1);
     let loaded = async || snapshots.load::<String>().await.unwrap().map(|(_, fold)| fold);
     let parts = || redis.command::<Vec<String>>(&["KEYS", "rimba:snapshot:test:*"]).len();
-    // As release 0.1.0 left them.
+    // As a store from before the index has them.
     redis.command::<()>(&["MSET", "rimba:snapshot:test", "manifest", "rimba:snapshot:test:0", "part"]);
     save(&snapshots, 'a').await;
     assert_eq!(parts(), 3);
@@ -114,7 +121,7 @@ async fn a_damaged_snapshot_is_ignored_and_makes_way_for_the_next() {
         save(&snapshots, 'a').await;
         assert!(snapshots.is_recent(0).await.unwrap());
         assert_eq!(parts().len(), 3);
-        redis.command::<()>(&[&[command, &parts()[0]], value.as_slice()].concat());
+        redis.command::<()>(&[&[command, &parts().into_iter().min().unwrap()], value.as_slice()].concat());
         assert!(snapshots.load::<String>().await.unwrap().is_none());
         assert!(!snapshots.is_recent(0).await.unwrap());
     }
@@ -127,11 +134,11 @@ async fn a_large_snapshot_goes_to_the_archive_and_its_successor_removes_it() {
     _ = store.append(Stream::Rounds, Position::START, vec!["entry".into()]).await.unwrap();
     store.archive().unwrap().catch_up().await.unwrap();
     let keys = redis.command::<u64>(&["DBSIZE"]);
-    let (snapshots, large) = (Snapshots::new(&store, "test", &0), "x".repeat(50 << 20));
+    let (snapshots, large) = (Snapshots::new(&store, "test", &0), noise('x', 8));
     let archived = || std::fs::read_dir(folder.path().join("cache")).unwrap().count();
-    snapshots.save(Position::START, snapshot::encode_lazily(large.clone()).await.unwrap()).await.unwrap();
+    snapshots.save(Position::START, snapshot::encode_lazily(large.clone())).await.unwrap();
     assert!(snapshots.load::<String>().await.unwrap().unwrap().1 == large);
-    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (13, keys + 1));
-    snapshots.save(Position::START, snapshot::encode(&"small").unwrap()).await.unwrap();
+    assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (2, keys + 7));
+    snapshots.save(Position::START, snapshot::encode_lazily("small")).await.unwrap();
     assert_eq!((archived(), redis.command::<u64>(&["DBSIZE"])), (0, keys + 2));
 }

@@ -92,7 +92,7 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
     let profile = rimba(&["wallet", &wallet(20).to_hex(), "--server", &server.grpc]).run().await.ok();
     assert!(profile.contains("=Reef, exchange") && profile.contains("1 sent, 2 received"), "{profile}");
     assert_eq!(server.json("/v1/wallet?address=0x999").await["sightingsSent"], 0);
-    let lines = rimba(&["rounds", "--to", &wallet(3).to_hex(), "--server", &server.grpc]).run().await.ok();
+    let lines = rimba(&["rounds", "--recipient", &wallet(3).to_hex(), "--server", &server.grpc]).run().await.ok();
     assert!(lines.lines().count() == 2 && lines.contains("500 SUI (about $1,000) from =reef"), "{lines}");
 
     let name = async || server.call(&paid_in).await.transfer.unwrap().payees.remove(0).name;

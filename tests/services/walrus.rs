@@ -34,6 +34,10 @@ async fn unlimited() -> Relayer {
     Relayer::start(Options::unlimited()).await.unwrap()
 }
 
+fn nine_of_nine() -> String {
+    format!("Specimen No.0001 · {SPECIES} · last 9 sightings moved again within 15 min: 9 of 9 YES (checkpoint 1)")
+}
+
 /// Three rounds of one species that all end YES, which makes one note.
 fn earn_a_note(chain: &mut Script) {
     chain.add(SECOND, &[(1, LARGE), (2, LARGE), (3, LARGE)]);
@@ -126,12 +130,7 @@ async fn the_originals_two_forms_vote_once_and_everything_else_is_counted_and_ig
 #[tokio::test]
 async fn the_embedding_vote_is_a_setting() {
     let (relayer, mut chain, redis) = (unlimited().await, Script::simulated().await, Redis::start().await);
-    relayer.insert(
-        NAMESPACE,
-        &format!(
-            "Specimen No.0001 · {SPECIES} · last 9 sightings moved again within 15 min: 9 of 9 YES (checkpoint 1)"
-        ),
-    );
+    relayer.insert(NAMESPACE, &nine_of_nine());
     let server = chain.up_with(hurried(redis.rimba("up"), &relayer).env("RIMBA_VOTE_DISTANCE", "embedding")).await;
     let cited = server.call(&chain.sight(1)).await.citations.remove(0);
     assert_eq!(
@@ -190,12 +189,7 @@ async fn a_note_counts_as_stored_only_at_done_and_a_failed_one_is_sent_again() {
 #[tokio::test]
 async fn while_recall_fails_calls_go_on_and_say_so() {
     let (relayer, mut chain) = (unlimited().await, Script::simulated().await);
-    relayer.insert(
-        NAMESPACE,
-        &format!(
-            "Specimen No.0001 · {SPECIES} · last 9 sightings moved again within 15 min: 9 of 9 YES (checkpoint 1)"
-        ),
-    );
+    relayer.insert(NAMESPACE, &nine_of_nine());
     relayer.set(|knobs| knobs.drop_hits = Share::All);
     let server = chain
         .up_with(

@@ -18,7 +18,7 @@ use rimba_sim::relayer::{Options, Relayer};
 use walrus_memory::{Client, Credentials};
 
 use crate::{
-    archive::{check_apart, write_whole},
+    output::{check_apart, write_whole},
     score::{Report, read_rows},
     settings::ConfigFile,
     show,

@@ -81,7 +81,6 @@ impl Doctor {
         for name in self.settings.sources(&[])?.unknown_variables(config) {
             findings.warn("config", format!("the variable {name} is no setting of RIMBA's"));
         }
-        secrets.warnings().for_each(|warning| findings.warn("config", warning));
         match config.model.starter() {
             Ok(Some(starter)) if starter.question != config.rules.question => findings.warn(
                 "model",

@@ -8,7 +8,7 @@ use rimba_core::offline::fit;
 use rimba_ledger::codec::starter;
 
 use crate::{
-    archive::{check_apart, write_whole},
+    output::{check_apart, write_whole},
     score::read_rows,
     settings::ConfigFile,
     show,

@@ -1,16 +1,18 @@
 //! The `rimba` command. As a library it is internal, with no stable API.
 
-mod archive;
 mod backtest;
+mod backup;
 mod bot;
 mod doctor;
 mod fit;
 mod narrate;
+mod output;
 mod score;
 mod serve;
 mod settings;
 mod show;
 mod stand_in;
+mod stop;
 mod verify;
 
 use std::{io::ErrorKind, process::ExitCode, time::Duration};
@@ -59,11 +61,11 @@ enum Command {
     /// Fit a starter model on a rounds CSV, for new ledgers to begin with
     Fit(fit::Fit),
     /// Write out the whole store, or its rounds as CSV
-    Export(archive::Export),
+    Export(backup::Export),
     /// Read an export into an empty store
-    Import(archive::Import),
+    Import(backup::Import),
     /// Fill an empty store from the archive, or make a store the archive's owner
-    Restore(archive::Restore),
+    Restore(backup::Restore),
     /// Check the ledger, and a sample of its rounds against the chain
     Verify(verify::Verify),
     /// Try the config, the store, the chain and Walrus Memory, and say what to mend

@@ -45,7 +45,7 @@ pub struct Report {
     #[arg(long)]
     memory: Option<String>,
     /// Only this coin, by symbol or type
-    #[arg(long, alias = "coin-type")]
+    #[arg(long)]
     coin: Option<String>,
     /// Only from this UTC day or RFC 3339 time on
     #[arg(long, value_name = "TIME", value_parser = time)]
@@ -57,7 +57,7 @@ pub struct Report {
     #[arg(long, value_parser = ["move", "large-move", "forward"])]
     event: Option<String>,
     /// The event's minutes: 1, 2 or 5 for a move, 15 or 60 for a large one [default: the horizon, or 15]
-    #[arg(long, value_name = "MINUTES", alias = "within-minutes")]
+    #[arg(long, value_name = "MINUTES")]
     within: Option<u32>,
     /// Print the response as JSON
     #[arg(long)]

@@ -16,6 +16,7 @@ use crate::{
     narrate::Narrator,
     settings::{self, Settings},
     stand_in::{ChainChoice, Script},
+    stop::stop_signal,
 };
 
 #[derive(Args)]
@@ -70,7 +71,6 @@ pub async fn run(role: Role, flags: Serve, chain: ChainChoice) -> anyhow::Result
     for name in sources.unknown_variables(&config) {
         tracing::warn!("the variable {name} is no setting of RIMBA's, and is ignored");
     }
-    secrets.warnings().for_each(|warning| tracing::warn!("{warning}"));
     let ended = start(role, config, secrets, chain).await;
     if let Err(error) = &ended
         && is_json
@@ -166,20 +166,4 @@ fn after_format_check(context: &Context, service: Service) -> Service {
         }
     };
     Service { task: Box::pin(checked), ..service }
-}
-
-/// Completes on Ctrl-C or SIGTERM.
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    Ok(async move {
-        #[cfg(unix)]
-        let terminated = terminate.recv();
-        #[cfg(not(unix))]
-        let terminated = std::future::pending::<()>();
-        tokio::select! {
-            _ = tokio::signal::ctrl_c() => {}
-            _ = terminated => {}
-        }
-    })
 }

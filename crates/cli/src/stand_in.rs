@@ -108,7 +108,7 @@ impl StandIn {
             (_, Some(file)) => (Chain::from_file(file)?, self.speed),
             _ => (Chain::simulated(simulation), self.speed.or(Some(DEMO_SPEED))),
         };
-        let stopped = crate::serve::stop_signal()?;
+        let stopped = crate::stop::stop_signal()?;
         let options =
             Options { address: Some(self.listen), pace: speed.map_or(Pace::Reader, Pace::Timed), ..Options::default() };
         let node = Node::start(chain, options).await?;

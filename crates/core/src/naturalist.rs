@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Millis, SECOND,
     chain::{Address, Checkpoint, Coin, Coins, Gap, Sighting, Tip},
-    forecast::{Answering, Clues, Learner, Learners, Model, Teacher},
+    forecast::{Answering, Clues, Learner, Learners, Model, Starter, Teacher},
     memory::{Note, Notebook, Outbox, Past, Species, Topic, Vote, Writer},
     rounds::{
         Call, Entrant, Freshness, Grades, Labels, Memory, Opened, Origin, Outcome, Question, Recalled, Record, Refusal,
-        Resolver, RoundId, Source, Written, entrant,
+        Resolver, RoundId, Source, Written,
     },
     rules::Rules,
     wallets::{RecentTransfers, RecentView},
@@ -119,13 +119,14 @@ pub enum Step {
 pub struct Naturalist {
     rules: Rules,
     opened: Option<Opened>,
+    /// The starter that the ledger will be opened with, which answers until then.
+    #[serde(skip)]
+    expected_starter: Option<Arc<Starter>>,
     /// Those of the ledger's calls, watched or not.
     coins: Vec<Coin>,
     places: HashMap<[u8; 16], Place>,
     resolver: Resolver,
     teacher: Teacher,
-    /// Bots whose names would be refused today, but which have forecasts in the ledger.
-    misleading_names: HashSet<String>,
     learner: Learner,
     /// Every note that we wrote or recalled. Local memory votes on these.
     known: Notebook,
@@ -142,11 +143,11 @@ impl Naturalist {
         Self {
             rules,
             opened: None,
+            expected_starter: None,
             coins: Vec::new(),
             places: HashMap::default(),
             resolver: Resolver::default(),
             teacher: Teacher::default(),
-            misleading_names: HashSet::default(),
             learner: Learner::default(),
             known: Notebook::default(),
             recalled: None,
@@ -154,6 +155,10 @@ impl Naturalist {
             writer: Writer::default(),
             outbox: Outbox::default(),
         }
+    }
+
+    pub fn expecting(self, starter: Option<Arc<Starter>>) -> Self {
+        Self { expected_starter: starter, ..self }
     }
 
     pub fn rules(&self) -> &Rules {
@@ -220,9 +225,6 @@ impl Naturalist {
                     self.place(&forecast.round_id).and_then(|place| self.resolver.get_mut(place.call()))
                 {
                     round.bots.push(forecast.entrant.clone());
-                }
-                if entrant::check_looks(&forecast.entrant.bot).is_err() {
-                    self.misleading_names.insert(forecast.entrant.bot.clone());
                 }
             }
             Record::Gap(_) | Record::Refused(_) | Record::Mark => {}
@@ -296,7 +298,7 @@ impl Naturalist {
             vote: &vote,
             baselines,
         };
-        let starter = self.opened.as_ref().and_then(|opened| opened.starter.as_deref());
+        let starter = self.opened.as_ref().map_or(&self.expected_starter, |opened| &opened.starter).as_deref();
         let models = Answering::new(model, starter, &self.rules.question, &sighting);
         let (forecasts, outlook, blend) = self.learner.forecast(&clues, models);
         let (cited, freshness) = match self.notebook() {
@@ -348,11 +350,6 @@ impl Naturalist {
         } else {
             Ok(())
         }
-    }
-
-    /// Refuses a bot's name that is misleading, unless the ledger has forecasts under it already.
-    pub fn check_new_name(&self, bot: &str) -> Result<(), &'static str> {
-        if self.misleading_names.contains(bot) { Ok(()) } else { entrant::check_looks(bot) }
     }
 
     fn past(&self, sighting: &Sighting, recent: RecentView<'_>) -> Past {

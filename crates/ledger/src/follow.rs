@@ -5,16 +5,16 @@ use std::time::Duration;
 use futures::Stream as AsyncStream;
 use rimba_streams::{Entry, Error, Position, Store, Stream};
 
+use crate::throttle::Throttle;
+
 const RETRY: Duration = Duration::from_millis(200);
-/// An outage is logged when it starts, and then about every half minute.
-const RETRIES_PER_WARNING: u32 = 150;
 
 /// Repeats a store operation until the store answers it. Only [`Error::Unavailable`] is retried.
 pub async fn patiently<T, F: Future<Output = Result<T, Error>>>(mut operation: impl FnMut() -> F) -> Result<T, Error> {
-    let mut outage = Outage::default();
+    let mut complaints = Throttle::for_warnings();
     loop {
         match operation().await {
-            Err(Error::Unavailable(cause)) => outage.wait(&cause).await,
+            Err(Error::Unavailable(cause)) => wait(&mut complaints, &cause).await,
             result => return result,
         }
     }
@@ -30,12 +30,12 @@ pub fn batches(
 ) -> impl AsyncStream<Item = Result<Vec<Entry>, Error>> + Send + use<> {
     let mut reader = store.reader(stream, after);
     async_stream::try_stream! {
-        let mut outage = Outage::default();
+        let mut complaints = Throttle::for_warnings();
         loop {
             match reader.next().await {
-                Err(Error::Unavailable(cause)) => outage.wait(&cause).await,
+                Err(Error::Unavailable(cause)) => wait(&mut complaints, &cause).await,
                 batch => {
-                    outage = Outage::default();
+                    complaints.reset();
                     yield batch?;
                 }
             }
@@ -43,17 +43,7 @@ pub fn batches(
     }
 }
 
-#[derive(Default)]
-struct Outage {
-    tries: u32,
-}
-
-impl Outage {
-    async fn wait(&mut self, cause: &str) {
-        if self.tries.is_multiple_of(RETRIES_PER_WARNING) {
-            tracing::warn!("waiting for the store: {cause}");
-        }
-        self.tries = self.tries.wrapping_add(1);
-        tokio::time::sleep(RETRY).await;
-    }
+async fn wait(complaints: &mut Throttle, cause: &str) {
+    complaints.warn(format_args!("waiting for the store: {cause}"));
+    tokio::time::sleep(RETRY).await;
 }

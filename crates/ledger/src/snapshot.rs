@@ -8,26 +8,33 @@
 //! and is switched only once the new one is whole. So a crash, or two replicas that save at once,
 //! cannot damage the snapshot in use.
 
-use std::io::{self, BufReader, Cursor, Read, Write};
+use std::io::{self, BufWriter, Write};
 
+use bytes::Bytes;
+use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
+use rimba_core::{forecast::Forecaster, rounds::Chance};
 use rimba_streams::{Archive, Error, Position, Store, Stream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tokio::sync::{mpsc, oneshot};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio_util::io::{StreamReader, SyncIoBridge};
+use xxhash_rust::xxh3::xxh3_64;
 
-/// Bytes, before compression.
+/// Bytes, after compression.
 const PART: usize = 4 << 20;
-/// A snapshot of more parts goes to the archive, if the store owns one, so that the store stays small.
-const MOST_STORED_PARTS: usize = 12;
+/// Further parts go to the archive, if the store owns one, so that the store stays small.
+const STORED_PARTS: usize = 6;
 /// Fewer entries than this are read again in well under a second.
 const EVERY: u64 = 20_000;
+/// Room for the texts of a fold while it is decoded. Only the pages that are written to take up memory.
+const SCRATCH: usize = 256 << 20;
 
 /// The parts of one snapshot.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Generation {
-    /// Random. Zero stands for the parts that release 0.1.0 left, whose keys name no generation.
+    /// Random. Zero stands for the parts from before there was an index, whose keys name no generation.
     id: u64,
     parts: usize,
+    /// Whether it has parts in the archive.
     #[serde(default)]
     in_archive: bool,
 }
@@ -37,7 +44,6 @@ struct Manifest {
     maker: u64,
     position: Position,
     generation: Generation,
-    checksum: u64,
 }
 
 /// Every generation that may have parts in the store, so that none is ever left behind.
@@ -51,7 +57,7 @@ struct Index {
 
 impl Index {
     fn parse(stored: Option<&[u8]>) -> Self {
-        // Release 0.1.0 kept another manifest under this key. This many parts hold its largest fold.
+        // An older store has another manifest under this key. This many parts hold its largest fold.
         let released =
             |_| Self { to_delete: vec![Generation { id: 0, parts: 128, in_archive: false }], ..Self::default() };
         stored.map(|bytes| serde_json::from_slice(bytes).unwrap_or_else(released)).unwrap_or_default()
@@ -69,7 +75,8 @@ impl Snapshots {
     /// `settings` are all that the fold depends on besides the ledger. Put a number among them,
     /// and raise it when the fold's types or meaning change.
     pub fn new(store: &Store, service: &str, settings: &impl std::fmt::Debug) -> Self {
-        let maker = xxh3_64(format!("{} {settings:?}", env!("CARGO_PKG_VERSION")).as_bytes());
+        let code = (env!("CARGO_PKG_VERSION"), Chance::ALL, Forecaster::ALL);
+        let maker = xxh3_64(format!("{code:?} {settings:?}").as_bytes());
         Self { store: store.clone(), key: format!("snapshot:{service}"), maker }
     }
 
@@ -82,7 +89,7 @@ impl Snapshots {
     /// The fold, and the position that it was taken at.
     pub async fn load<T: DeserializeOwned + Send + 'static>(&self) -> Result<Option<(Position, T)>, Error> {
         let Some(manifest) = self.manifest().await? else { return Ok(None) };
-        let fold = self.read(manifest).await?;
+        let fold = self.read(manifest.generation).await?;
         if fold.is_none() {
             // While it is in use, it counts as recent and no other is saved. A start does not depend on this write.
             let retire = |index: &mut Index| {
@@ -95,21 +102,20 @@ impl Snapshots {
     }
 
     /// `None` if it is damaged.
-    async fn read<T: DeserializeOwned + Send + 'static>(&self, manifest: Manifest) -> Result<Option<T>, Error> {
-        let (mut parts, mut checksum) = (Vec::new(), Xxh3::new());
-        for key in self.keys(manifest.generation) {
-            let part = match self.archive_of(manifest.generation) {
-                Some(archive) => archive.get(&key).await,
-                None => self.store.get(&key).await,
+    async fn read<T: DeserializeOwned + Send + 'static>(&self, generation: Generation) -> Result<Option<T>, Error> {
+        let mut parts = Vec::new();
+        for part in 0..generation.parts {
+            let found = match self.archive_of(generation).filter(|_| part >= STORED_PARTS) {
+                Some(archive) => archive.get(&self.key(generation, part)).await?,
+                None => self.store.get(&self.key(generation, part)).await?,
             };
-            let Some(part) = part? else { return Ok(None) };
-            checksum.update(&part);
-            parts.push(part);
+            let Some(bytes) = found else { return Ok(None) };
+            parts.push(io::Result::Ok(Bytes::from(bytes)));
         }
-        if checksum.digest() != manifest.checksum {
-            return Ok(None);
-        }
-        Ok(tokio::task::spawn_blocking(|| decode(parts)).await.ok().flatten())
+        // Each part is freed once it is read, so that the fold and all its bytes are never in memory together.
+        let frame = FrameDecoder::new(SyncIoBridge::new(StreamReader::new(futures::stream::iter(parts))));
+        let decode = || postcard::from_io((frame, &mut vec![0; SCRATCH])).ok().map(|(fold, _)| fold);
+        Ok(tokio::task::spawn_blocking(decode).await.ok().flatten())
     }
 
     /// Whether another replica has saved a snapshot recent enough for a ledger of this length.
@@ -118,24 +124,30 @@ impl Snapshots {
     }
 
     /// Takes what [`encode`] made of the fold at `position`.
-    pub async fn save(&self, position: Position, Encoded { count, mut parts }: Encoded) -> Result<(), Error> {
-        let in_archive = match self.store.archive() {
-            Some(archive) if count > MOST_STORED_PARTS => archive.is_ours().await?,
-            _ => false,
-        };
-        let generation = Generation { id: rand::random_range(1..=u64::MAX), parts: count, in_archive };
-        let displaced = self.update(|index| index.to_delete.extend(index.draft.replace(generation))).await?;
-        self.delete(displaced).await?;
-        let mut checksum = Xxh3::new();
-        for key in self.keys(generation) {
-            let part = parts.recv().await.ok_or_else(|| unencodable("it ended early"))?;
-            checksum.update(&part);
+    pub async fn save(&self, position: Position, mut encoded: impl AsyncRead + Unpin) -> Result<(), Error> {
+        let mut generation = Generation { id: rand::random_range(1..=u64::MAX), parts: 0, in_archive: false };
+        self.delete(self.update(|index| index.to_delete.extend(index.draft.replace(generation))).await?).await?;
+        loop {
+            let (mut bytes, key) = (Vec::new(), self.key(generation, generation.parts));
+            if (&mut encoded).take(PART as u64).read_to_end(&mut bytes).await.map_err(unencodable)? == 0 {
+                break;
+            }
+            if let Some(archive) = self.store.archive().filter(|_| generation.parts == STORED_PARTS) {
+                generation.in_archive = archive.is_ours().await?;
+            }
+            // The index knows of a part before it is written.
+            generation.parts += 1;
+            let grow = |index: &mut Index| match &mut index.draft {
+                Some(draft) if draft.id == generation.id => *draft = generation,
+                _ => index.to_delete.push(generation),
+            };
+            self.update(grow).await?;
             match self.archive_of(generation) {
-                Some(archive) => archive.put(&key, part).await?,
-                None => self.store.put(&key, part).await?,
+                Some(archive) => archive.put(&key, bytes).await?,
+                None => self.store.put(&key, bytes).await?,
             }
         }
-        let manifest = Manifest { maker: self.maker, position, generation, checksum: checksum.digest() };
+        let manifest = Manifest { maker: self.maker, position, generation };
         let switch = |index: &mut Index| match index.draft.take_if(|draft| *draft == generation) {
             Some(_) => index.to_delete.extend(index.current.replace(manifest).map(|old| old.generation)),
             None => index.to_delete.push(generation),
@@ -147,9 +159,8 @@ impl Snapshots {
         self.store.archive().filter(|_| generation.in_archive)
     }
 
-    fn keys(&self, Generation { id, parts, .. }: Generation) -> impl Iterator<Item = String> + use<> {
-        let prefix = if id == 0 { self.key.clone() } else { format!("{}:{id:016x}", self.key) };
-        (0..parts).map(move |part| format!("{prefix}:{part}"))
+    fn key(&self, Generation { id, .. }: Generation, part: usize) -> String {
+        if id == 0 { format!("{}:{part}", self.key) } else { format!("{}:{id:016x}:{part}", self.key) }
     }
 
     /// Changes the index in one step, and returns the generations that are then to be deleted.
@@ -167,10 +178,10 @@ impl Snapshots {
 
     async fn delete(&self, generations: Vec<Generation>) -> Result<(), Error> {
         for generation in generations {
-            for key in self.keys(generation) {
-                match self.archive_of(generation) {
-                    Some(archive) => archive.delete(&key).await?,
-                    None => self.store.delete(&key).await?,
+            for key in (0..generation.parts).map(|part| self.key(generation, part)) {
+                self.store.delete(&key).await?;
+                if let Some(archive) = self.archive_of(generation) {
+                    archive.delete(&key).await?;
                 }
             }
             // A displaced replica may have written more parts meanwhile, and listed them again.
@@ -190,97 +201,26 @@ impl Snapshots {
     }
 }
 
-/// Frees each part once it is read, so that the fold and all its bytes are never in memory together.
-fn decode<T: DeserializeOwned>(parts: Vec<Vec<u8>>) -> Option<T> {
-    // Room for the longest text. Only the pages that are written to take up memory.
-    let mut scratch = vec![0; parts.len() * PART];
-    let joiner = Joiner { part: Cursor::default(), rest: parts.into_iter() };
-    postcard::from_io((BufReader::new(joiner), &mut scratch)).ok().map(|(fold, _)| fold)
-}
-
-struct Joiner {
-    part: Cursor<Vec<u8>>,
-    rest: std::vec::IntoIter<Vec<u8>>,
-}
-
-impl Read for Joiner {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.part.position() == self.part.get_ref().len() as u64
-            && let Some(next) = self.rest.next()
-        {
-            self.part = Cursor::new(lz4_flex::block::decompress(&next, PART).map_err(io::Error::other)?);
-        }
-        self.part.read(buffer)
-    }
-}
-
-/// A fold's parts, which may still be in the making.
-pub struct Encoded {
-    count: usize,
-    parts: mpsc::Receiver<Vec<u8>>,
-}
-
 /// Takes long on a large fold: call it off the async threads.
-pub fn encode(fold: &impl Serialize) -> Result<Encoded, Error> {
-    let mut all = Vec::new();
-    in_parts(fold, |part| {
-        all.push(compress(part));
-        true
-    })?;
-    let (sender, parts) = mpsc::channel(all.len());
-    let count = all.into_iter().map_while(|part| sender.try_send(part).ok()).count();
-    Ok(Encoded { count, parts })
+pub fn encode(fold: &impl Serialize) -> Result<Vec<u8>, Error> {
+    write(fold, Vec::new())
 }
 
-/// As [`encode`], for a fold that nothing waits for. Each part is made only when it can be saved, so
-/// they are never all in memory.
-pub async fn encode_lazily(fold: impl Serialize + Send + 'static) -> Result<Encoded, Error> {
-    let ((counted, count), (sender, parts)) = (oneshot::channel(), mpsc::channel(1));
-    tokio::task::spawn_blocking(move || {
-        let mut count = 0;
-        in_parts(&fold, |_| {
-            count += 1;
-            true
-        })?;
-        _ = counted.send(count);
-        in_parts(&fold, |part| sender.blocking_send(compress(part)).is_ok())
-    });
-    Ok(Encoded { count: count.await.map_err(unencodable)?, parts })
+/// As [`encode`], for a fold that nothing waits for. Its bytes are made only as they are read, so they are
+/// never all in memory.
+pub fn encode_lazily(fold: impl Serialize + Send + 'static) -> impl AsyncRead + Unpin {
+    let (reader, writer) = tokio::io::duplex(1 << 20);
+    tokio::task::spawn_blocking(move || write(&fold, SyncIoBridge::new(writer)).map(drop));
+    reader
 }
 
-fn compress(part: &[u8]) -> Vec<u8> {
-    // The copy leaves behind the room that was reserved for the worst case.
-    lz4_flex::block::compress(part).as_slice().to_vec()
-}
-
-/// `take` says whether it wants more.
-fn in_parts(fold: &impl Serialize, take: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
-    let mut cutter = postcard::to_io(fold, Cutter { part: Vec::new(), take }).map_err(unencodable)?;
-    (cutter.take)(&cutter.part);
-    Ok(())
+fn write<W: Write>(fold: &impl Serialize, out: W) -> Result<W, Error> {
+    let info = FrameInfo::new().block_size(BlockSize::Max1MB).block_checksums(true);
+    let frame = BufWriter::new(FrameEncoder::with_frame_info(info, out));
+    let frame = postcard::to_io(fold, frame).map_err(unencodable)?.into_inner().map_err(unencodable)?;
+    frame.finish().map_err(unencodable)
 }
 
 fn unencodable(cause: impl std::fmt::Display) -> Error {
     Error::Refused(format!("a snapshot cannot be encoded: {cause}"))
-}
-
-struct Cutter<F> {
-    part: Vec<u8>,
-    take: F,
-}
-
-impl<F: FnMut(&[u8]) -> bool> Write for Cutter<F> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.part.len() == PART {
-            if !(self.take)(&self.part) {
-                return Err(io::ErrorKind::BrokenPipe.into());
-            }
-            self.part.clear();
-        }
-        self.part.write(&bytes[..bytes.len().min(PART - self.part.len())])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

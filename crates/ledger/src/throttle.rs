@@ -34,6 +34,13 @@ impl Throttle {
         is_due
     }
 
+    /// Logs a warning, if it is due.
+    pub fn warn(&mut self, message: std::fmt::Arguments<'_>) {
+        if self.take_turn() {
+            tracing::warn!("{message}");
+        }
+    }
+
     /// Makes it due again.
     pub fn reset(&mut self) {
         self.last = None;

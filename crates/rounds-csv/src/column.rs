@@ -211,11 +211,7 @@ impl Header {
                 continue;
             };
             // `p_base_rate` keeps its prefix, so as not to pass for RIMBA's forecaster.
-            let name = if entrant::check_name(name).and_then(|()| entrant::check_looks(name)).is_ok() {
-                name
-            } else {
-                heading
-            };
+            let name = if entrant::check_name(name).is_ok() { name } else { heading };
             let name: Arc<str> = name.chars().take(MOST_OWN).flat_map(char::escape_debug).collect::<String>().into();
             let problem = match own.iter().find(|(_, earlier)| *earlier == name) {
                 Some((earlier, _)) => format!(

@@ -176,8 +176,8 @@ impl Cells<'_> {
         }
         self.parse(Column::Outcome, cell::outcome)?.into_iter().for_each(|answer| _ = grades.set(Chance::Main, answer));
         grades.gap_within = self.optional(Column::GapWithin, cell::whole)?.unwrap_or(0);
-        let mut outcomes = Chance::OUTLOOK.into_iter().map(|chance| Column::Chance(chance, Of::Outcome));
-        exact.grades = outcomes.all(|column| self.header.position(column).is_some()).then_some(grades);
+        exact.graded = Chance::ALL.map(|chance| self.header.position(Column::Chance(chance, Of::Outcome)).is_some());
+        exact.grades = grades;
         exact.routine = self.optional(Column::Routine, cell::flag)?;
         Ok(Some(exact))
     }

@@ -1,9 +1,9 @@
 //! Internal to RIMBA, with no stable API: what every service needs around its own work.
 
+pub mod api;
 pub mod backoff;
 pub mod clock;
 pub mod config;
-pub mod filter;
 pub mod names;
 pub mod observe;
 pub mod replica;

@@ -4,8 +4,8 @@
 use std::{fmt, str::FromStr};
 
 use bytes::Bytes;
-use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
@@ -20,11 +20,8 @@ impl Position {
 
     /// The position of `payload` as the next entry.
     pub fn next(&self, payload: &[u8]) -> Self {
-        // Hashing is the largest cost of reading a ledger, and ring's is fast on processors with no SHA instructions too.
-        let mut hash = Context::new(&SHA256);
-        hash.update(&self.hash);
-        hash.update(payload);
-        Self { index: self.index + 1, hash: hash.finish().as_ref().try_into().expect("SHA-256 has 32 bytes") }
+        let hash = Sha256::new().chain_update(self.hash).chain_update(payload).finalize();
+        Self { index: self.index + 1, hash: hash.into() }
     }
 }
 

@@ -22,9 +22,10 @@ pub struct ClientBuilder {
     clock: Box<dyn Fn() -> SystemTime + Send + Sync>,
 }
 
-impl ClientBuilder {
-    pub(crate) fn new(url: &str, credentials: Credentials) -> Self {
-        Self {
+impl Client {
+    /// Starts a client with other settings.
+    pub fn builder(url: &str, credentials: Credentials) -> ClientBuilder {
+        ClientBuilder {
             url: url.to_owned(),
             credentials,
             timeout: Duration::from_secs(30),
@@ -33,7 +34,9 @@ impl ClientBuilder {
             clock: Box::new(SystemTime::now),
         }
     }
+}
 
+impl ClientBuilder {
     /// The longest that a method may take, the first call's version check included. Default: 30 s.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::sync::OnceCell;
 
-use crate::{ClientBuilder, Credentials, Deployment, Error, session::Sessions};
+use crate::{Credentials, Deployment, Error, session::Sessions};
 
 /// A client for one account on one relayer. Clones are cheap, and share connections and the session.
 ///
@@ -35,11 +35,6 @@ impl Client {
     /// A client with the default settings. It does not use the network until the first call.
     pub fn new(url: &str, credentials: Credentials) -> Result<Self, Error> {
         Self::builder(url, credentials).build()
-    }
-
-    /// Starts a client with other settings.
-    pub fn builder(url: &str, credentials: Credentials) -> ClientBuilder {
-        ClientBuilder::new(url, credentials)
     }
 
     /// A clone with another timeout, such as a short one for recall.

@@ -47,8 +47,8 @@ impl Credentials {
         }
 
         Ok(Self {
-            account_id: format!("0x{}", hex::encode(id)),
-            public_key: hex::encode(key.public_key().inner()),
+            account_id: format!("0x{}", const_hex::encode(id)),
+            public_key: const_hex::encode(key.public_key().inner()),
             key,
         })
     }
@@ -75,7 +75,7 @@ impl fmt::Debug for Credentials {
 
 fn hex_32(digits: &str) -> Option<[u8; 32]> {
     let mut bytes = [0; 32];
-    hex::decode_to_slice(digits, &mut bytes).ok()?;
+    const_hex::decode_to_slice(digits, &mut bytes).ok()?;
     Some(bytes)
 }
 

@@ -53,7 +53,7 @@ fn all_13_signatures_match_with_either_key_spelling() {
 fn the_seal_header_matches_and_is_hidden_from_debug() {
     let Some(vectors) = vectors() else { return };
     let recorded = &vectors["seal_session"];
-    let seed = hex::decode(text(&recorded["session_seed_hex"])).unwrap();
+    let seed = const_hex::decode(text(&recorded["session_seed_hex"])).unwrap();
     let header = session::header(
         &credentials(&vectors, "delegate_suiprivkey"),
         text(&vectors["inputs"]["package_id"]),

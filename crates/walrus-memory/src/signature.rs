@@ -19,13 +19,13 @@ pub(crate) struct Signable<'a> {
 impl Signable<'_> {
     pub fn headers(&self, credentials: &Credentials) -> [(&'static str, String); 5] {
         let Self { unix_seconds, method, path, body, nonce } = *self;
-        let digest = hex::encode(Sha256::digest(body));
+        let digest = const_hex::encode(Sha256::digest(body));
         let account = credentials.account_id();
         let message = format!("{unix_seconds}.{method}.{path}.{digest}.{nonce}.{account}");
         let signature: Ed25519Signature = credentials.key.sign(message.as_bytes());
         [
             ("x-public-key", credentials.public_key().to_owned()),
-            ("x-signature", hex::encode(signature.inner())),
+            ("x-signature", const_hex::encode(signature.inner())),
             ("x-timestamp", unix_seconds.to_string()),
             ("x-nonce", nonce.to_owned()),
             ("x-account-id", account.to_owned()),

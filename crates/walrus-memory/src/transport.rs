@@ -8,7 +8,7 @@ use reqwest::{
 use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
-use crate::{Client, Error, RemoteText, limits, refusal::Refusal, signature::Signable};
+use crate::{Client, Error, RemoteText, limits, refusal, signature::Signable};
 
 /// A request to sign. The body is serialised once, so the bytes hashed are the bytes sent.
 pub(crate) struct Call<'a> {
@@ -114,7 +114,7 @@ impl Client {
             body.extend_from_slice(&chunk);
         }
         if !status.is_success() {
-            return Err(Refusal::read(&response, &body).into_error(self, package_id));
+            return Err(refusal::read(self, package_id, &response, &body));
         }
         // The parser's message can quote the answer.
         serde_json::from_slice(&body).map_err(|error| {

@@ -12,13 +12,14 @@ pub fn endpoints(config: &Config, secrets: &Secrets) -> Vec<Endpoint> {
     resolve(config, secrets).into_iter().filter_map(usable).collect()
 }
 
-/// Sui's archive, if the endpoints are the default ones. Someone who names a node of their own,
+/// Sui's node for deep history, if the endpoints are the default ones. Someone who names a node of their own,
 /// in any of the settings, has chosen whom to call.
-pub fn archive(config: &Config) -> Option<Endpoint> {
+pub fn deep_history(config: &Config) -> Option<Endpoint> {
     let (chain, defaults) = (&config.chain, Config::from_toml("").ok()?.chain);
-    let replaces_public = chain.public_url != defaults.public_url && chain.archive_url == defaults.archive_url;
+    let replaces_public =
+        chain.public_url != defaults.public_url && chain.deep_history_url == defaults.deep_history_url;
     let has_own = config.chain_url.is_some() || !chain.endpoints.is_empty() || replaces_public;
-    Endpoint::new(&chain.archive_url, Source::Public).ok().filter(|_| !has_own)
+    Endpoint::new(&chain.deep_history_url, Source::Public).ok().filter(|_| !has_own)
 }
 
 /// What is given but will not be used, in words.
@@ -99,11 +100,12 @@ mod tests {
     }
 
     #[test]
-    fn the_archive_is_used_only_beside_the_default_endpoints() {
-        let archive = |toml| archive(&Config::from_toml(toml).unwrap()).map(|endpoint| endpoint.url().to_owned());
-        assert_eq!(archive("").as_deref(), Some("https://archive.mainnet.sui.io"));
+    fn deep_history_is_used_only_beside_the_default_endpoints() {
+        let deep_history =
+            |toml| deep_history(&Config::from_toml(toml).unwrap()).map(|endpoint| endpoint.url().to_owned());
+        assert_eq!(deep_history("").as_deref(), Some("https://archive.mainnet.sui.io"));
         for own in ["chain_url = 'http://a:1'", "chain.endpoints = ['http://a:1']", "chain.public_url = 'http://a:1'"] {
-            assert_eq!(archive(own), None, "{own}");
+            assert_eq!(deep_history(own), None, "{own}");
         }
     }
 

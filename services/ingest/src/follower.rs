@@ -14,7 +14,7 @@ use rimba_core::{
 use tokio::{sync::mpsc, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::{link::Live, pool::EndpointPool, trouble::Trouble};
+use crate::{calls::Live, pool::EndpointPool, trouble::Trouble};
 
 /// An endpoint is waited for through this many 429s in a row, since leaving it changes the rounds' label.
 const RATE_LIMITS_BORNE: u32 = 3;

@@ -7,10 +7,10 @@
 //! ```
 
 mod backfill;
+mod calls;
 pub mod endpoints;
 mod follower;
 mod journal;
-mod link;
 mod lister;
 mod meter;
 mod metrics;

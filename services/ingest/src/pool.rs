@@ -3,14 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use rimba_chain::{Endpoint, Error};
+use rimba_chain::{Client, Decoder, Endpoint, Error, ServiceInfo};
 use rimba_core::rounds::{ChainId, Source};
 use rimba_ledger::throttle::Throttle;
 use rimba_runtime::backoff::Backoff;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Ingest, link::Link, pacer::Pacer, trouble::Trouble, work_clock::Pause};
+use crate::{Ingest, pacer::Pacer, trouble::Trouble, work_clock::Pause};
 
 /// How often it is said again that no endpoint can be reached.
 const REMINDER: Duration = Duration::from_secs(600);
@@ -26,6 +26,13 @@ pub(crate) struct EndpointPool<'a> {
     /// Held while no stream is open.
     pause: Mutex<Option<Pause>>,
     alarms: Mutex<Throttle>,
+}
+
+/// A connection to an endpoint that is known to serve our chain.
+pub(crate) struct Link {
+    pub client: Client,
+    pub decoder: Decoder,
+    pub info: ServiceInfo,
 }
 
 struct Seat {

@@ -104,8 +104,7 @@ impl<'a> Archiver<'a> {
                 self.archived = archived;
                 self.complaints.reset();
             }
-            Err(cause) if self.complaints.take_turn() => tracing::warn!("the ledger is not being archived: {cause}"),
-            Err(_) => {}
+            Err(cause) => self.complaints.warn(format_args!("the ledger is not being archived: {cause}")),
         }
     }
 

@@ -7,6 +7,7 @@ mod api;
 mod archiver;
 mod fold;
 mod metrics;
+mod recall_queue;
 mod state;
 pub mod walrus;
 

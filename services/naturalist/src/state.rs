@@ -22,7 +22,7 @@ use rimba_runtime::{
 };
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::{metrics::Metrics, walrus::RecallQueue};
+use crate::{metrics::Metrics, recall_queue::RecallQueue};
 
 pub(crate) struct State {
     pub naturalist: Naturalist,
@@ -36,6 +36,11 @@ pub(crate) struct State {
 impl State {
     pub fn new(naturalist: Naturalist) -> Self {
         Self { naturalist, recent: RecentTransfers::default(), tip: None, models: Models::default() }
+    }
+
+    /// That of a ledger with no entry yet.
+    pub fn fresh(rules: &Rules, starter: Option<Arc<Starter>>) -> Self {
+        Self::new(Naturalist::new(rules.clone()).expecting(starter))
     }
 
     pub fn model(&self, version: u64) -> Option<&Model> {

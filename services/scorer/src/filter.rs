@@ -9,7 +9,7 @@ use rimba_core::{
     rounds::{Chance, Event, Horizon, Memory, Question, Source},
     score::ScoredRound,
 };
-use rimba_ledger::{field, view};
+use rimba_runtime::api::{field, view};
 use tonic::Status;
 
 use crate::state::Legend;
@@ -92,9 +92,8 @@ fn event(request: &pb::GetScorecardRequest) -> Result<Option<(Event, Option<u32>
     if request.event == i32::from(pb::Event::Unspecified) {
         return Ok(minutes.map(|_| (Event::Move, minutes)));
     }
-    let event = [Event::Move, Event::LargeMove, Event::Forward]
-        .into_iter()
-        .find(|event| i32::from(view::event(*event)) == request.event);
+    let event =
+        Chance::ALL.map(Chance::event).into_iter().find(|event| i32::from(view::event(*event)) == request.event);
     Ok(Some((
         event.ok_or_else(|| field::invalid("event", format_args!("{} is not an Event", request.event)))?,
         minutes,

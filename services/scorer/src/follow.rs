@@ -5,14 +5,14 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use futures::{Stream as AsyncStream, StreamExt};
 use prometheus_client::metrics::gauge::Gauge;
-use rimba_core::rounds::{Call, Labels, Record, Round};
+use rimba_core::rounds::{Call, Labels, Record};
 use rimba_ledger::{
     LedgerEntry,
     follow::{batches, patiently},
     lookup,
     snapshot::{self, Snapshots},
 };
-use rimba_runtime::{Context, observe::trace, replica::feed::News};
+use rimba_runtime::{Context, observe::trace};
 use rimba_streams::{Entry, Error, Stream};
 use tokio::{
     task::spawn_blocking,
@@ -132,18 +132,9 @@ impl Follower {
             if let Some(fold) = fold.write().as_mut() {
                 fold.apply(position, &entry);
             }
-            match entry.record {
-                Record::Call(call) => {
-                    open.insert(position.index, call.clone());
-                    feed.push(position, News::Round(Round::new(call, None)));
-                }
-                Record::Outcome(outcome) => {
-                    if let Some(call) = open.remove(&outcome.call_entry) {
-                        feed.push(position, News::Round(Round::new(call, Some(outcome))));
-                    }
-                }
-                Record::Gap(gap) => feed.push(position, News::Gap(gap, entry.progress.tip.map(|tip| tip.time))),
-                _ => {}
+            feed.push(position, &entry, |call| open.remove(&call));
+            if let Record::Call(call) = entry.record {
+                open.insert(position.index, call);
             }
         }
         if let Some(tip) = fold.read().as_ref().and_then(|fold| fold.tables.tip) {
@@ -201,8 +192,7 @@ impl Follower {
         }
         let Some(tables) = self.replica.fold.read().as_ref().map(|fold| fold.tables.clone()) else { return Ok(()) };
         let position = tables.position;
-        let encoded = snapshot::encode_lazily(tables).await?;
-        Ok(self.snapshots.save(position, encoded).await?)
+        Ok(self.snapshots.save(position, snapshot::encode_lazily(tables)).await?)
     }
 }
 

@@ -3,12 +3,17 @@
 use std::sync::atomic::AtomicU64;
 
 use prometheus_client::metrics::{family::Family, gauge::Gauge};
-use rimba_core::{SECOND, forecast::Forecaster, rounds::Chance, score::Subset};
+use rimba_core::{
+    SECOND,
+    forecast::Forecaster,
+    rounds::{Chance, Horizon},
+    score::Subset,
+};
 use rimba_runtime::observe::metrics::Metrics;
 
 use crate::state::{Data, Fold};
 
-type Labelled<T> = Family<Vec<(&'static str, &'static str)>, T>;
+type Labelled<T> = Family<Vec<(&'static str, String)>, T>;
 
 struct Scores {
     brier: Labelled<Gauge<f64, AtomicU64>>,
@@ -50,19 +55,19 @@ impl Gauges {
         let names = &fold.tables.legend;
         let question = names.newest_question.as_ref().and_then(|question| names.question(question));
         for chance in Chance::ALL {
-            let minutes = ["", "1", "2", "5", "15", "60", "15"][chance as usize];
+            let minutes = chance.minutes(Horizon::default()).to_string();
             let (scores, which) = match chance {
                 Chance::Main => (&self.main, &[][..]),
-                _ => (&self.outlook, &[("event", chance.event().as_str()), ("within_minutes", minutes)][..]),
+                _ => (&self.outlook, &[("event", chance.event().as_str()), ("within_minutes", &minutes)][..]),
             };
             for (data, name) in [(Data::Headline, "headline"), (Data::Development, "development")] {
                 for subset in Subset::ALL {
                     let total =
                         question.map(|question| fold.totals.get(question, chance, data, subset)).unwrap_or_default();
                     let rounds = [("subset", subset.as_str()), ("data", name)];
-                    scores.rounds.get_or_create(&[which, &rounds].concat()).set(total.rounds);
+                    scores.rounds.get_or_create(&owned([which, &rounds].concat())).set(total.rounds);
                     for forecaster in Forecaster::ALL {
-                        let labels = [which, &[("forecaster", forecaster.as_str())], &rounds].concat();
+                        let labels = owned([which, &[("forecaster", forecaster.as_str())], &rounds].concat());
                         match total.brier(*forecaster) {
                             Some(brier) => _ = scores.brier.get_or_create(&labels).set(brier),
                             None => _ = scores.brier.remove(&labels),
@@ -73,4 +78,8 @@ impl Gauges {
         }
         self.last_headline_round.set(fold.totals.last_headline_round.unwrap_or(0) / SECOND);
     }
+}
+
+fn owned(labels: Vec<(&'static str, &str)>) -> Vec<(&'static str, String)> {
+    labels.into_iter().map(|(name, value)| (name, value.into())).collect()
 }

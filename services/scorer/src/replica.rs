@@ -3,7 +3,8 @@
 use parking_lot::RwLock;
 use rimba_api::{prost::Message, v1 as pb};
 use rimba_core::{rounds::Round, wallets::Directory};
-use rimba_ledger::{field::store_status, lookup, view};
+use rimba_ledger::lookup;
+use rimba_runtime::api::{field::store_status, view};
 use rimba_runtime::{
     Context,
     names::Names,

@@ -11,7 +11,7 @@ use rimba_core::{
     rounds::{Call, Chance, Labels, Source},
     score::{Counts, Estimate, OwnForecaster, Score, Scorecard, ScoredRound, Slice},
 };
-use rimba_ledger::view;
+use rimba_runtime::api::view;
 use tonic::Status;
 
 use crate::{filter::Filter, state::Legend};

@@ -7,7 +7,7 @@ use rimba_api::v1::SubscribeCallsRequest;
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
     /// Only this coin, by symbol or type; repeat it for several
-    #[arg(long, alias = "coin-type")]
+    #[arg(long)]
     coin: Vec<String>,
     /// Only from this many whole coins
     #[arg(long, value_name = "AMOUNT", requires = "coin")]
@@ -19,7 +19,7 @@ pub struct Filters {
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
     sender: Vec<String>,
     /// Only to this wallet; repeat it for several
-    #[arg(long, value_name = "ADDRESS", alias = "to", value_delimiter = ',')]
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
     recipient: Vec<String>,
     /// Not from this wallet; repeat it for several
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
@@ -37,10 +37,10 @@ pub struct Filters {
     #[arg(long, value_name = "KIND")]
     payee_kind: Option<String>,
     /// Not from senders that made 10 or more large transfers in the 24 h before
-    #[arg(long, alias = "exclude-routine")]
+    #[arg(long)]
     no_routine: bool,
     /// Only from senders at their first large transfer
-    #[arg(long, alias = "never-seen-only")]
+    #[arg(long)]
     never_seen: bool,
     /// Only calls of at least this probability
     #[arg(long, value_name = "P")]
@@ -59,7 +59,7 @@ impl From<Filters> for SubscribeCallsRequest {
             coin_types: flags
                 .coin
                 .iter()
-                .flat_map(|coins| rimba_ledger::field::split(coins))
+                .flat_map(|coins| rimba_runtime::api::field::split(coins))
                 .map(String::from)
                 .collect(),
             min_amount: flags.min_amount.unwrap_or_default(),

@@ -55,7 +55,7 @@ pub struct Rounds {
     #[command(flatten)]
     period: Period,
     /// The most rounds to print, newest first
-    #[arg(long, value_name = "N", default_value_t = 20, alias = "limit", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     count: u32,
     /// Print the rounds as JSON
     #[arg(long)]

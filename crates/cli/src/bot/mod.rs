@@ -13,7 +13,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, anyhow};
 use clap::Args;
 use rimba_api::v1::{naturalist_service_client::NaturalistServiceClient, scorer_service_client::ScorerServiceClient};
-use rimba_runtime::server::json::code_name;
+use rimba_runtime::server::failure::code_name;
 use tonic::{
     Request, Status,
     metadata::AsciiMetadataValue,

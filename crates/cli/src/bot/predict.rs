@@ -10,7 +10,7 @@ use crate::show;
 #[command(group = clap::ArgGroup::new("subject").required(true))]
 pub struct Predict {
     /// A sighting's transaction digest, for its frozen call
-    #[arg(long, group = "subject", alias = "transaction-digest", conflicts_with = "amount")]
+    #[arg(long, group = "subject", conflicts_with = "amount")]
     digest: Option<String>,
     /// A wallet. Alone it gives the call of its newest open round
     #[arg(long, value_name = "ADDRESS", group = "subject")]
@@ -19,10 +19,10 @@ pub struct Predict {
     #[arg(long, allow_hyphen_values = true)]
     amount: Option<String>,
     /// A watched coin's symbol or type [default: SUI]
-    #[arg(long, alias = "coin-type", requires = "amount")]
+    #[arg(long, requires = "amount")]
     coin: Option<String>,
     /// Whom it would go to; repeat it for several
-    #[arg(long, value_name = "ADDRESS", aliases = ["to", "recipients"], value_delimiter = ',', requires = "amount")]
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',', requires = "amount")]
     recipient: Vec<String>,
     /// Open a round for that transfer, which the chain will grade
     #[arg(long, requires = "amount")]

@@ -19,7 +19,7 @@ use crate::show;
 pub struct Watch {
     /// Start after this cursor; 0 is the start of the ledger. Without it, calls that a new server
     /// makes from the chain's past are skipped [default: now]
-    #[arg(long, value_name = "CURSOR", alias = "after-cursor")]
+    #[arg(long, value_name = "CURSOR")]
     after: Option<String>,
     /// Keep the cursor in this file, and go on from it. It beats --after
     #[arg(long, value_name = "FILE")]
@@ -69,11 +69,6 @@ impl Watch {
                 FollowError::CursorLost(..) => anyhow::anyhow!("OUT_OF_RANGE: {error}"),
                 error => error.into(),
             })?;
-            let transfer = show::call_of(&message).and_then(|call| call.transfer.as_ref());
-            anyhow::ensure!(
-                transfer.is_none_or(|transfer| transfer.payer.is_some()),
-                "the server is of an older release, which would ignore some filters: upgrade it first"
-            );
             if !sieve.passes(&message) {
                 continue;
             }

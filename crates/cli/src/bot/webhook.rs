@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
+use hmac::{Hmac, Mac};
 use reqwest::{Client, Response, StatusCode, Url, header, redirect};
 use rimba_api::v1::SubscribeCallsResponse;
 use rimba_runtime::backoff::Backoff;
-use ring::hmac;
 use serde_json::Value;
+use sha2::Sha256;
 
 use super::chat::{Chat, Format};
 
@@ -39,7 +40,7 @@ pub struct WebhookFlags {
 pub struct Webhook {
     client: Client,
     url: Url,
-    key: Option<hmac::Key>,
+    key: Option<Hmac<Sha256>>,
     chat: Chat,
 }
 
@@ -62,7 +63,7 @@ impl WebhookFlags {
                 .user_agent(concat!("rimba/", env!("CARGO_PKG_VERSION")))
                 .build()?,
             url,
-            key: key.transpose()?.map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key)),
+            key: key.transpose()?.map(|key| Hmac::new_from_slice(&key)).transpose()?,
             chat: Chat { format: self.format, chat_id, page: self.page_url },
         }))
     }
@@ -105,7 +106,7 @@ impl Webhook {
         let mut request = self.client.post(self.url.clone()).header(header::CONTENT_TYPE, "application/json");
         request = request.header("webhook-id", id).header("webhook-timestamp", now);
         if let Some(key) = &self.key {
-            let signature = hmac::sign(key, format!("{id}.{now}.{body}").as_bytes());
+            let signature = key.clone().chain_update(format!("{id}.{now}.{body}").as_bytes()).finalize().into_bytes();
             request = request.header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
         }
         request.body(body.to_owned()).send().await

@@ -11,8 +11,8 @@ use super::{Report, ledger::Audited, node::Node};
 use crate::show;
 
 const TATUM_CREDITS_PER_CALL: u64 = 2;
-/// Sui says only that the archive's limits are strict.
-const ARCHIVE_CALLS_PER_SECOND: f64 = 1.0;
+/// Sui says only that that node's limits are strict.
+const DEEP_HISTORY_CALLS_PER_SECOND: f64 = 1.0;
 
 type Sampled = (Arc<Call>, Outcome);
 
@@ -31,18 +31,23 @@ pub(super) async fn confirm(
     let mut unchecked = check(&node, audited.sample.iter().collect(), agreed, report).await?;
 
     let is_pruned = |cause: &anyhow::Error| matches!(cause.downcast_ref(), Some(Error::NotFound | Error::Lost));
-    let archive = rimba_ingest::endpoints::archive(config).filter(|_| chain_id.is_mainnet());
-    if let Some(archive) = archive.filter(|_| unchecked.iter().any(|(_, cause)| is_pruned(cause))) {
+    let deep_history = rimba_ingest::endpoints::deep_history(config).filter(|_| chain_id.is_mainnet());
+    if let Some(deep_history) = deep_history.filter(|_| unchecked.iter().any(|(_, cause)| is_pruned(cause))) {
         let pruned = unchecked.iter().filter(|(_, cause)| is_pruned(cause)).map(|(round, _)| *round).collect();
         let asked = async {
-            check(&Node::connect(config, &archive, chain_id, ARCHIVE_CALLS_PER_SECOND).await?, pruned, agreed, report)
-                .await
+            check(
+                &Node::connect(config, &deep_history, chain_id, DEEP_HISTORY_CALLS_PER_SECOND).await?,
+                pruned,
+                agreed,
+                report,
+            )
+            .await
         };
         match asked.await {
             Ok(still) => {
                 unchecked = unchecked.into_iter().filter(|(_, cause)| !is_pruned(cause)).chain(still).collect()
             }
-            Err(cause) => report.could_not_check.push(format!("Sui's archive: {cause:#}")),
+            Err(cause) => report.could_not_check.push(format!("chain.archive_url: {cause:#}")),
         }
     }
     report

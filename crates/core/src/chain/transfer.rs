@@ -25,7 +25,7 @@ pub struct Transfer {
     pub amount: u128,
     /// Largest gain first; ties go by address.
     pub recipients: Vec<Address>,
-    /// Each recipient's own gain. Empty for a described transfer, and for one that release 0.1.0 stored.
+    /// Each recipient's own gain. Empty for a described transfer, and in the oldest ledgers.
     pub gains: Vec<u128>,
 }
 

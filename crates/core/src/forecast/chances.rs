@@ -12,7 +12,7 @@ use crate::{
     chain::{Address, Sighting, Transfer},
     forecast::{Baselines, Forecaster},
     memory::{Species, Tally},
-    rounds::{Answer, Chance, Event, Grades, Horizon, Outlook},
+    rounds::{Answer, Chance, Grades, Horizon, Outlook},
     wallets::{
         WalletHistory,
         habit::Fading,
@@ -34,29 +34,16 @@ const OWN: usize = 2;
 /// The rate of this sender with this recipient.
 const PAIR: usize = 4;
 
-/// The chance that this one is learned on the condition of, and the answer that the condition needs.
-fn condition(chance: Chance, horizon: Horizon) -> Option<(Chance, Answer)> {
-    let within = |longer: Chance| Some((if longer.is_asked(horizon) { longer } else { Chance::Main }, Answer::Yes));
-    match chance {
-        Chance::Move1 => within(Chance::Move2),
-        Chance::Move2 => within(Chance::Move5),
-        Chance::Move5 => within(Chance::Main),
-        Chance::Large15 if horizon.minutes() >= 15 => within(Chance::Main),
-        Chance::Large60 => Some((Chance::Large15, Answer::No)),
-        Chance::Main | Chance::Large15 | Chance::Forward15 => None,
-    }
-}
-
 /// What a round teaches about a chance: nothing while either answer is unknown, or if the condition failed.
 pub fn label(chance: Chance, horizon: Horizon, grades: Grades) -> Option<bool> {
-    let holds = condition(chance, horizon).is_none_or(|(given, answer)| grades.get(given) == Some(answer));
+    let holds = chance.condition(horizon).is_none_or(|(given, answer)| grades.get(given) == Some(answer));
     grades.get(chance).filter(|_| holds && chance.is_asked(horizon))?.moved()
 }
 
 /// The chances whose label may have become known with the answer to `answered`.
 pub fn taught_by(answered: Chance, horizon: Horizon) -> impl Iterator<Item = Chance> {
     let is_taught = move |chance: &Chance| {
-        *chance == answered || condition(*chance, horizon).is_some_and(|(given, _)| given == answered)
+        *chance == answered || chance.condition(horizon).is_some_and(|(given, _)| given == answered)
     };
     Chance::OUTLOOK.into_iter().filter(is_taught)
 }
@@ -65,29 +52,32 @@ pub fn taught_by(answered: Chance, horizon: Horizon) -> impl Iterator<Item = Cha
 pub fn estimate(chance: Chance, by_trees: Option<f32>, rates: &[f32]) -> Option<f32> {
     match (by_trees, features::read(rates, PAIR)) {
         // Who passes money on changes faster than the trees are fitted, and the rate follows it at once.
-        (Some(by_trees), Some(pair)) if chance.event() == Event::Forward => Some(by_trees.midpoint(pair)),
+        (Some(by_trees), Some(pair)) if chance.event().is_recipients() => Some(by_trees.midpoint(pair)),
         _ => by_trees.or(features::read(rates, OWN)),
     }
 }
 
-/// Turns each chance's probability on its condition into its plain one. `main` is that of the main question.
-pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, mut conditional: impl FnMut(Chance) -> f64) {
-    let mut plain = [main; Chance::ALL.len()];
-    // Each comes after its condition.
-    for chance in [Chance::Move5, Chance::Move2, Chance::Move1, Chance::Large15, Chance::Large60, Chance::Forward15] {
-        if !chance.is_asked(horizon) {
-            continue;
+/// Gives the blend's plain probability to each chance that the outlook has a base rate for. `conditional` gives
+/// a chance's probability on its condition, and `main` is that of the main question.
+pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, conditional: impl FnMut(Chance) -> f64) {
+    let own = Chance::OUTLOOK.map(conditional);
+    for chance in Chance::OUTLOOK {
+        if outlook.get(chance, Forecaster::BaseRate).is_some() {
+            outlook.set(chance, Forecaster::Blend, plain(chance, main, horizon, &own));
         }
-        let own = conditional(chance);
-        let probability = match condition(chance, horizon) {
-            None => own,
-            Some((given, Answer::Yes)) => plain[given as usize] * own,
-            Some((given, _)) => plain[given as usize] + (1.0 - plain[given as usize]) * own,
-        };
-        let is_a_move_in_time = chance.event() != Event::Forward && chance.minutes(horizon) <= horizon.minutes();
-        plain[chance as usize] = if is_a_move_in_time { probability.min(main) } else { probability };
-        outlook.set(chance, Forecaster::Blend, plain[chance as usize]);
     }
+}
+
+fn plain(chance: Chance, main: f64, horizon: Horizon, conditional: &[f64]) -> f64 {
+    let Some(own) = chance.position().map(|position| conditional[position]) else { return main };
+    let given = chance.condition(horizon).map(|(given, answer)| (plain(given, main, horizon, conditional), answer));
+    let probability = match given {
+        None => own,
+        Some((given, Answer::Yes)) => given * own,
+        Some((given, _)) => given + (1.0 - given) * own,
+    };
+    let is_a_move_in_time = !chance.event().is_recipients() && chance.minutes(horizon) <= horizon.minutes();
+    if is_a_move_in_time { probability.min(main) } else { probability }
 }
 
 /// The keys of the groups whose rates a round's chances start from, broadest first.
@@ -133,7 +123,7 @@ impl ChanceGroups {
 
     /// Each group of a chance, with the share of its past that survives an outcome.
     fn of(&self, chance: Chance) -> impl Iterator<Item = (u64, f32)> {
-        let (groups, keep) = if chance.event() == Event::Forward {
+        let (groups, keep) = if chance.event().is_recipients() {
             (self.of_recipient, KEEP_OF_RECIPIENT)
         } else {
             (self.of_sender, KEEP)
@@ -145,7 +135,7 @@ impl ChanceGroups {
 /// The wallet whose next step a chance is about, and whose past its frequency table goes by.
 fn actor(transfer: &Transfer, chance: Chance) -> u64 {
     let recipient = transfer.recipients.first().unwrap_or(&Address::ZERO);
-    if chance.event() == Event::Forward { recipient.fingerprint() } else { transfer.sender.fingerprint() }
+    if chance.event().is_recipients() { recipient.fingerprint() } else { transfer.sender.fingerprint() }
 }
 
 /// How often each chance came true. It holds at least the last 114,688 wallets' tallies and the
@@ -173,11 +163,15 @@ impl ChanceRates {
         }
     }
 
-    /// An outlook with the base rate and the frequency table of each chance, worked out as for the main question.
-    pub fn baselines(&self, transfer: &Transfer, horizon: Horizon, baselines: &Baselines) -> Outlook {
+    /// An outlook with the base rate and the frequency table of these chances, worked out as for the main question.
+    pub fn baselines(
+        &self,
+        transfer: &Transfer,
+        chances: impl Iterator<Item = Chance>,
+        baselines: &Baselines,
+    ) -> Outlook {
         let mut outlook = Outlook::default();
-        for (position, chance) in Chance::OUTLOOK.into_iter().enumerate().filter(|(_, chance)| chance.is_asked(horizon))
-        {
+        for (position, chance) in chances.filter_map(|chance| Some((chance.position()?, chance))) {
             let wallet = self.wallets.get(actor(transfer, chance)).copied().unwrap_or_default();
             let base_rate = baselines.base_rate(self.all[position]);
             outlook.set(chance, Forecaster::BaseRate, base_rate.get());
@@ -192,7 +186,7 @@ impl ChanceRates {
         let (of_sender, of_recipient) = (look_up(groups.of_sender), look_up(groups.of_recipient));
         let mut features = [[0.0; OWN_RATES]; CHANCES];
         for (position, (chance, rates)) in Chance::OUTLOOK.into_iter().zip(&mut features).enumerate() {
-            let found = if chance.event() == Event::Forward { &of_recipient } else { &of_sender };
+            let found = if chance.event().is_recipients() { &of_recipient } else { &of_sender };
             let mut prior = self.taught[position].shrunk(0.4, 5.0) as f32;
             for (level, rate) in rates.iter_mut().enumerate() {
                 *rate = found[level][position].shrunk(prior, PRIOR_WEIGHT[level]);

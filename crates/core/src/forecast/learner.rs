@@ -48,7 +48,7 @@ pub struct Blended {
     pub version: u32,
     /// The count of outcomes at which the model's window ends, or 0 before the first model.
     pub model: u64,
-    /// In the order of `docs/blend.md`. An unknown value is [`super::MISSING`], never NaN.
+    /// In the order of `features.rs`. An unknown value is [`super::MISSING`], never NaN.
     pub features: Arc<[f32]>,
     /// The own rates of each chance of the outlook, one chance after another. Empty in version 1.
     pub chance_rates: Arc<[f32]>,
@@ -204,7 +204,11 @@ impl Learner {
             chance_rates: self.chance_rates.features(&ChanceGroups::new(clues.sighting, clues.species, clues.history)),
             starter: models.has_starter(),
         };
-        let baselines = self.chance_rates.baselines(&clues.sighting.transfer, clues.horizon, clues.baselines);
+        let baselines = self.chance_rates.baselines(
+            &clues.sighting.transfer,
+            Recipe::CURRENT.chances(clues.horizon),
+            clues.baselines,
+        );
         let outlook = outlook(baselines, &forecasts, &blended, clues.horizon, models);
         (forecasts, outlook, blended)
     }
@@ -215,10 +219,9 @@ impl Learner {
         let tally = self.rates.wallet(sender);
         let mut forecasts = self.without_trees(tally, &call.vote, &call.baselines);
         blend(&mut forecasts, tally, &call.blend.features, models);
-        let baselines =
-            recipe.outlook.map(|_| self.chance_rates.baselines(&call.sighting.transfer, horizon, &call.baselines));
-        let outlook = baselines.map(|baselines| outlook(baselines, &forecasts, &call.blend, horizon, models));
-        (forecasts, outlook.unwrap_or_default())
+        let baselines = self.chance_rates.baselines(&call.sighting.transfer, recipe.chances(horizon), &call.baselines);
+        let outlook = outlook(baselines, &forecasts, &call.blend, horizon, models);
+        (forecasts, outlook)
     }
 
     /// The forecasters that need no model. `tally` is that of the sender's own rounds.

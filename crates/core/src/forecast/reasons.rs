@@ -27,7 +27,7 @@ pub struct Reason {
 
 impl Reason {
     /// `features` are those of its call. `None` if it cannot be told plainly, as some reasons that
-    /// release 0.1.0 stored cannot.
+    /// the oldest calls stored cannot.
     pub fn text(&self, features: &[f32]) -> Option<String> {
         let (fact, raises) = fact(*Feature::ALL.get(self.feature as usize)?, features)?;
         (raises == (self.effect > 0.0))

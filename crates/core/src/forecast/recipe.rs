@@ -2,19 +2,16 @@
 //! call by that version's recipe, so a released recipe is never changed or removed.
 
 use super::chances::OWN_RATES;
-use crate::rounds::Chance;
+use crate::rounds::{Chance, Horizon};
 
 /// How the trees of one chance are grown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Growth {
     /// How many inputs the trees may read, from the start of the list.
     pub inputs: usize,
-
     pub trees: u32,
-
     pub learning_rate: f32,
     pub l2: f32,
-
     /// Coarse bins, and few inputs for each tree, keep the trees from fitting noise.
     pub bins: u16,
     pub inputs_per_tree: usize,
@@ -23,9 +20,10 @@ pub(super) struct Growth {
 #[derive(Debug, PartialEq)]
 pub struct Recipe {
     pub version: u32,
+    /// It forecasts the chances up to this one.
+    last: Chance,
     pub(super) main: Growth,
-    /// `None` for a version with no outlook and no starter model.
-    pub(super) outlook: Option<Growth>,
+    outlook: Growth,
 }
 
 impl Recipe {
@@ -33,18 +31,18 @@ impl Recipe {
         Growth { inputs: 45, trees: 128, learning_rate: 0.06, l2: 20.0, bins: 16, inputs_per_tree: 15 };
 
     const ALL: &[Self] = &[
-        Self { version: 1, main: Self::FIRST, outlook: None },
+        Self { version: 1, last: Chance::Main, main: Self::FIRST, outlook: Self::FIRST },
         Self {
             version: 2,
+            last: Chance::Forward15,
             main: Growth { trees: 96, inputs_per_tree: 10, ..Self::FIRST },
-            outlook: Some(Growth {
+            outlook: Growth {
                 inputs: OWN_RATES + 58,
-
                 trees: 64,
                 learning_rate: 0.1,
                 inputs_per_tree: 20,
                 ..Self::FIRST
-            }),
+            },
         },
     ];
 
@@ -56,11 +54,17 @@ impl Recipe {
         Self::ALL.iter().find(|recipe| recipe.version == version)
     }
 
+    /// The chances that its calls give under this horizon.
+    pub fn chances(&self, horizon: Horizon) -> impl Iterator<Item = Chance> {
+        Chance::ALL.into_iter().filter(move |chance| *chance <= self.last && chance.is_asked(horizon))
+    }
+
+    /// A version with no outlook had no starter model either.
     pub fn has_outlook(&self) -> bool {
-        self.outlook.is_some()
+        self.last != Chance::Main
     }
 
     pub(super) fn growth(&self, chance: Chance) -> Option<Growth> {
-        if chance == Chance::Main { Some(self.main) } else { self.outlook }
+        (chance <= self.last).then_some(if chance == Chance::Main { self.main } else { self.outlook })
     }
 }

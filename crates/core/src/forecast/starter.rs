@@ -23,7 +23,7 @@ pub struct Starter {
     pub last_checkpoint: u64,
     /// The time of the newest sighting that it learned from.
     pub last_time: Millis,
-    /// In the order of [`Chance::ALL`].
+    /// In the order of [`Chance::ALL`], as far as that went when it was fitted.
     pub boosters: Vec<Booster>,
 }
 
@@ -44,7 +44,9 @@ impl Starter {
 
     /// It never answers for a round that it could have learned from.
     pub fn serves(&self, question: &Question, sighting: &Sighting) -> bool {
-        self.question == *question && sighting.checkpoint > self.last_checkpoint && sighting.time > self.last_time
+        // A transfer that is described before the first checkpoint has no number, and the present time.
+        let is_later = sighting.checkpoint > self.last_checkpoint || sighting.checkpoint == 0;
+        self.question == *question && is_later && sighting.time > self.last_time
     }
 
     /// Its share of the log-odds beside the ledger's own model of this version. The share falls a

@@ -122,13 +122,9 @@ impl Notebook {
     fn nearest_species(&self, to: &Species, count: usize) -> (Vec<Species>, usize) {
         let here = to.point();
         let steps: Vec<u8> = self.points.iter().map(|(point, _)| here.steps_to(point)).collect();
-        let mut at = [0; 256];
-        steps.iter().for_each(|steps| at[usize::from(*steps)] += 1);
-        let within = |sum: &mut usize, species: &usize| {
-            *sum += species;
-            Some(*sum)
-        };
-        let reach = at.iter().scan(0, within).take_while(|within| *within < count).count();
+        let mut sorted = steps.clone();
+        sorted.sort_unstable();
+        let reach = sorted.get(count.saturating_sub(1)).map_or(usize::MAX, |steps| usize::from(*steps));
         let near = self.points.iter().zip(steps).filter(|(_, steps)| usize::from(*steps) <= reach);
         let mut kinds: Vec<Species> = near.map(|((_, species), _)| *species).collect();
         kinds.sort_unstable();

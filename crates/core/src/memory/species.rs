@@ -92,11 +92,6 @@ impl Species {
         self.coin
     }
 
-    /// From 0 (large) to 3 (colossal).
-    pub fn size(&self) -> u8 {
-        self.size
-    }
-
     pub fn is_round(&self) -> bool {
         self.shape == 1
     }
@@ -104,11 +99,6 @@ impl Species {
     /// From 0 (single) to 2 (many).
     pub fn recipients(&self) -> u8 {
         self.recipients
-    }
-
-    /// From 0 (night) to 3 (evening).
-    pub fn time_of_day(&self) -> u8 {
-        self.time
     }
 
     pub fn repeat_counterparty(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The memory's forecast: nearby notes vote, each by its tally and its nearness.
 
-use std::{fmt, sync::Arc};
+use std::{cmp::Reverse, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -72,17 +72,11 @@ impl Neighbours {
     /// Takes each note with its checkpoint. Among equally near notes the newer wins, and then
     /// the order given; never the id, which differs between deployments.
     pub fn choose(candidates: impl Iterator<Item = (Citation, u64)>, rule: &VoteRule) -> Self {
-        let most = rule.nearest as usize;
-        let mut nearest: Vec<(f64, u64, Citation)> = Vec::with_capacity(most + 1);
-        for (citation, checkpoint) in candidates {
-            let distance = citation.distance(rule);
-            let stays_ahead = |(other, newer, _): &(f64, u64, Citation)| (*other, checkpoint) <= (distance, *newer);
-            if nearest.len() < most || nearest.last().is_some_and(|last| !stays_ahead(last)) {
-                nearest.insert(nearest.partition_point(stays_ahead), (distance, checkpoint, citation));
-                nearest.truncate(most);
-            }
-        }
-        let nearest = nearest.into_iter().map(|(_, _, citation)| citation);
+        let mut candidates: Vec<(Citation, u64)> = candidates.collect();
+        // The bits of a distance sort as it does, once a zero has lost its sign.
+        candidates
+            .sort_by_key(|(citation, checkpoint)| (citation.distance(rule).abs().to_bits(), Reverse(*checkpoint)));
+        let nearest = candidates.into_iter().take(rule.nearest as usize).map(|(citation, _)| citation);
         let (citations, mut near_misses): (Vec<_>, Vec<_>) =
             nearest.partition(|citation| citation.distance(rule) < rule.cutoff);
         near_misses.truncate(Self::NEAR_MISSES);

@@ -7,7 +7,7 @@ use crate::{
     chain::{Coins, Sighting, Transfer},
     forecast::{Forecasts, Probability},
     memory::Species,
-    rounds::{Answer, Grades, Labels, Outcome, Outlook, Question, RoundId},
+    rounds::{Answer, Chance, Grades, Labels, Outcome, Outlook, Question, RoundId},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,8 +40,10 @@ pub struct Exact {
     /// The time of the checkpoint that decided it.
     pub resolved_at: Option<Millis>,
     pub outlook: Outlook,
-    /// The next two are `None` in an export of release 0.1.0.
-    pub grades: Option<Grades>,
+    pub grades: Grades,
+    /// The chances that the file has a column of outcomes for. An older export has fewer.
+    pub graded: [bool; Chance::ALL.len()],
+    /// `None` in an export that does not say.
     pub routine: Option<bool>,
 }
 

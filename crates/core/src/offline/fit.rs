@@ -43,9 +43,8 @@ pub fn starter(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut(usize,
         progress(start, rows.len());
     }
     // A window that reaches a gap can only have ended YES.
-    calls.retain(|(call, (grades, _))| {
-        !grades.reaches_gap(call.question.horizon.minutes().max(Chance::Large60.minutes(call.question.horizon)))
-    });
+    let longest = Chance::longest(rules.question.horizon).minutes(rules.question.horizon);
+    calls.retain(|(_, (grades, _))| !grades.reaches_gap(longest));
     let copies = calls.len() as f32 / rows.len() as f32;
     Ok(Starter {
         question: rules.question.clone(),

@@ -44,16 +44,15 @@ pub fn grade(rows: &[CsvRound]) -> Vec<(Grades, bool)> {
     let finish = |(position, row): (usize, &CsvRound)| {
         let (sighted, horizon, exact) = (clock.steady_time(row.checkpoint), row.question.horizon, row.exact.as_ref());
         let moves = outcomes[position].as_ref().map(|outcome| Grades::of_outcome(sighted, horizon, outcome));
-        let mut covered = moves.unwrap_or_default();
-        covered.gap_within = grades[position].gap_within;
-        for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() != Event::Move) {
+        let states = |chance: Chance| exact.is_some_and(|exact| exact.graded[chance as usize]);
+        let stated = exact.map(|exact| exact.grades).filter(|_| Chance::OUTLOOK.into_iter().any(states));
+        let mut covered = stated.unwrap_or(moves.unwrap_or_default());
+        covered.gap_within = stated.unwrap_or(grades[position]).gap_within;
+        for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() != Event::Move && !states(*chance)) {
             let answer = grades[position].get(chance).filter(|_| sighted + chance.millis(horizon) < end);
             answer.into_iter().for_each(|answer| _ = covered.set(chance, answer));
         }
-        (
-            exact.and_then(|exact| exact.grades).unwrap_or(covered),
-            exact.and_then(|exact| exact.routine).unwrap_or(routine[position]),
-        )
+        (covered, exact.and_then(|exact| exact.routine).unwrap_or(routine[position]))
     };
     rows.iter().enumerate().map(finish).collect()
 }

@@ -12,7 +12,7 @@ pub struct Entrant {
     pub model: String,
 }
 
-/// Refuses a name that no key, bot or model has ever been allowed.
+/// Refuses a name that would mislead someone who reads the leaderboard.
 pub fn check_name(name: &str) -> Result<(), &'static str> {
     // Zero-width and direction marks would let one name pass for another.
     let hidden = |c: char| {
@@ -20,17 +20,8 @@ pub fn check_name(name: &str) -> Result<(), &'static str> {
             || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
     };
     if !(1..=64).contains(&name.chars().take(65).count()) || name.contains(hidden) {
-        Err("must be 1 to 64 characters, none of them a control character")
-    } else if Forecaster::ALL.iter().any(|ours| ours.as_str().eq_ignore_ascii_case(name)) {
-        Err("is that of one of RIMBA's own forecasters")
-    } else {
-        Ok(())
+        return Err("must be 1 to 64 characters, none of them a control character");
     }
-}
-
-/// Refuses a name that would mislead someone who reads the leaderboard. Release 0.1.0 took such
-/// names, so those that are in use stay allowed.
-pub fn check_looks(name: &str) -> Result<(), &'static str> {
     let shown: String = name.nfkc().filter(|c| !is_invisible(*c)).collect();
     // Unicode's skeleton maps characters that look alike to one of them, in one case at a time.
     let letters = |text: &str| -> String { unicode_security::skeleton(text).filter(|c| c.is_alphanumeric()).collect() };
@@ -38,7 +29,7 @@ pub fn check_looks(name: &str) -> Result<(), &'static str> {
     if shown.is_empty() {
         Err("is blank: give a name that shows")
     } else if Forecaster::ALL.iter().any(|ours| readings.contains(&letters(ours.as_str()))) {
-        Err("looks like that of one of RIMBA's own forecasters")
+        Err("is or looks like that of one of RIMBA's own forecasters")
     } else {
         Ok(())
     }
@@ -69,10 +60,10 @@ mod tests {
             "\u{3164}",
             "\u{2800} \u{ad}",
         ] {
-            assert!(check_looks(name).is_err(), "{name}");
+            assert!(check_name(name).is_err(), "{name}");
         }
         for name in ["blend2", "my blend", "частота", "🐋", "a"] {
-            assert_eq!(check_looks(name), Ok(()), "{name}");
+            assert_eq!(check_name(name), Ok(()), "{name}");
         }
     }
 }

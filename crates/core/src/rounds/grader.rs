@@ -85,10 +85,7 @@ impl<T> Grader<T> {
         while let Some((_, entry, chance)) = self.deadlines.first().copied().filter(|due| due.0 < time) {
             self.deadlines.pop_first();
             self.answer(entry, chance, Answer::No, changed);
-            let is_last = |round: &Watched<T>| {
-                Chance::ALL.into_iter().max_by_key(|chance| chance.millis(round.horizon)) == Some(chance)
-            };
-            if self.watched.get(&entry).is_some_and(is_last) {
+            if self.watched.get(&entry).is_some_and(|round| chance == Chance::longest(round.horizon)) {
                 self.forget(entry);
             }
         }
@@ -121,7 +118,9 @@ impl<T> Grader<T> {
         self.watched.insert(entry, Watched { grades, kept, entry, checkpoint, time, horizon, is_sighting, wallets });
         if wallets[1].is_none() {
             // A bot's transfer may name no recipient, and then there is nobody to watch.
-            self.answer(entry, Chance::Forward15, Answer::Void, changed);
+            for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event().is_recipients()) {
+                self.answer(entry, chance, Answer::Void, changed);
+            }
         }
     }
 

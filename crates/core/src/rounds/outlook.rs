@@ -20,42 +20,82 @@ pub enum Event {
 }
 
 impl Event {
+    /// In capitals and after `EVENT_`, it is the API's name.
     pub fn as_str(self) -> &'static str {
-        ["move", "large_move", "forward"][self as usize]
-    }
-}
-
-/// An event within a time. The order is a stored format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Chance {
-    /// The main question: a move within the horizon.
-    #[default]
-    Main,
-    Move1,
-    Move2,
-    Move5,
-    Large15,
-    Large60,
-    Forward15,
-}
-
-impl Chance {
-    pub const ALL: [Self; 7] =
-        [Self::Main, Self::Move1, Self::Move2, Self::Move5, Self::Large15, Self::Large60, Self::Forward15];
-    /// All but the main question.
-    pub const OUTLOOK: [Self; 6] =
-        [Self::Move1, Self::Move2, Self::Move5, Self::Large15, Self::Large60, Self::Forward15];
-
-    pub fn event(self) -> Event {
         match self {
-            Self::Main | Self::Move1 | Self::Move2 | Self::Move5 => Event::Move,
-            Self::Large15 | Self::Large60 => Event::LargeMove,
-            Self::Forward15 => Event::Forward,
+            Self::Move => "move",
+            Self::LargeMove => "large_move",
+            Self::Forward => "forward",
         }
     }
 
+    /// Whether it is the largest recipient who must act, and not the sender.
+    pub fn is_recipients(self) -> bool {
+        match self {
+            Self::Move | Self::LargeMove => false,
+            Self::Forward => true,
+        }
+    }
+}
+
+/// All that tells one chance from another.
+struct About {
+    event: Event,
+    /// `None` is the question's horizon.
+    minutes: Option<u32>,
+    column: &'static str,
+    given: Option<(Chance, Answer)>,
+}
+
+macro_rules! chances {
+    ($($name:ident: $event:ident within $minutes:literal, $column:literal $(, given $given:ident $answer:ident)?;)*) => {
+        /// An event within a time.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Chance {
+            /// The main question: a move within the horizon.
+            #[default]
+            Main,
+            $($name),*
+        }
+
+        impl Chance {
+            /// All but the main question.
+            pub const OUTLOOK: [Self; [$($column),*].len()] = [$(Self::$name),*];
+            pub const ALL: [Self; Self::OUTLOOK.len() + 1] = [Self::Main, $(Self::$name),*];
+
+            fn about(self) -> About {
+                match self {
+                    Self::Main => About { event: Event::Move, minutes: None, column: "blend", given: None },
+                    $(Self::$name => About {
+                        event: Event::$event,
+                        minutes: Some($minutes),
+                        column: $column,
+                        given: None$(.or(Some((Self::$given, Answer::$answer))))?,
+                    }),*
+                }
+            }
+        }
+    };
+}
+
+// Each has its event, its minutes, the end of its columns' names, and the answer to another chance that it
+// is learned on the condition of. The order is a stored format: add a chance at the end, and to a new recipe.
+chances! {
+    Move1: Move within 1, "move_1m", given Move2 Yes;
+    Move2: Move within 2, "move_2m", given Move5 Yes;
+    Move5: Move within 5, "move_5m", given Main Yes;
+    Large15: LargeMove within 15, "large_15m", given Main Yes;
+    Large60: LargeMove within 60, "large_60m", given Large15 No;
+    Forward15: Forward within 15, "forward_15m";
+}
+
+impl Chance {
+    pub fn event(self) -> Event {
+        self.about().event
+    }
+
     pub fn minutes(self, horizon: Horizon) -> u32 {
-        [horizon.minutes(), 1, 2, 5, 15, 60, 15][self as usize]
+        self.about().minutes.unwrap_or(horizon.minutes())
     }
 
     /// The length of its window.
@@ -63,9 +103,22 @@ impl Chance {
         Millis::from(self.minutes(horizon)) * MINUTE
     }
 
+    /// The chance whose window ends last.
+    pub fn longest(horizon: Horizon) -> Self {
+        Self::ALL.into_iter().max_by_key(|chance| chance.minutes(horizon)).unwrap_or_default()
+    }
+
     /// A round is not watched for moves past its horizon, so a short horizon has fewer chances.
     pub fn is_asked(self, horizon: Horizon) -> bool {
         self == Self::Main || self.event() != Event::Move || self.minutes(horizon) < horizon.minutes()
+    }
+
+    /// The chance that it is learned on the condition of, and the answer that the condition needs.
+    pub fn condition(self, horizon: Horizon) -> Option<(Self, Answer)> {
+        match self.about().given? {
+            (Self::Main, _) if self.minutes(horizon) > horizon.minutes() => None,
+            (given, answer) => Some((if given.is_asked(horizon) { given } else { Self::Main }, answer)),
+        }
     }
 
     /// Its place in [`Self::OUTLOOK`]. `None` for the main question.
@@ -75,7 +128,7 @@ impl Chance {
 
     /// How the names of its columns in a CSV end, as in `p_move_1m`.
     pub fn column(self) -> &'static str {
-        ["blend", "move_1m", "move_2m", "move_5m", "large_15m", "large_60m", "forward_15m"][self as usize]
+        self.about().column
     }
 }
 
@@ -119,10 +172,12 @@ impl Outlook {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grades {
     /// Two bits for each chance, which are 0 while it is pending.
-    answers: u16,
+    answers: u32,
     /// The shortest window that reaches a gap, in minutes, or 0 if none does.
     pub gap_within: u16,
 }
+
+const _: () = assert!(2 * Chance::ALL.len() <= u32::BITS as usize);
 
 impl Grades {
     /// What a round's own outcome says: whether and how soon the sender moved.
@@ -139,13 +194,13 @@ impl Grades {
     /// `None` while it is pending.
     pub fn get(self, chance: Chance) -> Option<Answer> {
         [None, Some(Answer::Yes), Some(Answer::No), Some(Answer::Void)]
-            [usize::from(self.answers >> (2 * chance as u16) & 3)]
+            [(self.answers >> (2 * chance as u32) & 3) as usize]
     }
 
     /// An answer never changes. Says whether the chance was pending.
     pub fn set(&mut self, chance: Chance, answer: Answer) -> bool {
         let was_pending = self.get(chance).is_none();
-        self.answers |= if was_pending { (answer as u16 + 1) << (2 * chance as u16) } else { 0 };
+        self.answers |= if was_pending { (answer as u32 + 1) << (2 * chance as u32) } else { 0 };
         was_pending
     }
 

@@ -144,7 +144,7 @@ pub struct Outcome {
     pub time: Millis,
     /// The move's transaction. Empty unless the answer is yes.
     pub digest: String,
-    /// The move itself. Outcomes that release 0.1.0 wrote have only its digest.
+    /// The move itself. The oldest outcomes have only its digest.
     pub moved_by: Option<Arc<Move>>,
     pub source: Source,
 }

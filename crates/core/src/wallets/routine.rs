@@ -13,8 +13,8 @@ pub struct Routine(pub(super) BoundedTable<[Option<NonZeroI64>; Self::SIGHTINGS]
 
 impl Routine {
     /// A sender is routine once it has made this many sightings within [`Self::SPAN`].
-    pub const SIGHTINGS: usize = 10;
-    pub const SPAN: Millis = DAY;
+    const SIGHTINGS: usize = 10;
+    const SPAN: Millis = DAY;
 
     pub fn sighted(&mut self, sender: &Address, time: Millis) {
         let times = self.0.write(sender.fingerprint());
@@ -24,8 +24,13 @@ impl Routine {
 
     /// Whether a transfer by this sender at this time is a routine sender's.
     pub fn is_routine(&self, sender: &Address, time: Millis) -> bool {
-        let oldest = self.0.get(sender.fingerprint()).and_then(|times| times[0]);
-        oldest.is_some_and(|oldest| time - oldest.get() <= Self::SPAN)
+        let times = self.0.get(sender.fingerprint()).into_iter().flatten().rev();
+        Self::follows(times.flatten().map(|time| time.get()), time)
+    }
+
+    /// The same, from the times of the sender's earlier sightings, newest first.
+    pub fn follows(mut earlier: impl Iterator<Item = Millis>, time: Millis) -> bool {
+        earlier.nth(Self::SIGHTINGS - 1).is_some_and(|oldest| time - oldest <= Self::SPAN)
     }
 }
 

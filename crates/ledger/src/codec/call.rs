@@ -2,47 +2,37 @@
 
 use std::sync::Arc;
 
-use rimba_api::v1 as pb;
+use super::pb;
 use rimba_core::{
     chain::Sighting,
     forecast::{Baselines, Blended, Forecast, Forecaster, Forecasts, Probability, Reason},
     memory::{Citation, Metric, Neighbours, Species, Tally, Vote, VoteRule},
-    rounds::{Call, Freshness, Labels, Origin, Outlook, RoundId, Verdict},
+    rounds::{Call, Freshness, Labels, Origin, Outlook, RoundId},
 };
 
 use super::parts::{self, Decoded, each, need};
-use crate::view;
-
-/// The forecasters that have had a field of their own since the first release.
-const WITH_FIELDS: [Forecaster; 4] =
-    [Forecaster::Blend, Forecaster::Memory, Forecaster::BaseRate, Forecaster::Frequency];
+use super::shared;
 
 pub(super) fn encode(call: &Call) -> pb::StoredCall {
     let Call { sighting, blend, vote: Vote { rule, neighbours }, .. } = call;
-    let [blended, memory, base_rate, frequency] =
-        WITH_FIELDS.map(|forecaster| call.forecasts.probability(forecaster).map_or(0.0, Probability::get));
-    let others = call.forecasts.iter().filter(|forecast| !WITH_FIELDS.contains(&forecast.forecaster));
     pb::StoredCall {
         round_id: Some(call.round_id.as_str()).filter(|id| *id != sighting.transfer.digest).unwrap_or_default().into(),
-        origin: view::origin(call.origin).into(),
+        origin: shared::origin(call.origin).into(),
         sighting: Some(parts::encode_sighting(&sighting.transfer, &sighting.coin)),
         checkpoint: sighting.checkpoint,
         time: sighting.time,
-        question: Some(view::question(&call.question)),
+        question: Some(shared::question(&call.question)),
         species: call.species.packed(),
         seen_before: call.seen_before,
-        blend: blended,
-        memory,
-        base_rate,
-        frequency,
-        other_forecasts: others
+        other_forecasts: call
+            .forecasts
+            .iter()
             .map(|Forecast { forecaster, probability, abstains }| pb::StoredNamedForecast {
                 forecaster: forecaster.as_str().into(),
                 probability: probability.get(),
                 abstains,
             })
             .collect(),
-        abstains: call.verdict() == Verdict::Abstain,
         blend_version: blend.version,
         model: blend.model,
         features: blend.features.to_vec(),
@@ -61,8 +51,8 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         }),
         citations: neighbours.citations.iter().map(encode_citation).collect(),
         near_misses: neighbours.near_misses.iter().map(encode_citation).collect(),
-        labels: Some(view::labels(call.labels)),
-        memory_state: view::memory_state(call.freshness).into(),
+        labels: Some(shared::labels(call.labels)),
+        memory_state: shared::memory_state(call.freshness).into(),
         written_at: call.written_at,
         late: call.late,
         from_history: call.from_history,
@@ -82,14 +72,15 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         prior: call.baselines.prior,
         prior_weight: call.baselines.prior_weight,
         wallet_weight: call.baselines.wallet_weight,
+        ..Default::default()
     }
 }
 
 pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
     let origin =
-        [Origin::Sighting, Origin::Tracked].into_iter().find(|origin| view::origin(*origin) == stored.origin());
+        [Origin::Sighting, Origin::Tracked].into_iter().find(|origin| shared::origin(*origin) == stored.origin());
     let states = [Freshness::Fresh, Freshness::Cached, Freshness::Unavailable];
-    let freshness = states.into_iter().find(|freshness| view::memory_state(*freshness) == stored.memory_state());
+    let freshness = states.into_iter().find(|freshness| shared::memory_state(*freshness) == stored.memory_state());
     let (transfer, coin) = parts::decode_sighting(need(stored.sighting, "sighting")?)?;
     let (question, labels, rule) =
         (need(stored.question, "question")?, need(stored.labels, "labels")?, need(stored.vote_rule, "vote rule")?);
@@ -107,9 +98,14 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
             near_misses: each(stored.near_misses, decode_citation)?,
         }),
     };
-    let abstains = [stored.abstains, vote.abstention().is_some(), false, false];
-    let fields =
-        WITH_FIELDS.into_iter().zip([stored.blend, stored.memory, stored.base_rate, stored.frequency]).zip(abstains);
+    // Format 1 had a field for each of these, and nothing in the list.
+    let fields = [
+        ((Forecaster::Blend, stored.blend), stored.abstains),
+        ((Forecaster::Memory, stored.memory), vote.abstention().is_some()),
+        ((Forecaster::BaseRate, stored.base_rate), false),
+        ((Forecaster::Frequency, stored.frequency), false),
+    ];
+    let fields = fields.into_iter().filter(|_| stored.other_forecasts.is_empty());
     let others = (stored.other_forecasts.iter())
         .filter_map(|other| Some(((Forecaster::named(&other.forecaster)?, other.probability), other.abstains)));
     let forecast = |((forecaster, probability), abstains)| {

@@ -1,6 +1,6 @@
 //! Checkpoints, gaps and bots' requests.
 
-use rimba_api::v1::{self as pb, sightings_entry::Input as Stored, stored_request};
+use super::pb::{self, sightings_entry::Input as Stored, stored_request};
 use rimba_core::{
     chain::{BotAction, Checkpoint, History, Input, Request, Sighting, Swap},
     forecast::Probability,

@@ -4,11 +4,16 @@ mod call;
 mod input;
 mod parts;
 mod record;
+pub mod shared;
 pub mod starter;
+
+#[allow(clippy::all, reason = "generated")]
+mod pb {
+    include!(concat!(env!("OUT_DIR"), "/stored.rs"));
+}
 
 use bytes::Bytes;
 use prost::Message;
-use rimba_api::v1 as pb;
 use rimba_core::{
     chain::{Input, Tip},
     rounds::Record,
@@ -19,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use self::parts::{Decoded, need};
 
 /// Raise it only for a change that an older release must not read past.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// An entry of `rimba:sightings`.
 #[derive(Clone, Debug, PartialEq)]

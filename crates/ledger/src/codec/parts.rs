@@ -1,6 +1,6 @@
 //! The pieces that entries of both streams share.
 
-use rimba_api::v1 as pb;
+use super::pb;
 use rimba_core::{
     chain::{Address, Coin, CoinType, Gap, Tip, Transfer, amount},
     memory::NoteId,
@@ -76,7 +76,7 @@ pub(super) fn decode_sighting(stored: pb::StoredSighting) -> Decoded<(Transfer, 
     Ok((transfer, coin))
 }
 
-pub(super) fn decode_question(stored: pb::Question) -> Decoded<Question> {
+pub(super) fn decode_question(stored: rimba_api::v1::Question) -> Decoded<Question> {
     Ok(Question { horizon: Horizon::from_minutes(stored.horizon_minutes)?, rule: stored.move_rule.parse()? })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rimba_api::v1::{self as pb, note_job, rounds_entry::Record as Stored};
+use super::pb::{self, note_job, rounds_entry::Record as Stored};
 use rimba_core::{
     chain::Tip,
     forecast::Probability,
@@ -12,12 +12,12 @@ use rimba_core::{
     },
 };
 
+use super::shared;
 use super::{
     call,
     parts::{self, Decoded, decode_note_id, each, encode_note_id, need},
     starter,
 };
-use crate::view;
 
 const REFUSALS: [(Refusal, pb::RefusalCause); 6] = [
     (Refusal::UnknownRound, pb::RefusalCause::UnknownRound),
@@ -39,7 +39,7 @@ pub(super) fn encode(record: &Record) -> Stored {
         Record::Outcome(outcome) => Stored::Outcome(pb::StoredOutcome {
             round_id: outcome.round_id.as_str().into(),
             call_entry: outcome.call_entry,
-            state: view::state(Some(outcome.answer)).into(),
+            state: shared::state(Some(outcome.answer)).into(),
             decided_at: Some(parts::encode_tip(Tip {
                 checkpoint: outcome.checkpoint,
                 time: outcome.time,
@@ -97,7 +97,7 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
         Stored::Outcome(stored) => {
             let answer = [Answer::Yes, Answer::No, Answer::Void]
                 .into_iter()
-                .find(|answer| view::state(Some(*answer)) == stored.state());
+                .find(|answer| shared::state(Some(*answer)) == stored.state());
             let Tip { checkpoint, time, source } = parts::decode_tip(need(stored.decided_at, "deciding checkpoint")?)?;
             let (round_id, answer) = (RoundId::new(&stored.round_id), need(answer, "state")?);
             Record::Outcome(Outcome {

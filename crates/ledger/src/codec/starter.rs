@@ -1,14 +1,14 @@
 //! A starter model, in the ledger's first entry or in a file of its own.
 
+use super::pb;
 use prost::Message;
-use rimba_api::v1 as pb;
 use rimba_core::{
     forecast::{Booster, FlatTree, Starter},
     rounds::Chance,
 };
 
 use super::parts::{self, Decoded, each, need};
-use crate::view;
+use super::shared;
 
 /// A starter as `rimba fit` writes it.
 pub fn to_file(starter: &Starter) -> Vec<u8> {
@@ -36,7 +36,7 @@ pub(super) fn encode(starter: &Starter) -> pb::StoredStarter {
         stored
     };
     pb::StoredStarter {
-        question: Some(view::question(&starter.question)),
+        question: Some(shared::question(&starter.question)),
         rounds: starter.rounds,
         last_checkpoint: starter.last_checkpoint,
         last_time: starter.last_time,
@@ -54,7 +54,8 @@ pub(super) fn decode(stored: pb::StoredStarter) -> Decoded<Starter> {
         let trees = need(trees.filter(|_| is_whole && stored.average.is_finite()), "trees")?;
         Ok(Booster { average: stored.average, trees })
     };
-    let boosters = Some(each(stored.boosters, booster)?).filter(|boosters| boosters.len() >= Chance::ALL.len());
+    // A starter has no trees for the chances that were added after it was fitted.
+    let boosters = Some(each(stored.boosters, booster)?).filter(|boosters| boosters.len() > Chance::Forward15 as usize);
     Ok(Starter {
         question: parts::decode_question(need(stored.question, "question")?)?,
         rounds: stored.rounds,

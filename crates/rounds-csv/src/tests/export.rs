@@ -48,7 +48,8 @@ fn row(Round { call, outcome, grades }: &Round, excluded: bool) -> CsvRound {
         exact: Some(rimba_core::offline::Exact {
             resolved_at: outcome.as_ref().map(|outcome| outcome.time),
             outlook: call.outlook,
-            grades: Some(*grades),
+            grades: *grades,
+            graded: rimba_core::rounds::Chance::ALL.map(|chance| chance.position().is_some()),
             routine: Some(call.routine),
         }),
         excluded,

@@ -13,7 +13,9 @@ pub struct ChainConfig {
     pub endpoints: Vec<EndpointConfig>,
     pub tatum_url: String,
     pub public_url: String,
-    pub archive_url: String,
+    /// A node that keeps all of the chain's past.
+    #[serde(rename = "archive_url")]
+    pub deep_history_url: String,
     #[serde(with = "humantime_serde")]
     pub retry_preferred: Duration,
     #[serde(with = "humantime_serde")]
@@ -105,7 +107,7 @@ impl Config {
         let named = [
             ("chain.tatum_url", &chain.tatum_url),
             ("chain.public_url", &chain.public_url),
-            ("chain.archive_url", &chain.archive_url),
+            ("chain.archive_url", &chain.deep_history_url),
         ];
         let listed = chain.endpoints.iter().map(|endpoint| ("chain.endpoints", endpoint.url()));
         for (key, url) in self.chain_url.iter().map(|url| ("chain_url", url)).chain(named).chain(listed) {

@@ -130,7 +130,7 @@ mod tests {
     fn the_built_in_file_gives_the_rules_own_defaults_and_the_real_hosts() {
         let config = Config::from_toml("").unwrap();
         assert_eq!(config.rules, Rules::default());
-        assert_eq!(config.chain.archive_url, "https://archive.mainnet.sui.io");
+        assert_eq!(config.chain.deep_history_url, "https://archive.mainnet.sui.io");
         for none in ["0", "'0'", "'0s'"] {
             assert!(Config::from_toml(&format!("backfill.history = {none}")).unwrap().backfill.history.is_zero());
         }

@@ -50,18 +50,6 @@ impl Secrets {
         Self::read(config, |name| std::env::var(name).ok())
     }
 
-    /// Keys that work, but whose names would be refused for a new bot.
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let warning = |(name, _): &(String, Secret)| {
-            Some(format!(
-                "RIMBA_API_KEYS: the name \"{}\" {}",
-                name.escape_default(),
-                entrant::check_looks(name).err()?
-            ))
-        };
-        self.api_keys.iter().filter_map(warning)
-    }
-
     pub fn read(config: &super::Config, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
         let text = |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let secret = |name: &str| text(name).map(Secret);

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::api::view;
 use parking_lot::RwLock;
 use rimba_api::v1::ChainStatus;
 use rimba_core::{
     Millis,
     chain::{History, Tip},
 };
-use rimba_ledger::view;
 
 use crate::{Config, clock};
 

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use rimba_ledger::throttle::Throttle;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
@@ -14,7 +15,6 @@ use crate::Context;
 /// A dead holder's lease runs out after `TTL`, and others try every `RENEW`, so a takeover takes under 4 s.
 const TTL: Duration = Duration::from_secs(3);
 const RENEW: Duration = Duration::from_millis(500);
-const COMPLAIN_EVERY: Duration = Duration::from_secs(30);
 
 /// Whether this replica holds the lease, and the task that competes for it until shutdown.
 /// Run the task beside the service's work, so that it gives the lease up before the process ends.
@@ -26,18 +26,15 @@ pub fn compete(
     let (store, shutdown, gauge) = (context.store.clone(), context.shutdown.clone(), context.metrics.lease(name));
     let task = async move {
         let holder = format!("{:016x}", rand::random::<u64>());
-        let (mut expires, mut next_complaint) = (Instant::now(), Instant::now());
+        let (mut expires, mut complaints) = (Instant::now(), Throttle::for_warnings());
         let renew = async {
             loop {
                 let asked = Instant::now();
                 match timeout(TTL, store.lease(name, &holder, TTL)).await {
                     Ok(Ok(true)) => expires = asked + TTL,
                     Ok(Ok(false)) => expires = asked,
-                    Ok(Err(error)) if asked >= next_complaint => {
-                        tracing::warn!("the {name} lease cannot be taken: {error}");
-                        next_complaint = asked + COMPLAIN_EVERY;
-                    }
-                    Ok(Err(_)) | Err(_) => {}
+                    Ok(Err(error)) => complaints.warn(format_args!("the {name} lease cannot be taken: {error}")),
+                    Err(_) => {}
                 }
                 let holds = Instant::now() < expires;
                 if held.send_if_modified(|held| std::mem::replace(held, holds) != holds) {

@@ -1,5 +1,6 @@
 //! Serves a handler as proto JSON over HTTP.
 
+use crate::api::field;
 use axum::{
     Extension, Json,
     extract::{FromRequest, Query, Request},
@@ -7,13 +8,14 @@ use axum::{
     routing::{MethodFilter, MethodRouter, on},
 };
 use http::{Method, StatusCode, header};
-use rimba_core::presentable;
-use rimba_ledger::field;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 use tonic::{Code, Status};
 
-use crate::{MAX_REQUEST_BYTES, server::access::Caller};
+use crate::{
+    MAX_REQUEST_BYTES,
+    server::{access::Caller, failure::Failure},
+};
 
 /// A route for GET with a query, and for POST with a JSON body.
 pub(super) fn route<M, R, F>(
@@ -112,61 +114,4 @@ fn query(request: &Request, empty: &Value) -> Result<Value, Failure> {
 
 fn invalid(message: String) -> Failure {
     Failure(Status::invalid_argument(message))
-}
-
-/// A gRPC status as an HTTP error, with the body `{"code": "NOT_FOUND", "message": "…"}`.
-pub struct Failure(pub Status);
-
-impl Failure {
-    pub fn body(&self) -> Value {
-        json!({ "code": code_name(self.0.code()), "message": presentable(self.0.message()) })
-    }
-}
-
-impl From<Status> for Failure {
-    fn from(status: Status) -> Self {
-        Self(status)
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let status = match self.0.code() {
-            Code::InvalidArgument | Code::OutOfRange | Code::FailedPrecondition => StatusCode::BAD_REQUEST,
-            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Code::PermissionDenied => StatusCode::FORBIDDEN,
-            Code::NotFound => StatusCode::NOT_FOUND,
-            Code::AlreadyExists | Code::Aborted => StatusCode::CONFLICT,
-            Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
-            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-            Code::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (status, Extension(self.0.code()), challenge, Json(self.body())).into_response()
-    }
-}
-
-/// The name that gRPC's specification gives a code.
-pub fn code_name(code: Code) -> &'static str {
-    const NAMES: [&str; 17] = [
-        "OK",
-        "CANCELLED",
-        "UNKNOWN",
-        "INVALID_ARGUMENT",
-        "DEADLINE_EXCEEDED",
-        "NOT_FOUND",
-        "ALREADY_EXISTS",
-        "PERMISSION_DENIED",
-        "RESOURCE_EXHAUSTED",
-        "FAILED_PRECONDITION",
-        "ABORTED",
-        "OUT_OF_RANGE",
-        "UNIMPLEMENTED",
-        "INTERNAL",
-        "UNAVAILABLE",
-        "DATA_LOSS",
-        "UNAUTHENTICATED",
-    ];
-    NAMES[code as usize]
 }

@@ -18,7 +18,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
-use super::{access::Port, backlog::Backlog, gather::gathered, tls::Tls};
+use super::{backlog::Backlog, tls::Tls};
 use crate::config::TlsConfig;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -43,7 +43,7 @@ impl Listener {
     }
 
     /// Serves until shutdown, and then until the open requests are answered.
-    pub(crate) async fn serve(mut self, router: Router, port: Port, shutdown: CancellationToken) {
+    pub(crate) async fn serve(mut self, router: Router, shutdown: CancellationToken) {
         let (connections, router) = (TaskTracker::new(), router.with_state(()));
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
             let socket = match accepted {
@@ -58,10 +58,10 @@ impl Listener {
             let (tls, router, shutdown) = (self.tls.now(), router.clone(), shutdown.clone());
             connections.spawn(async move {
                 match tls {
-                    None => converse_on(port, socket, router, shutdown).await,
+                    None => converse(socket, router, shutdown).await,
                     Some(tls) => {
                         if let Ok(Ok(socket)) = timeout(HANDSHAKE, tls.accept(socket)).await {
-                            converse_on(port, socket, router, shutdown).await;
+                            converse(socket, router, shutdown).await;
                         }
                     }
                 }
@@ -70,19 +70,6 @@ impl Listener {
         drop(self.socket);
         connections.close();
         connections.wait().await;
-    }
-}
-
-/// Only gRPC's writes are gathered. HTTP/1 would take a reply for sent, and close the connection as idle.
-async fn converse_on(
-    port: Port,
-    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: Router,
-    shutdown: CancellationToken,
-) {
-    match port {
-        Port::Grpc => gathered(socket, |socket| converse(socket, router, shutdown)).await,
-        Port::Http => converse(socket, router, shutdown).await,
     }
 }
 

@@ -7,22 +7,15 @@ use prost::Message;
 use serde::{Serialize, de::DeserializeOwned};
 use tonic::Status;
 
-use super::{access::Caller, grpc, json};
+use super::{
+    access::{About, Caller},
+    grpc, json,
+};
 
 pub struct Method {
     pub(super) about: About,
     pub(super) http: MethodRouter,
     pub(super) grpc: Option<MethodRouter>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct About {
-    /// The gRPC method's name, which labels metrics and spans on both ports.
-    pub name: &'static str,
-    /// Its route on the HTTP port.
-    pub path: &'static str,
-    /// How much longer than `access.deadline` it may take.
-    pub wait: Duration,
 }
 
 impl Method {
@@ -59,14 +52,5 @@ impl Method {
     pub fn may_wait(mut self, wait: Duration) -> Self {
         self.about.wait = wait;
         self
-    }
-}
-
-impl About {
-    /// The method that a request on either port is for.
-    pub fn find(methods: &[Self], path: &str) -> Self {
-        let last = path.rsplit('/').next().unwrap_or_default();
-        let found = methods.iter().find(|method| method.name == last || method.path == path);
-        found.copied().unwrap_or(Self { name: "other", path: "", wait: Duration::ZERO })
     }
 }

@@ -2,7 +2,7 @@
 
 pub mod access;
 pub mod backlog;
-pub mod gather;
+pub mod failure;
 pub(crate) mod grpc;
 pub mod json;
 mod listener;
@@ -63,7 +63,7 @@ impl Ports {
 pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> anyhow::Result<()> {
     let mut tasks = JoinSet::new();
     let (mut grpc, mut http, mut names) = (Router::new(), probes::routes(context), Vec::new());
-    let mut methods: Vec<method::About> = Vec::new();
+    let mut methods: Vec<access::About> = Vec::new();
     for service in services {
         names.extend(service.grpc);
         http = http.merge(service.files);
@@ -89,7 +89,7 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
         let (router, shutdown) = (access.guard(context, router, port, listener.address), context.shutdown.clone());
         let router = if port == Port::Http { for_browsers(router, &context.config) } else { router };
         tasks.spawn(async move {
-            listener.serve(router, port, shutdown).await;
+            listener.serve(router, shutdown).await;
             Ok(())
         });
     }
@@ -142,7 +142,7 @@ fn for_browsers(router: Router, config: &Config) -> Router {
 }
 
 async fn wrong_method(method: http::Method) -> impl IntoResponse {
-    let failure = json::Failure(Status::unimplemented(format!(
+    let failure = failure::Failure(Status::unimplemented(format!(
         "this route does not take {method}; docs/api.md says what it takes"
     )));
     (http::StatusCode::METHOD_NOT_ALLOWED, failure)
@@ -152,7 +152,7 @@ async fn no_route(uri: http::Uri) -> Response {
     if uri.path().starts_with("/rimba.v1.") || uri.path().starts_with("/grpc.") {
         return Status::unimplemented("this is the HTTP port, and gRPC is on the one given by --listen").into_http();
     }
-    json::Failure(Status::not_found("this service has no such route; docs/api.md says which has")).into_response()
+    failure::Failure(Status::not_found("this service has no such route; docs/api.md says which has")).into_response()
 }
 
 /// Both versions of reflection, listing only what this process serves.

@@ -73,11 +73,8 @@ pub enum Cut {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Method {
-    GetServiceInfo,
     GetCheckpoint,
-    GetTransaction,
     ListCheckpoints,
-    ListTransactions,
     SubscribeCheckpoints,
     Other,
 }

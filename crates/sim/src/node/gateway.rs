@@ -42,11 +42,8 @@ pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 
 async fn gate(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
     let method = match request.uri().path().rsplit('/').next() {
-        Some("GetServiceInfo") => Method::GetServiceInfo,
         Some("GetCheckpoint") => Method::GetCheckpoint,
-        Some("GetTransaction") => Method::GetTransaction,
         Some("ListCheckpoints") => Method::ListCheckpoints,
-        Some("ListTransactions") => Method::ListTransactions,
         Some("SubscribeCheckpoints") => Method::SubscribeCheckpoints,
         _ => Method::Other,
     };

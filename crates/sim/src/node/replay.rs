@@ -104,7 +104,7 @@ impl Replay {
             whole.update(serde_json::to_vec(&(number, time, transfers.iter().map(Hashed::from).collect::<Vec<_>>()))?);
             list.push(transfers.iter().fold(Block::new(number, time), Block::transfer).into())?;
         }
-        let id = ChainId(format!("{}{}", ChainId::REPLAY_PREFIX, hex::encode(&whole.finalize()[..8])));
+        let id = ChainId(format!("{}{}", ChainId::REPLAY_PREFIX, const_hex::encode(&whole.finalize()[..8])));
         Ok(Self { chain: Chain { id, body: Body::List(list) }, question, round_ids })
     }
 }

@@ -13,28 +13,25 @@ use serde_json::{Value, json};
 use super::Refusal;
 
 pub(super) struct Answer {
-    status: StatusCode,
-    header: Option<(&'static str, String)>,
-    body: Body,
+    response: Box<Response>,
     /// Real time to wait before sending it.
     pub delay: Duration,
-}
-
-enum Body {
-    Plain(String),
-    Json(Value),
 }
 
 /// `Err` is an answer too: a refusal, which ends the handling early.
 pub(super) type Handled<T = Answer> = Result<T, Answer>;
 
 impl Answer {
+    fn new(response: impl IntoResponse) -> Self {
+        Self { response: Box::new(response.into_response()), delay: Duration::ZERO }
+    }
+
     pub fn json(status: StatusCode, body: Value) -> Self {
-        Self { body: Body::Json(body), ..Self::bare(status) }
+        Self::new((status, Json(body)))
     }
 
     pub fn bare(status: StatusCode) -> Self {
-        Self { status, header: None, body: Body::Plain(String::new()), delay: Duration::ZERO }
+        Self::new((status, ""))
     }
 
     pub fn error(status: StatusCode, message: &str) -> Self {
@@ -51,9 +48,8 @@ impl Answer {
         Self::json(StatusCode::TOO_MANY_REQUESTS, body).header("retry-after", retry_after)
     }
 
-    pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.header = Some((name, value.to_string()));
-        self
+    pub fn header(self, name: &'static str, value: impl ToString) -> Self {
+        Self::new(([(name, value.to_string())], *self.response)).after(self.delay)
     }
 
     pub fn after(mut self, delay: Duration) -> Self {
@@ -69,28 +65,24 @@ impl From<Refusal> for Answer {
             Refusal::RateLimited { retry_after } => {
                 Self::rate_limited("account_burst", "0 weighted-requests/min", retry_after)
             }
-            Refusal::Unavailable { retry_after } => Self {
-                header: retry_after.map(|seconds| ("retry-after", seconds.to_string())),
-                ..Self::error(StatusCode::SERVICE_UNAVAILABLE, "A provider is down")
-            },
+            Refusal::Unavailable { retry_after } => {
+                let header = AppendHeaders(retry_after.map(|seconds| ("retry-after", seconds.to_string())));
+                Self::new((header, Self::error(StatusCode::SERVICE_UNAVAILABLE, "A provider is down")))
+            }
         }
     }
 }
 
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
-        let headers = AppendHeaders(self.header);
-        match self.body {
-            Body::Plain(text) => (self.status, headers, text).into_response(),
-            Body::Json(body) => (self.status, headers, Json(body)).into_response(),
-        }
+        *self.response
     }
 }
 
 pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Handled<T> {
-    serde_json::from_slice(body).map_err(|error| Answer {
-        body: Body::Plain(error.to_string()),
-        ..Answer::bare(if error.is_data() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::BAD_REQUEST })
+    serde_json::from_slice(body).map_err(|error| {
+        let status = if error.is_data() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::BAD_REQUEST };
+        Answer::new((status, error.to_string()))
     })
 }
 

@@ -1,6 +1,6 @@
 //! The one account, and the check of a request's signature, timestamp and nonce.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashMap;
 
 use axum::http::{StatusCode, request::Parts};
 use sha2::{Digest, Sha256};
@@ -30,22 +30,23 @@ pub(super) fn header<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
 
 pub(super) struct Gate {
     pub delegate: Ed25519VerifyingKey,
-    nonces: HashSet<Uuid>,
-    /// With the second at which each was seen, oldest first.
-    nonces_by_age: VecDeque<(i64, Uuid)>,
+    /// With the second at which each was accepted.
+    nonces: HashMap<Uuid, i64>,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self { delegate: delegate_key().verifying_key(), nonces: HashMap::new() }
+    }
 }
 
 impl Gate {
-    pub fn new() -> Self {
-        Self { delegate: delegate_key().verifying_key(), nonces: HashSet::new(), nonces_by_age: VecDeque::new() }
-    }
-
     pub fn admit(&mut self, request: &Parts, body: &[u8], now: i64) -> Handled<()> {
         let refused = || Answer::bare(StatusCode::UNAUTHORIZED);
         let field = |name| header(request, name).ok_or_else(refused);
-        let public_key = hex::decode(field("x-public-key")?).map_err(|_| refused())?;
+        let public_key = const_hex::decode(field("x-public-key")?).map_err(|_| refused())?;
         let mut signature = [0; 64];
-        hex::decode_to_slice(field("x-signature")?, &mut signature).map_err(|_| refused())?;
+        const_hex::decode_to_slice(field("x-signature")?, &mut signature).map_err(|_| refused())?;
         let timestamp = field("x-timestamp")?;
         let account = field("x-account-id")?;
         let nonce = header(request, "x-nonce").ok_or(Answer::bare(StatusCode::UPGRADE_REQUIRED))?;
@@ -56,7 +57,7 @@ impl Gate {
         }
 
         let path = request.uri.path_and_query().ok_or_else(refused)?.as_str();
-        let body_hash = hex::encode(Sha256::digest(body));
+        let body_hash = const_hex::encode(Sha256::digest(body));
         let message = [timestamp, request.method.as_str(), path, &body_hash, nonce, account].join(".");
         let genuine = public_key == self.delegate.public_key().inner()
             && account == ACCOUNT_ID
@@ -65,12 +66,9 @@ impl Gate {
     }
 
     fn is_first_use(&mut self, nonce: Uuid, now: i64) -> bool {
-        while let Some((_, old)) = self.nonces_by_age.pop_front_if(|(seen, _)| now - *seen > NONCE_SECONDS) {
-            self.nonces.remove(&old);
-        }
-        let first = self.nonces.insert(nonce);
+        let first = self.nonces.get(&nonce).is_none_or(|seen| now - *seen > NONCE_SECONDS);
         if first {
-            self.nonces_by_age.push_back((now, nonce));
+            self.nonces.insert(nonce, now);
         }
         first
     }

@@ -8,14 +8,12 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 
 pub(super) struct Note {
     pub blob_id: String,
     pub text: String,
     pub stored_at: DateTime<Utc>,
-    /// `stored_at` in RFC 3339, written once since every recall repeats it.
-    pub created_at: String,
     norm: f64,
 }
 
@@ -46,7 +44,6 @@ impl Index {
             blob_id: blob_id.clone(),
             text: text.to_owned(),
             stored_at: now,
-            created_at: now.to_rfc3339_opts(SecondsFormat::Micros, true),
             norm: norm(&features),
         });
         blob_id
@@ -63,28 +60,18 @@ impl Index {
         };
         let query = features(query);
         let mut shared = vec![0_u32; notes.len()];
-        // Indexing a slice is a plain instruction even unoptimised; indexing a Vec is several calls.
-        let counts = shared.as_mut_slice();
         for positions in query.iter().filter_map(|feature| postings.get(feature)) {
             for &position in positions {
-                counts[position] += 1;
+                shared[position] += 1;
             }
         }
 
         let query_norm = norm(&query);
-        let mut nearest: Vec<(&Note, f64)> = Vec::new();
-        let mut to_beat = f64::INFINITY;
-        for (note, &count) in notes.iter().zip(&shared) {
-            let distance = distance(f64::from(count) / (note.norm * query_norm));
-            if distance < to_beat {
-                let rank = nearest.partition_point(|hit| hit.1 <= distance);
-                nearest.insert(rank, (note, distance));
-                if nearest.len() > limit {
-                    nearest.pop();
-                    to_beat = nearest.last().map_or(0.0, |hit| hit.1);
-                }
-            }
-        }
+        let distances =
+            notes.iter().zip(shared).map(|(note, count)| distance(f64::from(count) / (note.norm * query_norm)));
+        let mut nearest: Vec<(&Note, f64)> = notes.iter().zip(distances).collect();
+        nearest.sort_by(|a, b| a.1.total_cmp(&b.1));
+        nearest.truncate(limit);
         nearest
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Limits;
 
 /// Behaviour that can change while the stand-in runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Knobs {
     /// `None` turns the rate limits off.
     pub limits: Option<Limits>,
@@ -31,27 +31,10 @@ pub struct Knobs {
     pub refuse_bad_sessions: bool,
 }
 
-impl Default for Knobs {
-    fn default() -> Self {
-        Self {
-            limits: Some(Limits::default()),
-            recall_delay: Duration::ZERO,
-            bulk_answer_delay: Duration::ZERO,
-            job_delay: Duration::ZERO,
-            drop_hits: Share::None,
-            repeat_hits: Share::None,
-            false_empty: Share::None,
-            fail_jobs: Share::None,
-            hang_jobs: false,
-            ignore_bulk_keys: false,
-            refuse_bad_sessions: false,
-        }
-    }
-}
-
 /// Which of a series a fault strikes. It is never random.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Share {
+    #[default]
     None,
     /// The nth, the 2nth and so on.
     OneIn(u64),

@@ -20,7 +20,7 @@ mod writes;
 
 use std::{
     io,
-    net::{Ipv4Addr, SocketAddr},
+    net::Ipv4Addr,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -37,17 +37,13 @@ use state::Shared;
 /// How a stand-in starts. The default has the real limits, no delays and no faults.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Where to listen; by default, a free loopback port.
-    pub address: Option<SocketAddr>,
-    pub knobs: Knobs,
+    unlimited: bool,
 }
 
 impl Options {
     /// Points are counted, but never run out.
     pub fn unlimited() -> Self {
-        let mut options = Self::default();
-        options.knobs.limits = None;
-        options
+        Self { unlimited: true }
     }
 }
 
@@ -59,11 +55,11 @@ pub struct Relayer {
 
 impl Relayer {
     pub async fn start(options: Options) -> io::Result<Self> {
-        let address = options.address.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
-        let listener = TcpListener::bind(address).await?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let stop = CancellationToken::new();
         let url = format!("http://{}", listener.local_addr()?);
-        let shared = Arc::new(Shared::new(url, options.knobs));
+        let knobs = Knobs { limits: (!options.unlimited).then(Limits::default), ..Knobs::default() };
+        let shared = Arc::new(Shared::new(url, knobs));
         tokio::spawn(server::serve(listener, Arc::clone(&shared), stop.clone()));
         Ok(Self { shared, _stop: stop.drop_guard() })
     }

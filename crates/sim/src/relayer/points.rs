@@ -1,7 +1,5 @@
 //! The relayer's three sliding windows of points, and its separate cap on restores.
 
-use std::collections::VecDeque;
-
 use axum::http::StatusCode;
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -59,19 +57,16 @@ impl Meter {
 
 #[derive(Default)]
 struct Window {
-    charges: VecDeque<(DateTime<Utc>, u32)>,
-    total: u32,
+    charges: Vec<(DateTime<Utc>, u32)>,
 }
 
 impl Window {
     fn spend(&mut self, points: u32, limit: u32, span: TimeDelta, now: DateTime<Utc>) -> bool {
-        while let Some((_, old)) = self.charges.pop_front_if(|(at, _)| now - *at >= span) {
-            self.total -= old;
-        }
-        let fits = points <= limit.saturating_sub(self.total);
+        self.charges.retain(|(at, _)| now - *at < span);
+        let total: u32 = self.charges.iter().map(|(_, points)| points).sum();
+        let fits = points <= limit.saturating_sub(total);
         if fits {
-            self.total += points;
-            self.charges.push_back((now, points));
+            self.charges.push((now, points));
         }
         fits
     }

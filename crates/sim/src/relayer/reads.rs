@@ -1,9 +1,9 @@
 //! Recall, stats and restore.
 
-use std::{cmp::Reverse, time::Duration};
+use std::time::Duration;
 
 use axum::http::StatusCode;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -30,15 +30,7 @@ struct Recall {
     namespace: String,
     limit: Option<usize>,
     scoring_weights: Option<Weights>,
-    sort: Option<Sort>,
     deadline_ms: Option<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Sort {
-    Relevance,
-    Recent,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -132,19 +124,8 @@ impl Recall {
 }
 
 fn rank(state: &State, request: &Recall) -> Vec<Value> {
-    let limit = request.limit();
-    let nearest = |count| state.index.nearest(&request.namespace, &request.query, count);
-    let hits = if request.sort == Some(Sort::Recent) {
-        let mut hits = nearest(limit.max((5 * limit).min(50)));
-        hits.sort_by_key(|(note, _)| Reverse(note.stored_at));
-        hits.truncate(limit);
-        hits
-    } else {
-        nearest(limit)
-    };
-
-    // Naming a sort order switches the weights off.
-    let weights = request.scoring_weights.filter(|_| request.sort.is_none()).unwrap_or_default();
+    let hits = state.index.nearest(&request.namespace, &request.query, request.limit());
+    let weights = request.scoring_weights.unwrap_or_default();
     let mut scored: Vec<_> =
         hits.into_iter().map(|(note, distance)| (note, distance, weights.score(note, distance, state.now))).collect();
     scored.sort_by(|a, b| b.2.unwrap_or(0.0).total_cmp(&a.2.unwrap_or(0.0)));
@@ -155,7 +136,7 @@ fn rank(state: &State, request: &Recall) -> Vec<Value> {
                 "blob_id": note.blob_id,
                 "text": note.text,
                 "distance": distance,
-                "created_at": note.created_at,
+                "created_at": note.stored_at.to_rfc3339_opts(SecondsFormat::Micros, true),
             });
             if let Some(score) = score {
                 hit["score"] = score.into();

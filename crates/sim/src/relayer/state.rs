@@ -56,6 +56,7 @@ pub(super) struct Shared {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 pub(super) struct State {
     /// When the lock was taken.
     pub now: DateTime<Utc>,
@@ -72,19 +73,7 @@ pub(super) struct State {
 
 impl Shared {
     pub fn new(url: String, knobs: Knobs) -> Self {
-        let clock = Arc::new(Clock::default());
-        let state = Mutex::new(State {
-            now: clock.now(),
-            knobs,
-            outage: None,
-            gate: Gate::new(),
-            sessions: HashSet::new(),
-            meter: Meter::default(),
-            jobs: Jobs::default(),
-            index: Index::default(),
-            counts: Counts::default(),
-        });
-        Self { url, clock, state }
+        Self { url, clock: Arc::default(), state: Mutex::new(State { knobs, ..State::default() }) }
     }
 
     /// Brings the jobs up to date first, so that they end under the knobs of their time.

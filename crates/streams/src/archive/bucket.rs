@@ -19,12 +19,19 @@ pub(super) struct Bucket {
     /// From the first to the last of the requests that have failed since one was answered.
     silence: Mutex<Option<Range<Instant>>>,
     answered_at: Mutex<Instant>,
+    refused_at: Mutex<Option<Instant>>,
 }
 
 impl Bucket {
     pub fn open(url: &str) -> Result<Self, Error> {
         let (objects, access) = super::connect::connect(url)?;
-        Ok(Self { objects, access, silence: Mutex::default(), answered_at: Mutex::new(Instant::now()) })
+        Ok(Self {
+            objects,
+            access,
+            silence: Mutex::default(),
+            answered_at: Mutex::new(Instant::now()),
+            refused_at: Mutex::default(),
+        })
     }
 
     pub async fn get(&self, name: &Path) -> Result<Option<Bytes>, Error> {
@@ -92,6 +99,11 @@ impl Bucket {
         self.silence.lock().as_ref().map_or(Duration::ZERO, |silence| silence.end - silence.start)
     }
 
+    /// Whether a request has failed since then for another reason than slowness.
+    pub fn has_refused_since(&self, time: Instant) -> bool {
+        *self.refused_at.lock() >= Some(time)
+    }
+
     /// Counts a silence only from now on.
     pub fn forget_silence(&self) {
         *self.answered_at.lock() = Instant::now();
@@ -105,7 +117,10 @@ impl Bucket {
                 self.forget_silence();
                 return Ok(answer);
             }
-            Ok(Err(cause)) => format!("the archive failed ({cause}): check archive.url, and {}", self.access),
+            Ok(Err(cause)) => {
+                *self.refused_at.lock() = Some(Instant::now());
+                format!("the archive failed ({cause}): check archive.url, and {}", self.access)
+            }
             Err(_) => format!("the archive gave no answer within {TIMEOUT:?}"),
         };
         let start = asked.max(*self.answered_at.lock());

@@ -42,12 +42,15 @@ impl Archive {
     /// Says how the store stood before.
     async fn try_repair(&self) -> Result<Standing, Error> {
         self.identify().await?;
+        let asked = Instant::now();
         match self.check().await {
             Ok(behind @ Standing::Behind(_)) => self.extend().await.map(|()| behind),
             // The store has the entries of that segment, as far as anyone can tell.
             Err(Error::Damaged { index, cause, .. }) if index <= self.store.head(Stream::Rounds).await?.index => {
                 Ok(Standing::Away(cause))
             }
+            // An archive that answers some requests and always refuses another says no more than one that is away.
+            Err(Error::Unavailable(cause)) if self.bucket.has_refused_since(asked) => Ok(Standing::Away(cause)),
             standing => standing,
         }
     }

@@ -16,9 +16,10 @@ const TAKE_OVER: &str = "`rimba restore --take-over`";
 /// What a store knows of its archive.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Claim {
-    /// Random. It is empty until the store has met an archive.
+    /// Random. It is empty until the store has met an archive, and then never changes: a store that goes back
+    /// to before a take-over is still the owner.
     pub id: String,
-    /// The store came from `rimba restore`, and has not taken the archive over.
+    /// The store came from `rimba restore`, so it becomes an owner only by a take-over.
     pub restored: bool,
     /// The archive was seen to hold this many of the store's entries.
     pub archived: u64,
@@ -46,7 +47,7 @@ impl Archive {
     /// Fails with [`Error::Refused`] if the archive is another ledger's, or the store is empty beside it.
     pub async fn check(&self) -> Result<Standing, Error> {
         let claim = self.claim().await?;
-        if claim.restored {
+        if claim.restored && !self.is_ours().await? {
             return Ok(Standing::Apart(format!(
                 "this store was restored, so it reads the archive and writes nothing to it. If it replaces the store \
                  that was archived, run {TAKE_OVER}"
@@ -138,8 +139,7 @@ impl Archive {
 
     /// Whether the archive names this store as its owner.
     pub async fn is_ours(&self) -> Result<bool, Error> {
-        let claim = self.claim().await?;
-        Ok(!claim.restored && self.owner().await? == Some(claim.id))
+        Ok(self.owner().await? == Some(self.claim().await?.id))
     }
 
     pub(super) async fn is_anothers(&self) -> Result<bool, Error> {
@@ -150,7 +150,7 @@ impl Archive {
     /// Becomes the owner of an archive that has none.
     pub(super) async fn hold(&self) -> Result<(), Error> {
         let claim = self.identify().await?;
-        if claim.archived == 0 {
+        if claim.archived == 0 && !claim.restored {
             self.bucket.create(&OWNER.into(), claim.id.into()).await?;
         }
         self.confirm_ours().await

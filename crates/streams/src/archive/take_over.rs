@@ -21,9 +21,8 @@ impl Archive {
         // This fails if the store has dropped entries that the archive lacks.
         self.read(0, 1, self.store.read_stored(Stream::Rounds, 0, 1)).await?;
         self.check_is_same_ledger().await?;
-        // The store's claim comes last, so that its own services keep away until the archive is in order.
-        let claim = self.change_claim(|_| Claim { restored: true, ..Claim::fresh() }).await?;
-        self.bucket.put(&OWNER.into(), claim.id.clone().into()).await?;
+        let claim = self.identify().await?;
+        self.bucket.put(&OWNER.into(), claim.id.into()).await?;
         let listing = self.rounds.list_from(1).await?;
         if let Some(Standing::Behind(_)) = self.compare(&listing, self.rounds.end(&listing).await?).await? {
             self.extend().await?;
@@ -39,15 +38,26 @@ impl Archive {
             self.set_aside(file, DISPLACED, end(&segment)).await?;
             set_aside += segment.len() as u64;
         }
+        if set_aside > 0 {
+            self.set_sightings_aside().await?;
+        }
+        self.restore_credits().await?;
+        self.change_claim(|claim| Claim { restored: false, archived: kept.index, ..claim }).await?;
+        Ok(TakenOver { head: self.copy(kept).await?, set_aside })
+    }
+
+    /// Those that the displaced entries went on from. A damaged segment is left for the next copy to replace.
+    async fn set_sightings_aside(&self) -> Result<(), Error> {
         for file in self.sightings.list_from(1).await?.files_from(0).collect::<Vec<File>>() {
-            let last = end(&self.sightings.fetch(&file).await?);
-            if set_aside > 0 && !self.store.holds(Stream::Sightings, last).await? {
+            let last = match self.sightings.fetch(&file).await {
+                Err(Error::Damaged { .. }) => continue,
+                segment => end(&segment?),
+            };
+            if !self.store.holds(Stream::Sightings, last).await? {
                 self.set_aside(&file, &format!("{DISPLACED}/sightings"), last).await?;
             }
         }
-        self.restore_credits().await?;
-        self.change_claim(|_| Claim { restored: false, archived: kept.index, ..claim.clone() }).await?;
-        Ok(TakenOver { head: self.copy(kept).await?, set_aside })
+        Ok(())
     }
 
     async fn is_in_ledger(&self, position: Position) -> Result<bool, Error> {

@@ -100,7 +100,8 @@ impl Redis {
         if !self.server.is_cluster() && cause.code().is_none_or(|code| code == "READONLY") {
             *self.shared.lock() = None;
         }
-        Error::Unavailable(format!("Redis at {address} failed: {cause}"))
+        // A pipeline lists the failure of each of its commands.
+        Error::Unavailable(format!("Redis at {address} failed: {:.300}", cause.to_string()))
     }
 
     async fn query<T: redis::FromRedisValue>(&self, command: &redis::Cmd) -> Result<T, Error> {

@@ -9,7 +9,7 @@ use rimba_core::{
     naturalist::CallInput,
     rounds::{Call, Origin, Record, Refusal, RoundId, Source},
 };
-use rimba_ledger::{field, view};
+use rimba_runtime::api::{field, view};
 use rimba_runtime::{clock, server::access::Caller};
 use tonic::Status;
 

@@ -4,7 +4,8 @@ use rimba_core::{
     chain::{BotAction, Input, Request},
     rounds::{Record, RoundId},
 };
-use rimba_ledger::{InputEntry, field};
+use rimba_ledger::InputEntry;
+use rimba_runtime::api::field;
 use rimba_runtime::{clock, observe::trace, server::access::Caller};
 use rimba_streams::{Appended, Error, Stream};
 use tokio::sync::oneshot;

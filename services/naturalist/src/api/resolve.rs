@@ -10,7 +10,8 @@ use rimba_core::{
     naturalist::Place,
     rounds::{Call, Round, RoundId},
 };
-use rimba_ledger::{field, lookup, view};
+use rimba_ledger::lookup;
+use rimba_runtime::api::{field, view};
 use rimba_runtime::server::access::Caller;
 use tonic::Status;
 
@@ -73,10 +74,6 @@ impl Api {
             (place, naturalist.resolver().get(place.call()).map(|open| Round::new(open.call.clone(), None)))
         };
         let outcome = place.outcome().filter(|_| with_outcome);
-        if let Some(outcome) = outcome {
-            // The leader knows an outcome just before the store has it.
-            self.replica.feed.reach(outcome).await?;
-        }
         let round = match open {
             Some(open) => Some(open),
             None => lookup::rounds(&self.replica.context.store, &[(place.call(), outcome)])

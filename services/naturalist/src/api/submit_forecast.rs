@@ -6,12 +6,9 @@ use rimba_core::{
     chain::BotAction,
     forecast::Probability,
     naturalist::{FORECAST_WINDOW, MAX_BOTS_PER_ROUND, MAX_MODELS_PER_BOT},
-    rounds::{
-        Entrant, Record, Refusal, RoundId,
-        entrant::{check_looks, check_name},
-    },
+    rounds::{Entrant, Record, Refusal, RoundId, entrant::check_name},
 };
-use rimba_ledger::field;
+use rimba_runtime::api::field;
 use rimba_runtime::{clock, server::access::Caller};
 use tonic::Status;
 
@@ -29,12 +26,9 @@ impl Api {
         let probability = field::check("probability", Probability::new(probability))?;
         let bot = caller.name().unwrap_or(request.bot.trim()).to_owned();
         field::check("bot", check_name(&bot))?;
-        field::optional("model", &request.model, |model| check_name(model.trim()).and_then(|()| check_looks(model)))?;
+        field::optional("model", &request.model, |model| check_name(model.trim()))?;
         let entrant = Entrant { bot, model: request.model.trim().to_owned() };
         self.replica.gate.pass().await?;
-        if caller.name().is_none() {
-            field::check("bot", self.replica.state.read().naturalist.check_new_name(&entrant.bot))?;
-        }
         if self.place(&round_id).is_none() {
             self.replica.feed.catch_up().await?;
         }

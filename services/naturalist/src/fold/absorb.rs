@@ -5,15 +5,13 @@ use std::sync::atomic::Ordering;
 use rimba_core::{
     MINUTE,
     chain::Input,
-    rounds::{Origin, Record, Round},
+    rounds::{Origin, Record},
 };
 use rimba_ledger::{InputEntry, LedgerEntry, Progress};
-use rimba_runtime::replica::feed::News;
 use rimba_streams::{Entry, Error, Position, Stream};
 use tokio::time::Instant;
 
 use super::{Fold, Pending};
-use crate::state::State;
 
 impl Fold<'_> {
     pub(super) fn absorb_ledger(&mut self, batch: Vec<Entry>) -> Result<(), Error> {
@@ -25,25 +23,23 @@ impl Fold<'_> {
             .iter()
             .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?)))
             .collect::<Result<Vec<_>, Error>>()?;
-        self.apply(decoded)?;
-        self.replica.feed.advance(self.ledger);
+        self.apply(decoded);
         Ok(())
     }
 
     /// Takes in entries that are in the store, and tells those who wait for them.
-    pub(super) fn apply(&mut self, entries: Vec<(Position, LedgerEntry)>) -> Result<(), Error> {
+    pub(super) fn apply(&mut self, entries: impl IntoIterator<Item = (Position, LedgerEntry)>) {
         let replica = self.replica.clone();
         let mut state = replica.state.write();
         for (position, entry) in entries {
-            let news = match self.staged.pop_front() {
-                None => self.take_in(&mut state, position.index, &entry),
-                Some(staged) if staged.encoded.position == position => staged.news,
-                Some(staged) => {
-                    return Err(Error::Diverged { stream: Stream::Rounds, position: staged.encoded.position });
+            replica.feed.push(position, &entry, |call| Some(state.naturalist.resolver().get(call)?.call.clone()));
+            state.naturalist.apply(position.index, &entry.record, entry.progress.tip);
+            match &entry.record {
+                Record::Call(_) if !entry.traceparent.is_empty() => {
+                    self.traces.insert(position.index, entry.traceparent);
                 }
-            };
-            if let Some(news) = news {
-                replica.feed.push(position, news);
+                Record::Outcome(outcome) => _ = self.traces.remove(&outcome.call_entry),
+                _ => {}
             }
             if entry.ticket != 0
                 && let Some(waiting) = replica.tickets.lock().remove(&entry.ticket)
@@ -54,28 +50,7 @@ impl Fold<'_> {
         }
         drop(state);
         self.finish(self.recorded);
-        Ok(())
-    }
-
-    /// Changes the state by one entry, and returns what subscribers are to hear of it.
-    pub(super) fn take_in(&mut self, state: &mut State, index: u64, entry: &LedgerEntry) -> Option<News> {
-        let news = match &entry.record {
-            Record::Call(call) => {
-                if !entry.traceparent.is_empty() {
-                    self.traces.insert(index, entry.traceparent.clone());
-                }
-                Some(News::Round(Round::new(call.clone(), None)))
-            }
-            Record::Outcome(outcome) => {
-                self.traces.remove(&outcome.call_entry);
-                let open = state.naturalist.resolver().get(outcome.call_entry);
-                open.map(|open| News::Round(Round::new(open.call.clone(), Some(outcome.clone()))))
-            }
-            Record::Gap(gap) => Some(News::Gap(gap.clone(), entry.progress.tip.map(|tip| tip.time))),
-            _ => None,
-        };
-        state.naturalist.apply(index, &entry.record, entry.progress.tip);
-        news
+        replica.feed.advance(self.ledger);
     }
 
     /// Lets go of the inputs up to `progress`.

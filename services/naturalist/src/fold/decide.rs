@@ -13,7 +13,7 @@ use rimba_runtime::{
     clock,
     observe::{telemetry, trace},
 };
-use rimba_streams::Error;
+use rimba_streams::{Appended, Entry, Error};
 use tokio::time::Instant;
 use tracing::{Span, field::Empty};
 
@@ -29,8 +29,6 @@ const CATCHING_UP: Millis = 30 * SECOND;
 enum Action {
     /// The spans end once the entries are in the store.
     Write(Vec<LedgerEntry>, Vec<Span>),
-    /// Entries that a call must know of, and that go into the store with it.
-    Stage(Vec<LedgerEntry>, Vec<Span>),
     Finish(Progress),
     Wait(Next),
 }
@@ -43,12 +41,6 @@ impl Fold<'_> {
             }
             let (entries, _spans) = match self.next_action() {
                 Action::Write(entries, spans) => (entries, spans),
-                Action::Stage(entries, spans) => {
-                    self.stage(entries, spans);
-                    continue;
-                }
-                // Outcomes do not wait with a call that waits for a recall or a model.
-                Action::Wait(_) | Action::Finish(_) if !self.staged.is_empty() => Default::default(),
                 Action::Wait(next) => return Ok(next),
                 Action::Finish(progress) => {
                     self.finish(progress);
@@ -58,9 +50,27 @@ impl Fold<'_> {
             if !self.commit(entries).await? {
                 return Ok(Next::NewsOr(Instant::now() + RETRY));
             }
-            self.fit(true);
+            self.fit();
         }
         Ok(Next::Nothing)
+    }
+
+    /// Appends entries, and says whether it did. After a failure they are decided again, so that a
+    /// call delayed by an outage knows that it is late.
+    pub(super) async fn commit(&mut self, entries: Vec<LedgerEntry>) -> Result<bool, Error> {
+        let chained = Entry::chain(self.ledger, entries.iter().map(LedgerEntry::encode));
+        let input = self.pending.front().map_or(self.finished.input, |pending| pending.position);
+        match self.replica.context.store.append_decided(self.ledger, &chained, input).await {
+            Ok(Appended::Written(_)) => {
+                entries.iter().for_each(|entry| self.replica.metrics.wrote(&entry.record));
+                self.apply(chained.iter().map(|entry| entry.position).zip(entries));
+                return Ok(true);
+            }
+            Ok(Appended::Conflict(head)) => self.compare(head)?,
+            Err(Error::Unavailable(cause)) => self.upkeep.complain(&cause),
+            Err(error) => return Err(error),
+        }
+        Ok(false)
     }
 
     fn next_action(&mut self) -> Action {
@@ -90,11 +100,6 @@ impl Fold<'_> {
         action
     }
 
-    fn write(&self, records: Vec<Record>) -> Action {
-        let (entries, spans) = self.entries(records);
-        Action::Write(entries, spans)
-    }
-
     fn open(&self, chain_id: &ChainId) -> Action {
         self.write(vec![Record::Opened(Opened {
             chain_id: chain_id.clone(),
@@ -108,11 +113,7 @@ impl Fold<'_> {
     fn checkpoint(&mut self, pending: &Pending, checkpoint: &Checkpoint, state: &State) -> Action {
         let (naturalist, parent) = (&state.naturalist, pending.entry.traceparent.as_str());
         let mut input = match naturalist.step(checkpoint) {
-            Step::Write(records) if checkpoint.sightings.is_empty() => return self.write(records),
-            Step::Write(records) => {
-                let (entries, spans) = self.entries(records);
-                return Action::Stage(entries, spans);
-            }
+            Step::Write(records) => return self.write(records),
             Step::Call(input) => *input,
             Step::Done => return Action::Finish(Progress { input: pending.position, tip: Some(checkpoint.tip()) }),
         };
@@ -184,6 +185,11 @@ impl Fold<'_> {
                 })
             }
         }
+    }
+
+    fn write(&self, records: Vec<Record>) -> Action {
+        let (entries, spans) = self.entries(records);
+        Action::Write(entries, spans)
     }
 
     /// Each outcome starts a trace of its own, linked to its call's.

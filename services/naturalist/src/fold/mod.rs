@@ -5,7 +5,6 @@
 //! take over at any moment.
 
 mod absorb;
-mod commit;
 mod decide;
 mod fit;
 mod repair;
@@ -16,11 +15,11 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use futures::{StreamExt, future::OptionFuture};
-use rimba_core::Millis;
+use rimba_core::{Millis, forecast::Model};
 use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots};
 use rimba_streams::{Error, Position, Stream};
 use tokio::{
-    sync::watch,
+    sync::{oneshot, watch},
     time::{Instant, MissedTickBehavior, interval, sleep_until},
 };
 
@@ -52,10 +51,8 @@ struct Fold<'a> {
     worker: Option<&'a mut WalrusWorker>,
     snapshots: Snapshots,
     snapshot_at: u64,
-    /// The last entry that is both applied and in the store.
+    /// The last entry that is applied.
     ledger: Position,
-    /// The entries after it that are applied already, and go into the next append.
-    staged: VecDeque<commit::Staged>,
     /// The ledger is known to be this long, and nothing may be decided from less.
     ledger_end: u64,
     /// The progress on the last ledger entry.
@@ -71,7 +68,7 @@ struct Fold<'a> {
     minutes: VecDeque<(Millis, u64)>,
     /// The trace of each open round's call, by its entry number.
     traces: HashMap<u64, String>,
-    fitting: Option<fit::Fitting>,
+    fitting: Option<oneshot::Receiver<Model>>,
     upkeep: upkeep::Upkeep,
 }
 
@@ -105,19 +102,18 @@ impl Fold<'_> {
         loop {
             let leads = *leading.borrow_and_update();
             self.repair(leads).await?;
-            self.fit(leads);
+            self.fit();
             ledger.take_if(|_| self.is_sole_writer(leads));
             let next = if leads { self.lead().await? } else { Next::News };
             if !self.is_sole_writer(leads) && ledger.is_none() {
                 ledger = Some(Box::pin(follow::batches(&store, Stream::Rounds, Some(self.ledger))));
             }
-            self.replica.feed.advance(self.ledger);
             self.report();
             let wake = if let Next::NewsOr(time) = next { Some(sleep_until(time)) } else { None };
             tokio::select! {
                 Some(Some(batch)) = OptionFuture::from(ledger.as_mut().map(StreamExt::next)) => self.absorb_ledger(batch?)?,
                 Some(batch) = inputs.next(), if self.pending.len() < MAX_PENDING => self.absorb_inputs(batch?, leads)?,
-                Some(fitted) = OptionFuture::from(self.fitting.as_mut().map(|fitting| &mut fitting.model)) => {
+                Some(fitted) = OptionFuture::from(self.fitting.as_mut()) => {
                     self.fitted(fitted.map_err(|panic| Error::Refused(format!("a model could not be fitted: {panic}")))?);
                 }
                 Some(()) = OptionFuture::from(self.worker.as_mut().map(|worker| worker.news(leads))) => {}

@@ -20,9 +20,7 @@ impl Fold<'_> {
         }
         let mut complaints = Throttle::for_warnings();
         let waiting = |cause: &str| {
-            if complaints.take_turn() {
-                tracing::warn!("no call is written until the store has been compared with its archive: {cause}");
-            }
+            complaints.warn(format_args!("no call is written until the store is compared with its archive: {cause}"));
         };
         if let Standing::Away(cause) = archive.repair(waiting).await? {
             tracing::warn!("calls go on without the archive: {cause}");

@@ -6,14 +6,14 @@ use rimba_core::{naturalist::Naturalist, rules::Rules};
 use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots};
 use rimba_streams::{Error, Position, Store, Stream};
 
-use super::Fold;
+use super::{Fold, upkeep::Upkeep};
 use crate::{
     state::{Replica, State},
     walrus::WalrusWorker,
 };
 
 /// Raise it when a type in [`Naturalist`] or the meaning of its fold changes.
-pub const SNAPSHOT_LAYOUT: u32 = 4;
+pub const SNAPSHOT_LAYOUT: u32 = 5;
 
 /// Each holds a [`Naturalist`] and the [`Progress`] on its last entry.
 pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
@@ -25,7 +25,7 @@ impl<'a> Fold<'a> {
         replica.gate.close(format!("reading {}", Stream::Rounds));
         replica.feed.reset(Position::START);
         replica.finished_time.store(0, Ordering::Release);
-        *replica.state.write() = State::new(Naturalist::new(replica.rules.clone()));
+        *replica.state.write() = State::fresh(&replica.rules, replica.starter.clone());
         if let Some(worker) = &mut worker {
             worker.forget();
         }
@@ -46,7 +46,6 @@ impl<'a> Fold<'a> {
             snapshots,
             snapshot_at: ledger.index,
             ledger,
-            staged: Default::default(),
             ledger_end: 0,
             recorded: progress,
             finished: progress,
@@ -56,7 +55,7 @@ impl<'a> Fold<'a> {
             minutes: Default::default(),
             traces: Default::default(),
             fitting: None,
-            upkeep: Default::default(),
+            upkeep: Upkeep::new(),
         };
         // A leader may trim the inputs while we read, but only after it records its progress.
         loop {

@@ -6,40 +6,30 @@ use rimba_core::{MINUTE, rounds::Record, wallets::recent};
 use rimba_ledger::{
     LedgerEntry,
     snapshot::{self, Snapshots},
+    throttle::Throttle,
 };
 use rimba_streams::{Error, Stream};
-use tokio::time::Instant;
 
 use super::{Fold, MAX_PENDING};
 
-const MARK_EVERY: Duration = Duration::from_secs(60);
-const MEASURE_EVERY: Duration = Duration::from_secs(2);
-const COMPLAIN_EVERY: Duration = Duration::from_secs(30);
-
 pub(super) struct Upkeep {
-    next_mark: Instant,
-    next_measure: Instant,
-    next_complaint: Instant,
-}
-
-impl Default for Upkeep {
-    fn default() -> Self {
-        let now = Instant::now();
-        Self { next_mark: now + MARK_EVERY, next_measure: now, next_complaint: now }
-    }
+    marks: Throttle,
+    measures: Throttle,
+    complaints: Throttle,
 }
 
 impl Upkeep {
-    pub(super) fn complain(&mut self, cause: &str) {
-        if due(&mut self.next_complaint, COMPLAIN_EVERY) {
-            tracing::warn!("waiting for the store: {cause}");
+    pub(super) fn new() -> Self {
+        Self {
+            marks: Throttle::later(Duration::from_secs(60)),
+            measures: Throttle::new(Duration::from_secs(2)),
+            complaints: Throttle::for_warnings(),
         }
     }
-}
 
-fn due(next: &mut Instant, period: Duration) -> bool {
-    let now = Instant::now();
-    (now >= *next).then(|| *next = now + period).is_some()
+    pub(super) fn complain(&mut self, cause: &str) {
+        self.complaints.warn(format_args!("waiting for the store: {cause}"));
+    }
 }
 
 impl Fold<'_> {
@@ -55,7 +45,7 @@ impl Fold<'_> {
         if self.is_sole_writer(leads) {
             self.compare(self.replica.context.store.head(Stream::Rounds).await?)?;
         }
-        if due(&mut self.upkeep.next_measure, MEASURE_EVERY) {
+        if self.upkeep.measures.take_turn() {
             self.measure().await?;
         }
         if let Some(worker) = &mut self.worker {
@@ -63,15 +53,14 @@ impl Fold<'_> {
         }
         // Followers hold every input since the recorded one, so a quiet catch-up records more often.
         let unrecorded = self.finished.input.index - self.recorded.input.index;
-        if due(&mut self.upkeep.next_mark, MARK_EVERY) || unrecorded > MAX_PENDING as u64 / 2 {
+        if self.upkeep.marks.take_turn() || unrecorded > MAX_PENDING as u64 / 2 {
             self.trim(leads).await?;
             if self.is_sole_writer(leads) && unrecorded > 0 && self.ledger.index > 0 {
                 self.commit(vec![LedgerEntry::new(Record::Mark, self.finished)]).await?;
             }
         }
         // A fit and a snapshot each take much memory, so the snapshot waits.
-        let is_at_rest = self.staged.is_empty() && self.fitting.is_none();
-        if leads && is_at_rest && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
+        if leads && self.fitting.is_none() && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
             self.snapshot().await?;
         }
         Ok(())
@@ -120,7 +109,7 @@ impl Fold<'_> {
         let encoded =
             encoded.map_err(|panic| Error::Refused(format!("a snapshot could not be encoded: {panic}")))??;
         tokio::spawn(async move {
-            if let Err(error) = snapshots.save(position, encoded).await {
+            if let Err(error) = snapshots.save(position, &encoded[..]).await {
                 tracing::warn!("a snapshot was not saved, so the next start reads more of the ledger: {error}");
             }
         });

@@ -4,7 +4,6 @@
 mod breaker;
 mod parse;
 mod points;
-mod recall_queue;
 mod recaller;
 mod uploader;
 
@@ -24,9 +23,8 @@ use tokio::sync::mpsc;
 use walrus_memory::{Client, Credentials};
 
 pub use self::parse::{ParsedRecall, parse_recall, request};
-pub(crate) use self::recall_queue::RecallQueue;
-use self::{points::Points, recall_queue::Mailbox, recaller::Recaller, uploader::NoteUploader};
-use crate::{metrics::Metrics, state::Replica};
+use self::{points::Points, recaller::Recaller, uploader::NoteUploader};
+use crate::{metrics::Metrics, recall_queue::Mailbox, state::Replica};
 
 /// The relayer's client, if the credentials are set. Making it sends nothing.
 pub fn client(config: &Config, secrets: &Secrets) -> anyhow::Result<Option<Client>> {

@@ -8,7 +8,7 @@ use rimba_core::{
     chain::{Coin, amount},
     wallets::{Directory, Owner},
 };
-use rimba_ledger::view;
+use rimba_runtime::api::view;
 use tonic::Status;
 
 use super::{

@@ -7,7 +7,7 @@ use rimba_core::{
         DECIDED_EARLY, Estimate, Interval, LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, ScoredRound, Standing,
     },
 };
-use rimba_ledger::view;
+use rimba_runtime::api::view;
 use tonic::Status;
 
 use super::Scorer;

@@ -1,7 +1,7 @@
 //! `GetRound`.
 
 use rimba_api::v1 as pb;
-use rimba_ledger::field;
+use rimba_runtime::api::field;
 use tonic::Status;
 
 use super::Scorer;

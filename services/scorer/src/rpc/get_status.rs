@@ -5,7 +5,7 @@ use rimba_core::{
     chain::{Coin, Coins},
     rounds::ChainId,
 };
-use rimba_ledger::view;
+use rimba_runtime::api::view;
 use tonic::Status;
 
 use super::Scorer;

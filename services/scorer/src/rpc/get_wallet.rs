@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use foldhash::HashMap;
 use rimba_api::v1 as pb;
 use rimba_core::{Millis, chain::Address, rounds::Answer};
-use rimba_ledger::{field, view};
+use rimba_runtime::api::{field, view};
 use tonic::Status;
 
 use super::{Scorer, sum::Sum};

@@ -7,7 +7,8 @@ use rimba_core::{
     memory::NoteId,
     rounds::{JobState, Record},
 };
-use rimba_ledger::{field, lookup, view};
+use rimba_ledger::lookup;
+use rimba_runtime::api::{field, view};
 use tonic::Status;
 
 use super::{

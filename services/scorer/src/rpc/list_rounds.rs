@@ -5,9 +5,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rimba_api::v1 as pb;
 use rimba_core::{forecast::Forecaster, wallets::Directory};
-use rimba_ledger::{field, view};
+use rimba_runtime::api::{field, view};
 use rimba_runtime::{
-    filter::{Facts, RoundFilter},
+    api::filter::{Facts, RoundFilter},
     server::backlog,
 };
 use tonic::Status;

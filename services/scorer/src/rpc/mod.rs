@@ -17,13 +17,10 @@ use std::sync::Arc;
 use axum::routing::get;
 use rimba_api::v1 as pb;
 use rimba_core::{Millis, chain::Coins, rounds::Labels};
-use rimba_ledger::field;
+use rimba_runtime::api::field;
 use rimba_runtime::{
     Config,
-    server::{
-        Method,
-        json::{Failure, Message},
-    },
+    server::{Method, failure::Failure, json::Message},
 };
 use tonic::Status;
 

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use rimba_core::Invalid;
-use rimba_ledger::field;
+use rimba_runtime::api::field;
 use tonic::Status;
 
 use crate::{replica::Replica, state::Fold};

@@ -38,7 +38,7 @@ use self::{
 };
 
 /// Raise it when [`Tables`] changes its shape or meaning, so that older snapshots are ignored.
-pub const SNAPSHOT_LAYOUT: u32 = 3;
+pub const SNAPSHOT_LAYOUT: u32 = 4;
 const GAPS_KEPT: usize = 100;
 
 /// A round, and where the rest of it is. Entry numbers take 32 bits, which outlast any store.
@@ -135,8 +135,7 @@ impl Tables {
 
     /// Whether a transfer by this wallet at this time is a routine sender's, given its earlier rounds, newest first.
     pub fn is_routine<'a>(earlier: impl Iterator<Item = &'a Slot>, time: Millis) -> bool {
-        let oldest = earlier.filter(|slot| !slot.round.tracked).nth(Routine::SIGHTINGS - 1);
-        oldest.is_some_and(|oldest| time - oldest.round.time <= Routine::SPAN)
+        Routine::follows(earlier.filter(|slot| !slot.round.tracked).map(|slot| slot.round.time), time)
     }
 }
 
@@ -260,7 +259,7 @@ impl Fold {
         }
         let mut round = ScoredRound::of_call(call, wallet, coin, tables.legend.add_question(&call.question));
         if call.outlook.is_empty() {
-            // Release 0.1.0 did not mark routine senders.
+            // A call from before there were outlooks does not mark a routine sender.
             let at = |link: Link| tables.rounds.get(link.round()?);
             round.routine =
                 Tables::is_routine(std::iter::successors(at(previous), |slot| at(slot.previous)), round.time);

@@ -4,7 +4,7 @@ use rimba_core::{
     memory::{Note, NoteId, Tally},
     rounds::{Answer, ChainId, Job, JobState, Origin, Recalled, RecalledNote, Record, Written},
 };
-use rimba_ledger::view;
+use rimba_runtime::api::view;
 use tonic::Code;
 
 use super::{Ledger, Running};

@@ -5,7 +5,7 @@ use rimba_core::{
     offline::backtest,
     rounds::{Answer, BotForecast, Call, Horizon, Memory, Origin, Record, Source},
 };
-use rimba_ledger::view;
+use rimba_runtime::api::view;
 use tonic::Code;
 
 use super::{Ledger, Running, context, ledger::START, row};

@@ -212,7 +212,7 @@ class Call(_message.Message):
     """Made from the chain's past, which a new store reads at its first start. It is also `late`."""
     routine: _builtins.bool
     """The sender had 10 or more sightings in the 24 h before. Such wallets usually move again,
-    so a high probability is no news. False in a call that release 0.1.0 made.
+    so a high probability is no news. False in a call with no outlook.
     """
     @_builtins.property
     def forecasts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Forecast]:
@@ -250,7 +250,7 @@ class Call(_message.Message):
         on. By default: EVENT_MOVE within 1, 2, 5 and 15 minutes, the last being `probability`;
         EVENT_LARGE_MOVE within 15 and 60; EVENT_FORWARD within 15. A longer time is never less likely,
         and a large move is never likelier than a move in the same time. No move is asked about past
-        the horizon. Empty in a call that release 0.1.0 made.
+        the horizon. Empty in the oldest calls.
         """
 
     def __init__(
@@ -539,8 +539,8 @@ class Party(_message.Message):
     """In lower case, such as `exchange`, `bridge` or `protocol`."""
     amount_raw: _builtins.str
     """In base units. A payee's is its own gain, so the payees' can add up to more than the transfer
-    when someone else paid them too. It is empty for a transfer that a bot described, and in a round
-    that release 0.1.0 stored.
+    when someone else paid them too. It is empty for a transfer that a bot described, and in the
+    oldest rounds.
     """
     def __init__(
         self,
@@ -673,7 +673,7 @@ class Resolution(_message.Message):
     @_builtins.property
     def transfer(self) -> Global___Transfer:
         """The move that made a YES. For a coin that is not watched, `symbol`, `amount` and `decimals`
-        are unset. Absent in a round that release 0.1.0 resolved.
+        are unset. Absent in the oldest rounds.
         """
 
     def __init__(

@@ -1256,7 +1256,7 @@ class Total(_message.Message):
     unpriced: _builtins.int
     """The sightings that are left out of `usd_value`."""
     unknown_amounts: _builtins.int
-    """The sightings that are left out of every sum: release 0.1.0 stored them with several
+    """The sightings that are left out of every sum: they are old rounds with several
     recipients, and not each one's share.
     """
     def __init__(

@@ -5,19 +5,37 @@ use std::{
     time::Instant,
 };
 
+use crate::api::view;
 use prost::{Message, bytes::Bytes};
 use rimba_api::v1::{ChainStatus, Heartbeat, SubscribeCallsResponse};
-use rimba_core::{Millis, chain::Gap, rounds::Round, wallets::Directory};
-use rimba_ledger::view;
+use rimba_core::{
+    Millis,
+    chain::Gap,
+    rounds::{Call, Record, Round},
+    wallets::Directory,
+};
+use rimba_ledger::LedgerEntry;
 use rimba_streams::Position;
 use tonic::Status;
 
 /// What a subscriber can be told of.
-pub enum News {
+pub(super) enum News {
     /// A call if it has no outcome, and otherwise a resolution.
     Round(Round),
     /// With the time of the last checkpoint before it.
     Gap(Gap, Option<Millis>),
+}
+
+impl News {
+    /// `call` finds the call that an outcome is for, by its entry's number.
+    pub fn of(entry: &LedgerEntry, call: impl FnOnce(u64) -> Option<Arc<Call>>) -> Option<Self> {
+        match &entry.record {
+            Record::Call(call) => Some(Self::Round(Round::new(call.clone(), None))),
+            Record::Outcome(outcome) => Some(Self::Round(Round::new(call(outcome.call_entry)?, Some(outcome.clone())))),
+            Record::Gap(gap) => Some(Self::Gap(gap.clone(), entry.progress.tip.map(|tip| tip.time))),
+            _ => None,
+        }
+    }
 }
 
 /// A [`SubscribeCallsResponse`] whose event is encoded already. Protobuf writes a message within
@@ -97,5 +115,23 @@ impl Event {
         }
         let (named_by, shown) = self.shown.get_or_init(|| (Arc::downgrade(names), make()));
         if named_by.as_ptr() == Arc::as_ptr(names) { shown.clone() } else { make() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prost_types::FileDescriptorSet;
+
+    use super::*;
+
+    /// A field that is added to the response must be added to [`Delivery`], or it would never be sent.
+    #[test]
+    fn a_delivery_has_every_field_of_the_response_under_its_tag() {
+        let files = FileDescriptorSet::decode(rimba_api::DESCRIPTORS).unwrap().file;
+        let response =
+            files.iter().flat_map(|file| &file.message_type).find(|it| it.name() == "SubscribeCallsResponse");
+        let fields: Vec<_> = response.unwrap().field.iter().map(|field| (field.name(), field.number())).collect();
+        let ours = [("cursor", 1), ("call", 2), ("resolution", 3), ("heartbeat", 4), ("replayed", 5), ("chain", 6)];
+        assert_eq!(fields, ours);
     }
 }

@@ -10,23 +10,24 @@ mod subscription;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
+use crate::api::field;
 use parking_lot::RwLock;
-use rimba_core::chain::{Coin, Coins};
-use rimba_ledger::field;
+use rimba_core::{
+    chain::{Coin, Coins},
+    rounds::Call,
+};
+use rimba_ledger::LedgerEntry;
 use rimba_streams::{Position, Stream};
 use tokio::sync::watch;
 use tonic::Status;
 
-pub use self::event::News;
-use self::event::{Delivery, Event};
+use self::event::{Delivery, Event, News};
 use crate::{
     Context,
     replica::{chain_watch::ChainWatch, readiness::Gate},
 };
 
 const RING: usize = 1_024;
-/// A few times what it takes to wake a subscriber and write to its socket.
-const WAKE_COST: Duration = Duration::from_micros(150);
 /// How long a request waits for this replica to reach what the store already has.
 const CATCH_UP: Duration = Duration::from_secs(5);
 
@@ -99,8 +100,9 @@ impl Feed {
         Ok(self.0.coins.read().clone())
     }
 
-    /// Adds an event. [`Self::advance`] announces it.
-    pub fn push(&self, position: Position, news: News) {
+    /// Adds an entry's event, if it has one. [`Self::advance`] announces it. `call` finds an open call by its entry's number.
+    pub fn push(&self, position: Position, entry: &LedgerEntry, call: impl FnOnce(u64) -> Option<Arc<Call>>) {
+        let Some(news) = News::of(entry, call) else { return };
         if let News::Round(round) = &news {
             self.remember([&round.call.sighting.coin]);
         }
@@ -117,18 +119,6 @@ impl Feed {
         if *self.0.changed.borrow() != position {
             self.0.ring.write().head = position;
             self.0.changed.send_replace(position);
-        }
-    }
-
-    /// Like [`Self::advance`], for a service that has more entries on their way and will call
-    /// `advance` after the last. Waking a subscriber costs the same for one event as for several, so
-    /// the more subscribers there are, the longer an event waits for others.
-    pub async fn advance_in_passing(&self, position: Position) {
-        let (announced, patience) = (self.0.changed.borrow().index, WAKE_COST * self.0.changed.receiver_count() as u32);
-        let oldest = self.0.ring.read().after(announced).next().map(|event| event.arrived);
-        if let Some(arrived) = oldest {
-            tokio::time::sleep_until((arrived + patience).into()).await;
-            self.advance(position);
         }
     }
 

@@ -13,12 +13,7 @@ use rimba_api::v1::{SubscribeCallsRequest, subscribe_calls_response::Event as Ki
 use tonic::Status;
 
 use super::{Delivery, Feed};
-use crate::server::{
-    Method,
-    access::Caller,
-    grpc,
-    json::{Failure, Message},
-};
+use crate::server::{Method, access::Caller, failure::Failure, grpc, json::Message};
 
 impl Feed {
     pub fn over_both(&self, name: &'static str, path: &'static str) -> Method {

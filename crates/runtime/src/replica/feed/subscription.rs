@@ -2,21 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
+use crate::api::field;
 use futures::{StreamExt, stream::BoxStream};
 use prometheus_client::metrics::gauge::Gauge;
 use rimba_api::v1::{SubscribeCallsRequest, SubscribeCallsResponse};
-use rimba_core::{
-    Invalid,
-    rounds::{Record, Round},
-};
-use rimba_ledger::{LedgerEntry, field, lookup};
+use rimba_core::{Invalid, rounds::Record};
+use rimba_ledger::{LedgerEntry, lookup};
 use rimba_streams::{Error, Position, Stream};
 use tokio::time::{Instant, sleep};
 use tonic::Status;
 
 use super::{Delivery, Event, Feed, News};
 use crate::{
-    filter::RoundFilter,
+    api::filter::RoundFilter,
     server::access::{Caller, Slot},
 };
 
@@ -171,15 +169,9 @@ impl Feed {
             if let Record::Outcome(outcome) = &entry.record { Some(outcome.call_entry) } else { None }
         });
         let mut calls = lookup::calls(store, &resolved.collect::<Vec<_>>()).await?.into_iter();
-        let events = records.into_iter().filter_map(|(position, entry)| {
-            let news = match entry.record {
-                Record::Call(call) => News::Round(Round::new(call, None)),
-                Record::Outcome(outcome) => News::Round(Round::new(calls.next()?, Some(outcome))),
-                Record::Gap(gap) => News::Gap(gap, entry.progress.tip.map(|tip| tip.time)),
-                _ => return None,
-            };
-            Some(Event::new(position, news))
-        });
+        let events = records
+            .iter()
+            .filter_map(|(position, entry)| Some(Event::new(*position, News::of(entry, |_| calls.next())?)));
         Ok(Some(Page { events: events.collect(), end, from_store: true }))
     }
 }

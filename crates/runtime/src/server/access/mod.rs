@@ -1,5 +1,6 @@
 //! Who may call, and how much: the tower layer in front of both ports.
 
+mod about;
 mod caller;
 mod keys;
 mod observe;
@@ -17,12 +18,10 @@ use rimba_core::presentable;
 use tonic::{Code, Status};
 use tracing::Instrument;
 
+pub(crate) use self::about::About;
 pub use self::caller::{Caller, Slot};
 use self::{caller::KeyRequests, keys::Keys, observe::Observer, overload::Overload};
-use crate::{
-    Context,
-    server::{json, method::About},
-};
+use crate::{Context, server::failure::Failure};
 
 const MALFORMED: [&str; 5] =
     ["failed to decode Protobuf", "Error decompressing", "protocol error", "Unexpected EOF", "Missing request message"];
@@ -45,7 +44,7 @@ impl Port {
     fn refuse(self, status: Status) -> Response {
         match self {
             Self::Grpc => status.into_http(),
-            Self::Http => json::Failure(status).into_response(),
+            Self::Http => Failure(status).into_response(),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         metrics::{Fixed, Metrics, seconds_histogram},
         telemetry, trace,
     },
-    server::json,
+    server::failure,
 };
 
 pub(super) struct Observation {
@@ -73,8 +73,8 @@ impl Observer {
             None if response.status().is_success() => Code::Ok,
             None => response.extensions().get().copied().unwrap_or(Code::Unknown),
         };
-        span.record("code", json::code_name(code));
-        self.requests.get_or_create(&[("method", method), ("code", json::code_name(code))]).inc();
+        span.record("code", failure::code_name(code));
+        self.requests.get_or_create(&[("method", method), ("code", failure::code_name(code))]).inc();
         self.seconds.get_or_create(&[("method", method)]).observe(started.elapsed().as_secs_f64());
     }
 }

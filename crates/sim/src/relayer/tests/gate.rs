@@ -20,12 +20,12 @@ const NOW: i64 = 1_800_000_000;
 
 fn signed_stats() -> Parts {
     let (key, nonce) = (delegate_key(), uuid::Uuid::new_v4().to_string());
-    let hash = hex::encode(Sha256::digest("{}"));
+    let hash = const_hex::encode(Sha256::digest("{}"));
     let message = format!("{NOW}.POST./api/stats.{hash}.{nonce}.{ACCOUNT_ID}");
     let signature: Ed25519Signature = key.sign(message.as_bytes());
     let request = Request::post("/api/stats")
-        .header("x-public-key", hex::encode(key.public_key().inner()))
-        .header("x-signature", hex::encode(signature.inner()))
+        .header("x-public-key", const_hex::encode(key.public_key().inner()))
+        .header("x-signature", const_hex::encode(signature.inner()))
         .header("x-timestamp", NOW)
         .header("x-nonce", nonce)
         .header("x-account-id", ACCOUNT_ID);
@@ -34,7 +34,7 @@ fn signed_stats() -> Parts {
 
 #[test]
 fn altered_and_replayed_requests_are_refused() {
-    let mut gate = Gate::new();
+    let mut gate = Gate::default();
     let mut refusal = |request: &Parts, body: &str| {
         let answer = gate.admit(request, body.as_bytes(), NOW).err()?;
         Some(answer.into_response().status().as_u16())

@@ -6,8 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use rimba_streams::{Error, Position, Store, Stream};
 
-use super::{FORMAT, KEYS, Line, write_whole};
+use super::{FORMAT, KEYS, Line};
 use crate::{
+    output::write_whole,
     settings::{Settings, existing_store},
     show,
 };
@@ -34,7 +35,7 @@ impl Export {
         let (config, secrets) = self.settings.load()?;
         let (store, file) = (existing_store(&config, &secrets)?, self.file.or(self.out));
         if !self.csv {
-            let head = write_whole(file.as_deref(), async |out| archive(&store, out).await).await?;
+            let head = write_whole(file.as_deref(), async |out| write_lines(&store, out).await).await?;
             eprintln!("Exported {} ledger entries, up to {head}.", head.index);
             return Ok(());
         }
@@ -53,7 +54,7 @@ impl Export {
     }
 }
 
-async fn archive(store: &Store, out: &mut dyn Write) -> anyhow::Result<Position> {
+async fn write_lines(store: &Store, out: &mut dyn Write) -> anyhow::Result<Position> {
     let mut write = |line: Line| anyhow::Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?);
     write(Line::RimbaExport { format: FORMAT })?;
     // The ledger's end is fixed first, so the sightings reach at least as far as it has read.

@@ -3,24 +3,21 @@
 use std::{ops::Range, sync::Arc};
 
 use rimba_chain::{
-    CHECKPOINTS_PER_PAGE, Client, Cursor, Decoder, Error, Limits, Page, PageEnd, ServiceInfo, Streamed, Subscription,
+    CHECKPOINTS_PER_PAGE, Client, Cursor, Decoder, Error, Limits, Page, PageEnd, Streamed, Subscription,
 };
 use rimba_core::{Millis, chain::Checkpoint, rounds::Source};
 use tokio::time::Instant;
 
-use crate::{meter::Meter, pool::EndpointPool, trouble::Trouble};
+use crate::{
+    meter::Meter,
+    pool::{EndpointPool, Link},
+    trouble::Trouble,
+};
 
 /// Above mainnet's rate.
 const MESSAGES_PER_SECOND: f64 = 5.0;
 /// A node's queue and our receive window hold no more than this; then the node closes the stream.
 const MOST_UNREAD: f64 = 1_000.0;
-
-/// A connection to an endpoint that is known to serve our chain.
-pub(crate) struct Link {
-    client: Client,
-    pub decoder: Decoder,
-    pub info: ServiceInfo,
-}
 
 pub(crate) struct Live<'a> {
     pub link: Arc<Link>,

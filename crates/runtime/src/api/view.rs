@@ -6,9 +6,11 @@ use rimba_core::{
     chain::{Address, Coin, Gap, Sighting, Transfer, amount},
     forecast::{Forecast, Forecaster},
     memory::{Citation, Tally, VoteRule},
-    rounds::{Answer, Call, Chance, Event, Freshness, Labels, Origin, Question, Round, Verdict},
+    rounds::{Call, Chance, Event, Round, Verdict},
     wallets::Directory,
 };
+
+pub use rimba_ledger::codec::shared::{labels, memory_state, origin, question, state};
 
 pub fn timestamp(time: Millis) -> Timestamp {
     Timestamp { seconds: time.div_euclid(1_000), nanos: time.rem_euclid(1_000) as i32 * 1_000_000 }
@@ -79,9 +81,8 @@ pub fn call(call: &Call, names: &Directory) -> pb::Call {
 
 /// A call's outlook in the API's order, in which the main question is the last of the moves.
 fn chances(call: &Call) -> impl Iterator<Item = (Chance, f64)> {
-    use Chance::*;
-    let listed =
-        [Move1, Move2, Move5, Main, Large15, Large60, Forward15].into_iter().filter(|_| !call.outlook.is_empty());
+    let (moves, others) = Chance::OUTLOOK.split_at(Chance::OUTLOOK.partition_point(|it| it.event() == Event::Move));
+    let listed = [moves, &[Chance::Main], others].concat().into_iter().filter(|_| !call.outlook.is_empty());
     listed.filter_map(|chance| Some((chance, call.chance(chance, Forecaster::Blend)?)))
 }
 
@@ -114,39 +115,6 @@ pub fn round(round: &Round, names: &Directory) -> pb::Round {
                 .map(|moved| transfer(&moved.transfer, moved.coin.as_ref(), (outcome.checkpoint, outcome.time), names)),
         }),
     }
-}
-
-pub fn state(answer: Option<Answer>) -> pb::RoundState {
-    match answer {
-        None => pb::RoundState::Pending,
-        Some(Answer::Yes) => pb::RoundState::Yes,
-        Some(Answer::No) => pb::RoundState::No,
-        Some(Answer::Void) => pb::RoundState::Void,
-    }
-}
-
-pub fn origin(origin: Origin) -> pb::Origin {
-    match origin {
-        Origin::Sighting => pb::Origin::Sighting,
-        Origin::Tracked => pb::Origin::Tracked,
-        Origin::Hypothetical => pb::Origin::Hypothetical,
-    }
-}
-
-pub fn memory_state(freshness: Freshness) -> pb::MemoryState {
-    match freshness {
-        Freshness::Fresh => pb::MemoryState::Fresh,
-        Freshness::Cached => pb::MemoryState::Cached,
-        Freshness::Unavailable => pb::MemoryState::Unavailable,
-    }
-}
-
-pub fn question(question: &Question) -> pb::Question {
-    pb::Question { horizon_minutes: question.horizon.minutes(), move_rule: question.rule.to_string() }
-}
-
-pub fn labels(labels: Labels) -> pb::Labels {
-    pb::Labels { stream: labels.stream.as_str().into(), memory: labels.memory.as_str().into() }
 }
 
 /// `before` is the time of the last checkpoint before it.

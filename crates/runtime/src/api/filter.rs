@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::api::field;
 use foldhash::HashSet;
 use rimba_api::v1::{ListRoundsRequest, SubscribeCallsRequest};
 use rimba_core::{
@@ -10,7 +11,6 @@ use rimba_core::{
     rounds::{Call, Origin},
     wallets::{Directory, Owner},
 };
-use rimba_ledger::field;
 use tonic::Status;
 
 const MAX_ADDRESSES: usize = 10_000;

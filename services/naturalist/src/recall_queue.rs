@@ -36,7 +36,7 @@ impl RecallQueue {
 }
 
 /// A key in the store, through which followers pass their queued species to the leader. It is no part of the ledger.
-pub(super) struct Mailbox {
+pub(crate) struct Mailbox {
     store: Store,
     held: Vec<Species>,
 }

@@ -1,4 +1,4 @@
-//! Sends a connection's replies together. HTTP/2 flushes after each one, and the system calls for
+//! Sends a floor's replies together. HTTP/2 flushes after each one, and the system calls for
 //! that are a large part of the cost of a small request.
 
 use std::{
