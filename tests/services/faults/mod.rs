@@ -56,6 +56,7 @@ async fn a_run_full_of_faults_ends_as_a_clean_one_does() {
     all.release(CHECKPOINTS_PER_FAULT / 2);
     all.restored().await;
     for (number, fault) in (1..).zip(kinds) {
+        assert!(!subscribing.is_finished(), "a cursor was refused");
         println!("fault {number}: {fault:?}");
         all.release((number * CHECKPOINTS_PER_FAULT - 1).saturating_sub(all.released));
         // So that faults land at different points of the work, and not to wait for anything.

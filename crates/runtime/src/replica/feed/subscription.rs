@@ -90,12 +90,7 @@ impl Feed {
         let epoch = self.0.ring.read().epoch;
         let now = self.catch_up().await?;
         let mut cursor = after.unwrap_or(now);
-        if !context.store.holds(Stream::Rounds, cursor).await.map_err(field::store_status)? {
-            if let Some(archive) = context.store.archive()
-                && archive.will_restore(cursor).await.map_err(field::store_status)?
-            {
-                return Err(rebuilding());
-            }
+        if !self.is_in_ledger(cursor).await? {
             return Err(Status::out_of_range(format!(
                 "after_cursor: this ledger does not hold {cursor}. It is another ledger's, or the store lost its newest entries. \
                  The oldest cursor held is 0 and the newest is {now}"
@@ -132,6 +127,25 @@ impl Feed {
             }
             Err(Status::unavailable("this replica is stopping; resume from your last cursor"))?;
         }))
+    }
+
+    /// Fails while the store or this replica is being put right, since a refusal for good would then be wrong.
+    async fn is_in_ledger(&self, cursor: Position) -> Result<bool, Status> {
+        let store = &self.0.context.store;
+        let holds = async |position| store.holds(Stream::Rounds, position).await.map_err(field::store_status);
+        if !holds(self.head()).await? {
+            return Err(rebuilding());
+        }
+        if holds(cursor).await? {
+            return Ok(true);
+        }
+        if let Some(archive) = store.archive()
+            && archive.will_restore(cursor).await.map_err(field::store_status)?
+        {
+            return Err(rebuilding());
+        }
+        // The repair may have ended just now.
+        holds(cursor).await
     }
 
     async fn page(&self, cursor: Position, epoch: u64) -> Result<Page, Status> {
