@@ -132,18 +132,18 @@ async fn a_providers_key_goes_in_its_header_to_its_own_endpoint_and_into_no_log(
 }
 
 #[tokio::test]
-async fn a_refund_is_added_back_and_a_ledger_that_lacked_it_still_verifies() {
+async fn a_refund_is_added_back_and_verify_refuses_a_new_call_that_lacks_it() {
     const AMOUNT: u128 = 100_000_000_000_000;
     let (mut short, mut refunded) = (Script::simulated().await, Script::simulated().await);
     let mut folders = Vec::new();
-    // The first node leaves out the gas, and so gives the amount that release 0.1.0 read from the second.
+    // The first node leaves out the gas, and so gives the amount that the first reading took from the second.
     for (chain, amount, refund) in [(&mut short, AMOUNT - 878_120, 0), (&mut refunded, AMOUNT, 878_120)] {
         folders.push(tempfile::tempdir().unwrap());
         let server =
             chain.up_with(rimba(&["up", "--data-dir", folders.last().unwrap().path().to_str().unwrap()])).await;
         chain.number += 1;
         let mut block = sui_rpc::proto::sui::rpc::v2::Checkpoint::from(
-            Block::new(chain.number, chain.time).pay(wallet(1), wallet(2), AMOUNT).with_refund(878_120),
+            Block::new(chain.number, chain.time).pay(wallet(1), wallet(2), AMOUNT).with_gas(wallet(1), -878_120),
         );
         block.transactions[1].effects.as_mut().unwrap().gas_used.take_if(|_| refund == 0);
         chain.node.push(block).unwrap();
@@ -154,8 +154,8 @@ async fn a_refund_is_added_back_and_a_ledger_that_lacked_it_still_verifies() {
             (amount.to_string(), refund > 0)
         );
     }
-    for folder in folders {
-        let verify = refunded.follow(rimba(&["verify", "--data-dir", folder.path().to_str().unwrap()]));
-        assert!(verify.run().await.ok().contains("confirmed 1 rounds"));
-    }
+    let verify =
+        |ledger: usize| refunded.follow(rimba(&["verify", "--data-dir", folders[ledger].path().to_str().unwrap()]));
+    verify(0).run().await.fails(1, "is not the transfer that the call records");
+    assert!(verify(1).run().await.ok().contains("confirmed 1 rounds"));
 }

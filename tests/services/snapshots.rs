@@ -51,9 +51,9 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
 
     let [mut naturalists, mut scorers] = Default::default();
     for entries in ledgers {
-        let headline = rimba_runtime::Config::from_toml("").unwrap().headline;
+        let config = rimba_runtime::Config::from_toml("").unwrap();
         let (mut naturalist, mut scorer) =
-            (Naturalist::new(Rules::default()), rimba_scorer::Fold::new(Default::default(), headline));
+            (Naturalist::new(Rules::default()), rimba_scorer::Fold::new(Default::default(), &config));
         for (index, entry) in (1..).zip(&entries) {
             naturalist.apply(index, &entry.record, entry.progress.tip);
             scorer.apply(Position { index, ..Position::START }, entry);

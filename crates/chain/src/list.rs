@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use rimba_core::chain::{Address, Checkpoint};
-use sui_rpc::proto::sui::rpc::v2::{self as sui, QueryEndReason as Reason};
+use sui_rpc::proto::sui::rpc::v2::{self as sui, QueryEndReason as Reason, transaction_literal::Predicate};
 use tonic::{Response, Status, Streaming};
 
 use crate::{Client, Decoder, Error, Transaction, Undecodable, decode, mask};
 
 /// The most that a node gives in one page. One that allows fewer lowers the limit without a word.
-pub const CHECKPOINTS_PER_PAGE: u64 = 100;
+pub const CHECKPOINTS_PER_PAGE: u64 = 50;
 const TRANSACTIONS_PER_PAGE: u32 = 500;
 
 /// Where the next page of the same range starts.
@@ -57,19 +57,20 @@ impl Client {
         self.page(self.rpc().ledger_client().list_checkpoints(request), split).await
     }
 
-    /// The transactions that a wallet signed in a range of checkpoints, oldest first.
+    /// The transactions that a wallet signed or was affected by, in a range of checkpoints, oldest first.
     pub async fn list_transactions(
         &self,
-        sender: Address,
+        wallet: Address,
         range: Range<u64>,
         after: Option<Cursor>,
     ) -> Page<Transaction> {
         let mut request = sui::ListTransactionsRequest::default().with_read_mask(mask::transaction());
         (request.start_checkpoint, request.end_checkpoint) = (Some(range.start), Some(range.end));
-        let mut signer = sui::TransactionLiteral::default();
-        let filter = sui::SenderFilter::default().with_address(sender.to_hex());
-        signer.predicate = Some(sui::transaction_literal::Predicate::Sender(filter));
-        request.filter = Some(sui::TransactionFilter::matching(signer));
+        let (mut signed, mut affected) = (sui::TransactionLiteral::default(), sui::TransactionLiteral::default());
+        signed.predicate = Some(Predicate::Sender(sui::SenderFilter::default().with_address(wallet.to_hex())));
+        affected.predicate =
+            Some(Predicate::AffectedAddress(sui::AffectedAddressFilter::default().with_address(wallet.to_hex())));
+        request.filter = Some(sui::TransactionFilter::any([signed, affected]));
         request.options = Some(options(TRANSACTIONS_PER_PAGE, after));
         let split = |frame: sui::ListTransactionsResponse| {
             Ok((frame.transaction.as_ref().map(decode::transaction).transpose()?, frame.watermark, frame.end))

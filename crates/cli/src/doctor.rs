@@ -95,7 +95,7 @@ impl Doctor {
                 }),
             ),
         }
-        findings.add("names", config.names.load().map(|names| format!("{} addresses have names", names.now().count())));
+        findings.add("names", config.load_names().map(|names| format!("{} addresses have names", names.now().count())));
         for coin in config.rules.coins.iter() {
             let price = config
                 .rules

@@ -52,7 +52,7 @@ enum Command {
     Rounds(Box<bot::Rounds>),
     /// Sum up the large transfers that an address sent and received
     Wallet(bot::Wallet),
-    /// Sum what went into and out of each named exchange, bridge and protocol, by default in the last 24 h
+    /// Sum what went into and out of each named exchange and protocol, by default in the last 24 h
     Flows(bot::Flows),
     /// Print the scorecard of a running service, or of a rounds CSV
     Score(score::Score),

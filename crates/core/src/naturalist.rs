@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis, SECOND,
-    chain::{Address, Checkpoint, Coin, Coins, Gap, Sighting, Tip},
+    chain::{Address, Checkpoint, Coin, CoinType, Coins, Gap, Quote, Reading, Sighting, Tip},
     forecast::{Answering, Clues, Learner, Learners, Model, Starter, Teacher},
     memory::{Note, Notebook, Outbox, Past, Species, Topic, Vote, Writer},
     rounds::{
@@ -54,6 +54,7 @@ pub struct CallInput {
     pub origin: Origin,
     pub sighting: Sighting,
     pub source: Source,
+    pub reading: Reading,
     /// Whether Walrus answered a recall made for this very call.
     pub just_recalled: bool,
     /// By the wall clock, or by a simulated or replayed chain's own.
@@ -72,6 +73,7 @@ impl CallInput {
             origin: Origin::Sighting,
             sighting,
             source,
+            reading: Reading::default(),
             just_recalled: false,
             now,
             from_history: false,
@@ -101,6 +103,7 @@ impl Happenings for Checkpoint {
     fn sightings(&self) -> impl Iterator<Item = CallInput> {
         self.sightings.iter().map(|sighting| CallInput {
             from_history: self.history.is_some(),
+            reading: self.reading,
             ..CallInput::sighted(sighting.clone(), self.source)
         })
     }
@@ -124,6 +127,8 @@ pub struct Naturalist {
     expected_starter: Option<Arc<Starter>>,
     /// Those of the ledger's calls, watched or not.
     coins: Vec<Coin>,
+    /// Each coin's newest price in a call, by its fingerprint. It outlasts the stored checkpoints, which a restart reads.
+    quotes: HashMap<u64, Quote>,
     places: HashMap<[u8; 16], Place>,
     resolver: Resolver,
     teacher: Teacher,
@@ -145,6 +150,7 @@ impl Naturalist {
             opened: None,
             expected_starter: None,
             coins: Vec::new(),
+            quotes: HashMap::default(),
             places: HashMap::default(),
             resolver: Resolver::default(),
             teacher: Teacher::default(),
@@ -308,11 +314,14 @@ impl Naturalist {
             Some(_) => (Memory::Walrus, Freshness::Cached),
         };
         let coin_type = &sighting.transfer.coin_type;
-        let price = self.rules.coins.fixed_price(coin_type).or_else(|| recent.price(coin_type));
+        let fixed = self.rules.coins.fixed_price(coin_type);
+        let quote = self.quote(coin_type, recent).filter(|quote| fixed.is_none() && quote.holds_at(sighting.time));
         Call {
             round_id,
             origin,
-            usd_value: price.map(|price| (price * sighting.transfer.amount as f64 * 100.0).round() / 100.0),
+            usd_value: fixed.or(quote.map(|quote| quote.price)).map(|price| sighting.transfer.worth(price)),
+            priced_at: quote.map(|quote| quote.time),
+            reading: input.reading,
             question: self.rules.question.clone(),
             species,
             seen_before,
@@ -331,6 +340,11 @@ impl Naturalist {
             history_complete: recent.is_complete(),
             sighting,
         }
+    }
+
+    /// The newest price that swaps gave, however old.
+    pub fn quote(&self, coin_type: &CoinType, recent: RecentView<'_>) -> Option<Quote> {
+        Quote::newest([recent.quote(coin_type, &self.rules.coins), self.quotes.get(&coin_type.fingerprint()).copied()])
     }
 
     /// Whether a bot may still put its forecast on a round, at the time `now`.
@@ -366,6 +380,12 @@ impl Naturalist {
         self.places
             .insert(call.round_id.fingerprint(), Place { call: entry as u32, outcome: 0, grades: Grades::default() });
         self.resolver.open(entry, call.clone());
+        let transfer = &call.sighting.transfer;
+        // A bot's transfer may be so small that its value to the cent says little.
+        if let Some((dollars, time)) = call.usd_value.zip(call.priced_at).filter(|_| call.origin == Origin::Sighting) {
+            self.quotes
+                .insert(transfer.coin_type.fingerprint(), Quote { price: dollars / transfer.amount as f64, time });
+        }
         if self.coins.iter().all(|coin| coin.coin_type != call.sighting.coin.coin_type) {
             self.coins.push(call.sighting.coin.clone());
         }

@@ -122,7 +122,7 @@ fn parties(call: &Call, names: &Directory) -> [String; PARTIES.len()] {
     let payees: Vec<_> = transfer.recipients.iter().map(|recipient| names.name_and_kind(recipient)).collect();
     let payees = if payees.iter().all(|(name, _)| name.is_empty()) { &[] } else { &payees[..] };
     [
-        call.usd_value.map(|dollars| format!("{dollars:.2}")).unwrap_or_default(),
+        call.dollars(&names.coins).map(|dollars| format!("{dollars:.2}")).unwrap_or_default(),
         name,
         kind,
         list(payees, |(name, _)| name.replace(';', ",")),

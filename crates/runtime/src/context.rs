@@ -22,7 +22,7 @@ pub struct Context {
 impl Context {
     pub fn new(config: Config, secrets: Secrets, store: Store) -> anyhow::Result<Self> {
         Ok(Self {
-            names: config.names.load()?,
+            names: config.load_names()?,
             config: Arc::new(config),
             secrets: Arc::new(secrets),
             store,

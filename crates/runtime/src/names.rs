@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Context as _;
 use parking_lot::RwLock;
-use rimba_core::wallets::Directory;
+use rimba_core::{chain::Coins, wallets::Directory};
 
 const POLL: Duration = Duration::from_secs(1);
 
@@ -26,9 +26,9 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+    pub fn load(file: Option<&Path>, coins: &Coins) -> anyhow::Result<Self> {
         let loaded = file.and_then(stamp);
-        Ok(Self { file: file.map(Into::into), loaded, directory: Arc::new(RwLock::new(read(file)?)) })
+        Ok(Self { file: file.map(Into::into), loaded, directory: Arc::new(RwLock::new(read(file, coins)?)) })
     }
 
     pub fn now(&self) -> Arc<Directory> {
@@ -45,8 +45,8 @@ impl Names {
                 continue;
             }
             self.loaded = seen;
-            let file = file.clone();
-            match tokio::task::spawn_blocking(move || read(Some(&file))).await.map_err(Into::into).flatten() {
+            let (file, coins) = (file.clone(), self.directory.read().coins.clone());
+            match tokio::task::spawn_blocking(move || read(Some(&file), &coins)).await.map_err(Into::into).flatten() {
                 Ok(directory) => {
                     tracing::info!("read names.file again: {} addresses have names", directory.count());
                     *self.directory.write() = directory;
@@ -57,8 +57,9 @@ impl Names {
     }
 }
 
-fn read(file: Option<&Path>) -> anyhow::Result<Arc<Directory>> {
-    rimba_rounds_csv::directory(file)
-        .map(Arc::new)
-        .with_context(|| format!("names.file {:?}", file.unwrap_or(Path::new(""))))
+fn read(file: Option<&Path>, coins: &Coins) -> anyhow::Result<Arc<Directory>> {
+    let mut directory =
+        rimba_rounds_csv::directory(file).with_context(|| format!("names.file {:?}", file.unwrap_or(Path::new(""))))?;
+    directory.coins = coins.clone();
+    Ok(Arc::new(directory))
 }

@@ -1,5 +1,7 @@
 //! The naturalist's metrics. Counters count what this replica wrote, so sum them over replicas.
 
+use std::sync::atomic::AtomicU64;
+
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram};
 use rimba_core::rounds::{Answer, Freshness, JobState, Record};
 use rimba_runtime::observe::metrics::{self, Fixed, seconds_histogram};
@@ -12,6 +14,7 @@ pub(crate) struct Metrics {
     pub notes_used_today: Gauge,
     pub notes_waiting: Gauge,
     pub breaker_open: Gauge,
+    pub price_age: Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>,
     pub model_fits: Counter,
     pub points: Counter,
     pub recall_seconds: Histogram,
@@ -40,6 +43,11 @@ impl Metrics {
             notes_used_today: gauge("notes_used_today", "Notes written on the newest checkpoint's UTC day"),
             notes_waiting: gauge("notes_waiting", "Notes that Walrus has not stored yet"),
             breaker_open: gauge("recall_breaker_open", "Whether recall is resting after failures"),
+            price_age: registry.register(
+                "price_age_seconds",
+                "Checkpoint time since swaps last priced a coin; infinite if they never have",
+                Family::default(),
+            ),
             model_fits: counter("model_fits", "Fits of the blend's model that this replica started"),
             points: counter("walrus_points", "Points spent at the relayer"),
             recall_seconds: registry.register(

@@ -5,14 +5,14 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use futures::{Stream as AsyncStream, StreamExt};
 use prometheus_client::metrics::gauge::Gauge;
-use rimba_core::rounds::{Call, Labels, Record};
+use rimba_core::rounds::{Call, Record};
 use rimba_ledger::{
     LedgerEntry,
     follow::{batches, patiently},
     lookup,
     snapshot::{self, Snapshots},
 };
-use rimba_runtime::{Context, observe::trace};
+use rimba_runtime::{Config, Context, observe::trace};
 use rimba_streams::{Entry, Error, Stream};
 use tokio::{
     task::spawn_blocking,
@@ -36,7 +36,7 @@ type OpenCalls = HashMap<u64, Arc<Call>>;
 
 pub struct Follower {
     replica: Arc<Replica>,
-    headline: Labels,
+    config: Arc<Config>,
     snapshots: Snapshots,
     gauges: Gauges,
     lag: Gauge,
@@ -46,8 +46,8 @@ impl Follower {
     pub fn new(context: &Context, replica: Arc<Replica>) -> Self {
         Self {
             replica,
-            headline: context.config.headline,
-            snapshots: Snapshots::new(&context.store, "scorer", &SNAPSHOT_LAYOUT),
+            config: context.config.clone(),
+            snapshots: Snapshots::new(&context.store, "scorer", &(SNAPSHOT_LAYOUT, &context.config.rules.coins)),
             gauges: Gauges::new(&context.metrics),
             lag: context.metrics.stream_lag("scorer", Stream::Rounds),
         }
@@ -77,8 +77,8 @@ impl Follower {
         let Replica { store, gate, feed, .. } = &*self.replica;
         gate.close(format!("waiting for the store, to read {}", Stream::Rounds));
         let tables: Tables = patiently(|| self.snapshots.load()).await?.map(|(_, tables)| tables).unwrap_or_default();
-        let headline = self.headline;
-        let mut fold = spawn_blocking(move || Fold::new(tables, headline)).await?;
+        let config = self.config.clone();
+        let mut fold = spawn_blocking(move || Fold::new(tables, &config)).await?;
         let mut batches = pin!(batches(store, Stream::Rounds, Some(fold.tables.position)));
         self.catch_up(&mut fold, &mut batches).await?;
 

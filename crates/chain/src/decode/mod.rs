@@ -9,7 +9,7 @@ mod tests;
 use prost_types::Timestamp;
 use rimba_core::{
     Invalid, Millis,
-    chain::{Address, BalanceChange, Checkpoint, Coins, Swap, Transfer, transfer},
+    chain::{Address, BalanceChange, Checkpoint, Coins, Effects, Gas, Reading, Swap, Transfer},
     rounds::{ChainId, Source},
 };
 use sui_rpc::proto::sui::rpc::v2 as sui;
@@ -33,10 +33,14 @@ pub struct Transaction {
     pub digest: String,
     pub checkpoint: u64,
     pub time: Millis,
-    /// Empty for a failed transaction.
-    pub transfers: Vec<Transfer>,
-    /// The same as release 0.1.0 read them, which took a gas refund off the amount.
-    pub transfers_less_refund: Vec<Transfer>,
+    /// `None` if it failed, or plainly moved nothing.
+    effects: Option<Effects>,
+}
+
+impl Transaction {
+    pub fn transfers(&self, reading: Reading) -> Vec<Transfer> {
+        self.effects.iter().flat_map(|effects| reading.transfers(effects)).collect()
+    }
 }
 
 /// Decodes the checkpoints of one chain as one endpoint serves them.
@@ -45,12 +49,18 @@ pub struct Decoder {
     chain_id: ChainId,
     source: Source,
     coins: Coins,
+    reading: Reading,
 }
 
 impl Decoder {
     /// `kind` is the endpoint's. The chain's id may overrule it: see [`ChainId::source`].
     pub fn new(chain_id: ChainId, kind: Source, coins: Coins) -> Self {
-        Self { source: chain_id.source(kind), chain_id, coins }
+        Self { source: chain_id.source(kind), chain_id, coins, reading: Reading::default() }
+    }
+
+    /// Reads transactions by an earlier rule.
+    pub fn by(&self, reading: Reading) -> Self {
+        Self { reading, ..self.clone() }
     }
 
     pub fn source(&self) -> Source {
@@ -62,15 +72,16 @@ impl Decoder {
         let time = millis(sent.summary.as_ref().and_then(|summary| summary.timestamp), "summary.timestamp")?;
         let number = sent.sequence_number.ok_or(Undecodable::Missing("sequence_number"))?;
         let mut checkpoint = Checkpoint::empty(self.chain_id.clone(), number, time, self.source);
+        checkpoint.reading = self.reading;
         checkpoint.digest = text(&sent.digest, "digest")?.to_owned();
         // Every checkpoint has a system transaction at the least.
         if sent.transactions.is_empty() {
             return Err(Undecodable::Missing("transactions"));
         }
         for transaction in &sent.transactions {
-            let Some(moved) = Moved::read(transaction)? else { continue };
-            checkpoint.swaps.extend(Swap::read(moved.sender, &moved.changes, moved.gas, &self.coins));
-            checkpoint.add_transaction(moved.transfers(moved.refund()), &self.coins);
+            let Some(effects) = effects(transaction)? else { continue };
+            checkpoint.swaps.extend(Swap::read(&effects, &self.coins));
+            checkpoint.add_transaction(self.reading.transfers(&effects), &self.coins);
         }
         check_rows(&sent.transactions)?;
         Ok(checkpoint)
@@ -79,21 +90,20 @@ impl Decoder {
 
 pub(crate) fn transaction(sent: &sui::ExecutedTransaction) -> Result<Transaction, Undecodable> {
     check_rows(std::slice::from_ref(sent))?;
-    let moved = Moved::read(sent)?;
     Ok(Transaction {
         digest: text(&sent.digest, "digest")?.to_owned(),
         checkpoint: sent.checkpoint.ok_or(Undecodable::Missing("checkpoint"))?,
         time: millis(sent.timestamp, "timestamp")?,
-        transfers: moved.iter().flat_map(|moved| moved.transfers(moved.refund())).collect(),
-        transfers_less_refund: moved.iter().flat_map(|moved| moved.transfers(0)).collect(),
+        effects: effects(sent)?,
     })
 }
 
-/// One transaction may have no rows, since a gasless one can net to nothing; all of them may not.
+/// A gasless transaction can net to nothing. But if no transaction has a row, none may have paid for gas.
 fn check_rows(transactions: &[sui::ExecutedTransaction]) -> Result<(), Undecodable> {
     if transactions.iter().all(|transaction| transaction.balance_changes.is_empty()) {
         for transaction in transactions {
-            if succeeded(transaction)? && sender(transaction)?.parse::<Address>()? != Address::ZERO {
+            let is_gasless = gas(transaction).is_some_and(|(_, net)| net == 0);
+            if !is_gasless && succeeded(transaction)? && sender(transaction)?.parse::<Address>()? != Address::ZERO {
                 return Err(Undecodable::NoBalanceChanges);
             }
         }
@@ -101,58 +111,41 @@ fn check_rows(transactions: &[sui::ExecutedTransaction]) -> Result<(), Undecodab
     Ok(())
 }
 
-/// The MIST that the signer paid for gas, less its storage rebate. It is 0 if a sponsor paid.
-fn gas(sent: &sui::ExecutedTransaction) -> i128 {
-    let paid = || {
-        let gas = sent.effects.as_ref()?.gas_used.as_ref()?;
-        let paid = i128::from(gas.computation_cost?) + i128::from(gas.storage_cost?) - i128::from(gas.storage_rebate?);
-        let payer = sent.transaction.as_ref()?.gas_payment.as_ref()?.owner.as_deref()?;
-        same_address(payer, sender(sent).ok()?).ok()?.then_some(paid)
+/// Who paid for gas, and how many MIST less the storage rebate. A gasless transaction may name no payer.
+fn gas(sent: &sui::ExecutedTransaction) -> Option<(&str, i128)> {
+    let used = sent.effects.as_ref()?.gas_used.as_ref()?;
+    let net = i128::from(used.computation_cost?) + i128::from(used.storage_cost?) - i128::from(used.storage_rebate?);
+    let payer = if net == 0 {
+        sender(sent).ok()?
+    } else {
+        sent.transaction.as_ref()?.gas_payment.as_ref()?.owner.as_deref()?
     };
-    paid().unwrap_or(0)
+    Some((payer, net))
 }
 
-/// A successful transaction in which the signer lost something and someone gained something.
-struct Moved<'a> {
-    digest: &'a str,
-    sender: Address,
-    changes: Vec<BalanceChange>,
-    gas: i128,
-}
-
-impl<'a> Moved<'a> {
-    fn read(sent: &'a sui::ExecutedTransaction) -> Result<Option<Self>, Undecodable> {
-        let (digest, sender, succeeded) =
-            (text(&sent.digest, "a transaction's digest")?, sender(sent)?, succeeded(sent)?);
-        let (mut signer_lost, mut gained) = (false, false);
-        for row in &sent.balance_changes {
-            let (owner, _, amount) = fields(row)?;
-            signer_lost = signer_lost || (amount < 0 && same_address(owner, sender)?);
-            gained |= amount > 0;
-        }
-        if !(succeeded && signer_lost && gained) {
-            return Ok(None);
-        }
-        let changes = sent.balance_changes.iter().map(|row| {
-            let (owner, coin_type, amount) = fields(row)?;
-            Ok(BalanceChange { owner: owner.parse()?, coin_type: coin_type.parse()?, amount })
-        });
-        Ok(Some(Self {
-            digest,
-            sender: sender.parse()?,
-            changes: changes.collect::<Result<_, Undecodable>>()?,
-            gas: gas(sent),
-        }))
+/// `None` if the transaction failed, or if nobody can have gained anything by it.
+fn effects(sent: &sui::ExecutedTransaction) -> Result<Option<Effects>, Undecodable> {
+    let (digest, signer, succeeded) = (text(&sent.digest, "a transaction's digest")?, sender(sent)?, succeeded(sent)?);
+    let (gas, mut has_gain, mut has_others_row) = (gas(sent), false, false);
+    for row in &sent.balance_changes {
+        let (owner, _, amount) = fields(row)?;
+        has_gain |= amount > 0;
+        // The gas can hide its payer's gain, which then came from someone else.
+        has_others_row |= gas.is_some_and(|(payer, _)| payer != owner);
     }
-
-    /// The MIST by which the storage rebate exceeded the gas.
-    fn refund(&self) -> u128 {
-        self.gas.min(0).unsigned_abs()
+    if !succeeded || !(has_gain || has_others_row) {
+        return Ok(None);
     }
-
-    fn transfers(&self, refund: u128) -> Vec<Transfer> {
-        transfer::transfers(self.digest, self.sender, &self.changes, refund)
-    }
+    let changes = sent.balance_changes.iter().map(|row| {
+        let (owner, coin_type, amount) = fields(row)?;
+        Ok(BalanceChange { owner: owner.parse()?, coin_type: coin_type.parse()?, amount })
+    });
+    Ok(Some(Effects {
+        digest: digest.to_owned(),
+        signer: signer.parse()?,
+        changes: changes.collect::<Result<_, Undecodable>>()?,
+        gas: gas.map(|(payer, net)| payer.parse().map(|payer| Gas { payer, net })).transpose()?,
+    }))
 }
 
 fn fields(row: &sui::BalanceChange) -> Result<(&str, &str, i128), Undecodable> {
@@ -162,15 +155,6 @@ fn fields(row: &sui::BalanceChange) -> Result<(&str, &str, i128), Undecodable> {
         text(&row.coin_type, "a balance change's coin_type")?,
         amount.parse().map_err(|_| Invalid::new(amount, "is not a whole amount"))?,
     ))
-}
-
-fn same_address(a: &str, b: &str) -> Result<bool, Invalid> {
-    const AS_NODES_SPELL: usize = "0x".len() + 64;
-    if a.len() == AS_NODES_SPELL && b.len() == AS_NODES_SPELL {
-        Ok(a == b || a.eq_ignore_ascii_case(b))
-    } else {
-        Ok(a.parse::<Address>()? == b.parse()?)
-    }
 }
 
 fn sender(sent: &sui::ExecutedTransaction) -> Result<&str, Undecodable> {

@@ -58,6 +58,19 @@ fn the_real_checkpoints_give_exactly_the_expected_transfers() {
 }
 
 #[test]
+fn the_real_transactions_with_gas_give_four_transfers_and_a_price() {
+    let Some(sent) = real("checkpoints-with-gas.jsonl") else { return };
+    let checkpoints: Vec<Checkpoint> = sent.into_iter().map(|sent| decode(sent).unwrap()).collect();
+    let transfers = checkpoints.iter().flat_map(Checkpoint::transfers);
+    let mut found: Vec<_> = transfers.map(|it| (&it.digest[..8], it.amount, it.recipients.len())).collect();
+    found.sort();
+    let expected =
+        [("4MjZc5Gr", 10_231_646), ("7HzEQGTN", 10_000_000), ("9faKcLRs", 5_996_594_751), ("CJ16PEqq", 100_000_000)];
+    assert_eq!(found, expected.map(|(digest, amount)| (digest, amount, 1)));
+    assert!(checkpoints.iter().flat_map(|it| &it.swaps).any(|swap| (swap.price * 1e12).round() == 3_153.0));
+}
+
+#[test]
 fn the_real_checkpoints_have_one_swap_that_prices_sui() {
     let Some(sent) = real("checkpoints.jsonl") else { return };
     let swaps: Vec<Swap> = sent.into_iter().flat_map(|sent| decode(sent).unwrap().swaps).collect();
@@ -106,7 +119,7 @@ fn spellings_of_one_generic_type_or_address_are_the_same() {
 
 #[test]
 fn a_swap_or_a_sponsors_rebate_is_no_transfer() {
-    for rows in [[(0xab, SUI, -9), (0xab, USDC, 9)], [(0xab, USDC, -9), (2, SUI, 9)], [(3, SUI, -9), (2, SUI, 9)]] {
+    for rows in [[(0xab, SUI, -9), (0xab, USDC, 9)], [(0xab, USDC, -9), (2, SUI, 9)]] {
         assert_eq!(decode(signed(true, &rows)).unwrap().transfers().count(), 0);
     }
 }
@@ -150,7 +163,7 @@ fn user_transactions_with_no_rows_are_suspect_but_system_ones_are_not() {
 }
 
 #[test]
-fn a_rebate_above_the_gas_is_added_back_only_to_the_sui_of_a_signer_that_paid_the_gas() {
+fn the_second_reading_adds_a_rebate_above_the_gas_back_only_to_the_sui_of_a_signer_that_paid_the_gas() {
     let (whole, short) = (100_000_000_000_000, 99_999_999_121_880);
     let amounts = |coin, lost: i128, payer: u8, rebate: u64| {
         let mut sent = signed(true, &[(0xab, coin, -lost), (2, coin, whole as i128)]);
@@ -158,7 +171,8 @@ fn a_rebate_above_the_gas_is_added_back_only_to_the_sui_of_a_signer_that_paid_th
         transaction["transaction"]["gasPayment"] = json!({"owner": Address([payer; 32]).to_hex()});
         transaction["effects"]["gasUsed"] =
             json!({"computationCost": "500000", "storageCost": "1976000", "storageRebate": rebate.to_string()});
-        decode(sent).unwrap().transfers().map(|transfer| transfer.amount).collect::<Vec<_>>()
+        let effects = effects(&serde_json::from_value(transaction.clone()).unwrap()).unwrap().unwrap();
+        Reading::SignerWithRefund.transfers(&effects).iter().map(|transfer| transfer.amount).collect::<Vec<_>>()
     };
     assert_eq!(amounts(SUI, short as i128, 0xab, 3_354_120), [whole]);
     assert_eq!(amounts(SUI, short as i128, 3, 3_354_120), [short]);

@@ -45,7 +45,7 @@ impl Export {
             bar.set_position(read);
         };
         let rounds = write_whole(file.as_deref(), async |out| {
-            rimba_scorer::export_csv(&store, self.include_tracked, &config.names.load()?.now(), out, progress).await
+            rimba_scorer::export_csv(&store, self.include_tracked, &config.load_names()?.now(), out, progress).await
         })
         .await?;
         drop(bar);

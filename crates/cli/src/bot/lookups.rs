@@ -86,6 +86,8 @@ impl Rounds {
                 break;
             }
         }
+        let mut advice = show::PriceAdvice::default();
+        all.rounds.iter().flat_map(|round| &round.call).for_each(|call| advice.give(call));
         if self.json {
             return show::json(&all);
         }

@@ -62,7 +62,7 @@ impl Watch {
         if let Some(file) = self.cursor_file {
             events = events.cursor_file(file)?;
         }
-        let mut left = self.count.unwrap_or(u64::MAX);
+        let (mut left, mut advice) = (self.count.unwrap_or(u64::MAX), show::PriceAdvice::default());
         while left > 0 {
             let message = events.next().await.map_err(|error| match error {
                 FollowError::Refused(status) => refusal(status),
@@ -72,6 +72,7 @@ impl Watch {
             if !sieve.passes(&message) {
                 continue;
             }
+            show::call_of(&message).into_iter().for_each(|call| advice.give(call));
             let line = show::event(&message);
             if let Some(webhook) = webhook.as_ref().filter(|_| line.is_some()) {
                 webhook.deliver(&message).await?;

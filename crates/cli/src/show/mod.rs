@@ -16,6 +16,7 @@ pub use self::{
     event::{alert, call_of, event, round_line},
     round::call,
     scorecard::{leaderboard, scorecard},
+    transfer::PriceAdvice,
     wallet::{flows, wallet},
 };
 

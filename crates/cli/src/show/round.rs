@@ -6,7 +6,7 @@ use rimba_api::v1 as pb;
 
 use super::{
     card, time,
-    transfer::{about, amount, in_full, payees},
+    transfer::{amount, in_full, payees, worth},
 };
 use rimba_core::chain::amount;
 
@@ -32,7 +32,7 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
                 "{} {}{} from {}",
                 transfer.amount,
                 transfer.symbol,
-                about(transfer.usd_value),
+                worth(&transfer),
                 in_full(&transfer.sender, &payer.name, &payer.kind)
             ),
         ),

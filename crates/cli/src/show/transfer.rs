@@ -1,7 +1,10 @@
 //! Who paid whom, and how much, in words.
 
+use std::{collections::HashSet, time::Duration};
+
+use humantime::format_duration;
 use indicatif::HumanCount;
-use rimba_api::v1::{Party, Transfer};
+use rimba_api::v1::{Call, Party, Transfer};
 use rimba_core::chain::amount::{format_whole, parse_raw};
 
 /// Such as `Binance (0x935f…1c2d)`.
@@ -36,7 +39,7 @@ pub fn coins(amount: &str) -> String {
 pub fn amount(transfer: &Transfer) -> String {
     match transfer.symbol.as_str() {
         "" => format!("{} base units of {}", transfer.amount_raw, transfer.coin_type),
-        symbol => format!("{} {symbol}{}", coins(&transfer.amount), about(transfer.usd_value)),
+        symbol => format!("{} {symbol}", coins(&transfer.amount)),
     }
 }
 
@@ -62,5 +65,34 @@ pub fn payer(transfer: &Transfer) -> String {
 
 /// Such as `500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`.
 pub fn sentence(transfer: &Transfer) -> String {
-    format!("{} from {} to {}", amount(transfer), payer(transfer), payees(transfer))
+    format!("{} from {} to {}", amount(transfer) + &worth(transfer), payer(transfer), payees(transfer))
+}
+
+/// Such as ` (about $600, at a price 3h old)`.
+pub fn worth(transfer: &Transfer) -> String {
+    let minutes = transfer.price_age.map_or(0, |age| age.seconds.unsigned_abs() / 60);
+    match transfer.usd_value {
+        None => " (unpriced)".into(),
+        dollars if minutes < 10 => about(dollars),
+        dollars => {
+            about(dollars).replace(')', &format!(", at a price {} old)", format_duration(Duration::from_mins(minutes))))
+        }
+    }
+}
+
+/// Says once for each coin how to give it a price.
+#[derive(Default)]
+pub struct PriceAdvice(HashSet<String>);
+
+impl PriceAdvice {
+    pub fn give(&mut self, call: &Call) {
+        let unpriced = call.transfer.as_ref().filter(|transfer| transfer.usd_value.is_none());
+        if let Some(Transfer { symbol, .. }) = unpriced.filter(|transfer| self.0.insert(transfer.coin_type.clone())) {
+            eprintln!(
+                "note: a transfer of {} has no price, so it passes any --min-usd. Swaps price a coin once five wallets \
+                 have traded it, or set its usd_price in the server's [[extra_coins]]",
+                symbol.escape_debug()
+            );
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rimba_core::{
-    chain::{Coins, Input, Sighting},
+    chain::{Coins, Input, Reading, Sighting},
     rounds::{Outcome, Resolver, RoundId},
 };
 use rimba_ledger::InputEntry;
@@ -33,15 +33,16 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
             break;
         }
         for entry in entries.iter().take_while(|entry| entry.position.index <= end.index) {
-            let (first, last, outcomes, sightings, source) = match InputEntry::decode(entry)?.input {
+            let (first, last, outcomes, sightings, source, reading) = match InputEntry::decode(entry)?.input {
                 Input::Checkpoint(checkpoint) => (
                     checkpoint.number,
                     checkpoint.number,
                     resolver.settle(&checkpoint, &Coins::default()),
                     checkpoint.sightings,
                     Some(checkpoint.source),
+                    checkpoint.reading,
                 ),
-                Input::Gap(gap) => (gap.first, gap.last, resolver.void(&gap, 0), Vec::new(), None),
+                Input::Gap(gap) => (gap.first, gap.last, resolver.void(&gap, 0), Vec::new(), None, Reading::Signer),
                 Input::Request(_) => continue,
             };
             if let Some(expected) = next.replace(last.saturating_add(1)).filter(|expected| *expected != first) {
@@ -56,7 +57,9 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                 let recorded = audited.recent.get(&derived.round_id).and_then(|round| round.outcome.as_ref());
                 report.regraded += 1;
                 let same_stream = |recorded: &&Outcome| {
-                    source.is_none() || (recorded.source, recorded.time) == (derived.source, derived.time)
+                    source.is_none()
+                        || ((recorded.source, recorded.time) == (derived.source, derived.time)
+                            && is_same(reading, recorded.reading))
                 };
                 let moved = |outcome: &Outcome| outcome.moved_by.as_ref().map(|moved| moved.transfer.clone());
                 if recorded
@@ -83,7 +86,9 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
             for sighting in sightings {
                 let round_id = RoundId::new(&sighting.transfer.digest);
                 match audited.recent.get(&round_id).filter(|round| {
-                    is_recorded(&sighting, &round.call.sighting) && Some(round.call.labels.stream) == source
+                    is_recorded(&sighting, &round.call.sighting)
+                        && is_same(reading, round.call.reading)
+                        && Some(round.call.labels.stream) == source
                 }) {
                     Some(round) => {
                         matched.insert(round_id);
@@ -109,6 +114,11 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
         );
     }
     Ok(())
+}
+
+/// Format 1 does not always tell its two readings apart.
+fn is_same(stored: Reading, recorded: Reading) -> bool {
+    stored.max(Reading::SignerWithRefund) == recorded.max(Reading::SignerWithRefund)
 }
 
 /// During an upgrade, the older naturalist may have called what the newer ingest stored.

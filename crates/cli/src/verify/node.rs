@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use futures::{StreamExt, stream};
 use rimba_chain::{Client, Decoder, Endpoint, Error, Limits, PageEnd, Transaction};
 use rimba_core::{
-    chain::{Address, Coins, Transfer},
+    chain::{Address, Coins, Reading, Transfer},
     rounds::{Answer, Call, ChainId, Outcome, Resolver},
 };
 use rimba_runtime::{Config, backoff::Backoff};
@@ -78,11 +78,7 @@ impl Node {
         let sighting = &call.sighting;
         let sighted =
             self.ask(|| self.client.get_transaction(&sighting.transfer.digest)).await.context("its transaction")?;
-        let is_recorded = sighted
-            .transfers
-            .iter()
-            .chain(&sighted.transfers_less_refund)
-            .any(|transfer| transfer.is_recorded_as(&sighting.transfer));
+        let is_recorded = records(&sighted, call.reading, &sighting.transfer);
         if (sighted.checkpoint, sighted.time) != (sighting.checkpoint, sighting.time) || !is_recorded {
             return Ok(Some(format!(
                 "its transaction, in checkpoint {}, is not the transfer that the call records",
@@ -92,22 +88,19 @@ impl Node {
         let problem = match (outcome.answer, self.lists) {
             (Answer::Yes, _) => self.against_yes(call, outcome).await?,
             (_, true) => self.against_no(call, outcome).await?,
-            (_, false) => self.against_window(call, outcome).await?,
+            (_, false) => match readings(call, outcome) {
+                [first, last] if first != last && self.against_window(call, outcome, first).await?.is_none() => None,
+                [_, last] => self.against_window(call, outcome, last).await?,
+            },
         };
         Ok(problem.map(|problem| format!("the ledger has {}, and {problem}", describe(outcome))))
     }
 
     async fn against_yes(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
         let moved = self.ask(|| self.client.get_transaction(&outcome.digest)).await.context("its move")?;
-        let is_named = outcome.moved_by.as_ref().is_none_or(|named| {
-            moved
-                .transfers
-                .iter()
-                .chain(&moved.transfers_less_refund)
-                .any(|transfer| transfer.is_recorded_as(&named.transfer))
-        });
+        let is_named = outcome.moved_by.as_ref().is_none_or(|named| records(&moved, outcome.reading, &named.transfer));
         if !is_named
-            || !has_move(&moved.transfers, call)
+            || !has_move(&moved, readings(call, outcome)[1], call)
             || (moved.checkpoint, moved.time) != (outcome.checkpoint, outcome.time)
         {
             return Ok(Some("on the chain that is no move by the sender then".into()));
@@ -132,11 +125,10 @@ impl Node {
     /// index, but only once the node has said that it covered the whole range.
     async fn missed_move(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
         let range = call.sighting.checkpoint + 1..outcome.checkpoint;
-        // A transfer that reaches a floor only with its refund was no move to release 0.1.0.
         let is_missed = |listed: &&Transaction| {
             range.contains(&listed.checkpoint)
                 && listed.time <= call.deadline()
-                && has_move(&listed.transfers_less_refund, call)
+                && readings(call, outcome).iter().all(|reading| has_move(listed, *reading, call))
         };
         let mut after = None;
         for _ in (0..MOST_PAGES).take_while(|_| !range.is_empty()) {
@@ -171,11 +163,16 @@ impl Node {
     }
 
     /// Without List, a NO takes every checkpoint of its window.
-    async fn against_window(&self, call: &Arc<Call>, outcome: &Outcome) -> anyhow::Result<Option<String>> {
-        let mut resolver = Resolver::default();
+    async fn against_window(
+        &self,
+        call: &Arc<Call>,
+        outcome: &Outcome,
+        reading: Reading,
+    ) -> anyhow::Result<Option<String>> {
+        let (mut resolver, decoder) = (Resolver::default(), self.decoder.by(reading));
         resolver.open(outcome.call_entry, call.clone());
         let fetch = async |number: u64| {
-            self.ask(|| self.client.get_checkpoint(number, &self.decoder))
+            self.ask(|| self.client.get_checkpoint(number, &decoder))
                 .await
                 .with_context(|| format!("checkpoint {number}"))
         };
@@ -208,8 +205,20 @@ impl Node {
     }
 }
 
-fn has_move(transfers: &[Transfer], call: &Call) -> bool {
-    transfers
-        .iter()
-        .any(|transfer| transfer.sender == call.sighting.transfer.sender && call.question.rule.counts(transfer))
+/// Those at a round's start and at its end, which differ if ingest was upgraded in between. A move was missed
+/// only if it is one by both.
+fn readings(call: &Call, outcome: &Outcome) -> [Reading; 2] {
+    [call.reading, outcome.reading.max(call.reading)]
+}
+
+/// A transfer with no gains may also be one that the oldest naturalist took from a newer ingest.
+fn records(transaction: &Transaction, reading: Reading, recorded: &Transfer) -> bool {
+    let is_read_by = |reading| transaction.transfers(reading).iter().any(|transfer| transfer.is_recorded_as(recorded));
+    is_read_by(reading) || (reading == Reading::Signer && is_read_by(Reading::SignerWithRefund))
+}
+
+fn has_move(transaction: &Transaction, reading: Reading, call: &Call) -> bool {
+    let is_move =
+        |transfer: &Transfer| transfer.sender == call.sighting.transfer.sender && call.question.rule.counts(transfer);
+    transaction.transfers(reading).iter().any(is_move)
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
-    chain::{Coin, Coins, Sighting, Swap, Transfer, transfer},
+    chain::{Coin, Coins, Reading, Sighting, Swap, Transfer, transfer},
     forecast::Probability,
     rounds::{ChainId, Entrant, RoundId, Source},
 };
@@ -27,6 +27,7 @@ pub struct Checkpoint {
     pub node_time: Millis,
     /// Set when it is part of the past that a new store reads at its first start.
     pub history: Option<History>,
+    pub reading: Reading,
     /// In the chain's order.
     pub sightings: Vec<Sighting>,
     /// The transfers that are not sightings, in the chain's order.
@@ -37,8 +38,20 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// A checkpoint with no digest and no transfers yet.
     pub fn empty(chain_id: ChainId, number: u64, time: Millis, source: Source) -> Self {
-        let (digest, sightings, others, swaps) = Default::default();
-        Self { chain_id, number, digest, time, source, node_time: time, history: None, sightings, others, swaps }
+        let (digest, reading, sightings, others, swaps) = Default::default();
+        Self {
+            chain_id,
+            number,
+            digest,
+            time,
+            source,
+            node_time: time,
+            history: None,
+            reading,
+            sightings,
+            others,
+            swaps,
+        }
     }
 
     /// Adds one transaction's transfers, of which at most one is a sighting.

@@ -1,43 +1,52 @@
 //! Swaps, read from a transaction's net balance changes. They are where prices come from.
 
-use crate::chain::{Address, BalanceChange, Coins};
+use super::reading::FEE_PARTS;
+use crate::chain::{Coins, Effects};
 
-/// In dollars. Fees and rounding make up too much of a smaller swap.
+/// Fees and rounding make up too much of a swap under this many dollars, or this many MIST.
 const DUST: f64 = 5.0;
-/// A pool is no address, so a swap pays other addresses at most a fee: one part in this many.
-const FEE_PARTS: u128 = 20;
+const DUST_IN_SUI: f64 = 2e9;
 
-/// A trade of a watched coin against one with a fixed price.
+/// A trade of a watched coin against one with a fixed price, or against SUI.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Swap {
     /// The fingerprints of the coin's type and of the signer.
     pub coin: u64,
     pub signer: u64,
-    /// Dollars for one base unit.
+    /// Dollars for one base unit, or MIST if `in_sui`.
     pub price: f64,
+    pub in_sui: bool,
 }
 
 impl Swap {
-    /// The swap of a successful transaction in which the signer lost one coin, gained another, and
-    /// nothing else changed hands. `gas` is the MIST that the signer paid for it, less its rebate.
-    pub fn read(signer: Address, changes: &[BalanceChange], gas: i128, coins: &Coins) -> Option<Self> {
-        let mut own = changes.iter().filter(|change| change.owner == signer).filter_map(|change| {
-            let amount = change.amount.saturating_add(if change.coin_type.is_sui() { gas } else { 0 });
-            (amount != 0).then_some((&change.coin_type, amount))
-        });
-        let (one, other) = own.next().zip(own.next()).filter(|_| own.next().is_none())?;
-        let (fixed, traded) = if coins.fixed_price(one.0).is_some() { (one, other) } else { (other, one) };
-        let dollars = coins.fixed_price(fixed.0)? * fixed.1.unsigned_abs() as f64;
-        let has_other_party = changes.iter().filter(|change| change.owner != signer).any(|change| {
-            [one, other].iter().any(|(coin_type, amount)| {
-                change.coin_type == **coin_type && change.amount.unsigned_abs() > amount.unsigned_abs() / FEE_PARTS
+    /// The swap of a transaction in which the signer lost one coin and gained another. A pool is no
+    /// address, so other addresses gain or lose at most a fee.
+    pub fn read(effects: &Effects, coins: &Coins) -> Option<Self> {
+        let changes = effects.without_gas();
+        let (own, others): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.owner == effects.signer);
+        let [one, other] = own[..] else { return None };
+        let has_other_party = others.iter().any(|change| {
+            own.iter().any(|own| {
+                change.coin_type == own.coin_type
+                    && change.amount.unsigned_abs() > own.amount.unsigned_abs() / FEE_PARTS
             })
         });
-        let needs_price = coins.get(traded.0).is_some() && coins.fixed_price(traded.0).is_none();
-        (needs_price && (one.1 < 0) != (other.1 < 0) && dollars >= DUST && !has_other_party).then(|| Self {
-            coin: traded.0.fingerprint(),
-            signer: signer.fingerprint(),
-            price: dollars / traded.1.unsigned_abs() as f64,
+        if has_other_party || (one.amount < 0) == (other.amount < 0) {
+            return None;
+        }
+        [(one, other), (other, one)].into_iter().find_map(|(traded, money)| {
+            let (paid, fixed) = (money.amount.unsigned_abs() as f64, coins.fixed_price(&money.coin_type));
+            let worth = match fixed {
+                Some(price) => Some(price * paid).filter(|dollars| *dollars >= DUST),
+                None => Some(paid).filter(|mist| money.coin_type.is_sui() && *mist >= DUST_IN_SUI),
+            };
+            let needs_price = coins.get(&traded.coin_type).is_some() && coins.fixed_price(&traded.coin_type).is_none();
+            Some(Self {
+                coin: traded.coin_type.fingerprint(),
+                signer: effects.signer.fingerprint(),
+                price: worth.filter(|_| needs_price)? / traded.amount.unsigned_abs() as f64,
+                in_sui: fixed.is_none(),
+            })
         })
     }
 }
@@ -45,20 +54,34 @@ impl Swap {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::CoinType;
+    use crate::chain::{Address, BalanceChange, Coin, CoinType, Gas};
 
     const SUI: &str = CoinType::SUI;
     const USDC: &str = CoinType::USDC;
 
-    /// Dollars for a whole SUI, if wallet 1 signed and paid this gas.
-    fn price(rows: &[(u8, &str, i128)], gas: i128) -> Option<f64> {
+    /// Wallet 1 signs, and pays this gas.
+    fn effects(rows: &[(u8, &str, i128)], net: i128) -> Effects {
         let change = |(owner, coin, amount): &(u8, &str, i128)| BalanceChange {
             owner: Address([*owner; 32]),
             coin_type: coin.parse().unwrap(),
             amount: *amount,
         };
-        let changes: Vec<_> = rows.iter().map(change).collect();
-        Swap::read(Address([1; 32]), &changes, gas, &Coins::default()).map(|swap| (swap.price * 1e15).round() / 1e6)
+        let (signer, changes) = (Address([1; 32]), rows.iter().map(change).collect());
+        Effects { digest: String::new(), signer, changes, gas: Some(Gas { payer: signer, net }) }
+    }
+
+    /// Dollars for a whole SUI.
+    fn price(rows: &[(u8, &str, i128)], gas: i128) -> Option<f64> {
+        Swap::read(&effects(rows, gas), &Coins::default()).map(|swap| (swap.price * 1e15).round() / 1e6)
+    }
+
+    #[test]
+    fn a_trade_against_sui_gives_a_price_in_mist() {
+        let (mut coins, deep) = (Coins::default(), "0xd::deep::DEEP");
+        coins.add(&Coin::new(deep.parse().unwrap(), "DEEP".parse().unwrap(), 6, 1).unwrap());
+        let read = |mist: i128| Swap::read(&effects(&[(1, SUI, -mist - 5), (1, deep, 1_000)], 5), &coins);
+        assert_eq!(read(4_000_000_000).map(|swap| (swap.price, swap.in_sui)), Some((4e6, true)));
+        assert_eq!(read(1_000_000_000), None);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     Invalid, Millis,
-    chain::{Coins, Sighting, Transfer},
+    chain::{Coins, Reading, Sighting, Transfer},
     forecast::{Forecasts, Probability},
     memory::Species,
     rounds::{Answer, Chance, Grades, Labels, Outcome, Outlook, Question, RoundId},
@@ -64,6 +64,7 @@ impl CsvRound {
             digest: String::new(),
             moved_by: None,
             source: self.labels.stream,
+            reading: Reading::default(),
         })
     }
 

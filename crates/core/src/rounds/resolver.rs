@@ -83,7 +83,7 @@ impl Resolver {
         let expired = self.by_deadline.range(..(checkpoint.time, 0));
         let expired =
             expired.map(|(_, entry)| outcome(*entry, &self.open[entry].call, Answer::No, checkpoint.tip(), None));
-        moved.into_values().chain(expired).collect()
+        moved.into_values().chain(expired).map(|outcome| Outcome { reading: checkpoint.reading, ..outcome }).collect()
     }
 
     /// A gap could hide any open round's move, so it voids them all. `time` is the last one seen.
@@ -114,5 +114,6 @@ fn outcome(call_entry: u64, call: &Call, answer: Answer, at: Tip, moved_by: Opti
         digest: moved_by.as_ref().map(|moved| moved.transfer.digest.clone()).unwrap_or_default(),
         moved_by: moved_by.map(Arc::new),
         source: at.source,
+        reading: call.reading,
     }
 }

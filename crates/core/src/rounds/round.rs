@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
-    chain::{Coin, Sighting, Transfer},
+    chain::{Coin, Coins, Reading, Sighting, Transfer},
     forecast::{Baselines, Blended, Forecaster, Forecasts, Probability},
     memory::{Species, Vote},
     rounds::{Chance, Freshness, Grades, Labels, Outlook, Question, Source},
@@ -65,6 +65,9 @@ pub struct Call {
     pub sighting: Sighting,
     /// An estimate to the cent, if the coin had a price.
     pub usd_value: Option<f64>,
+    /// The time of the newest swap behind that. `None` for a fixed price.
+    pub priced_at: Option<Millis>,
+    pub reading: Reading,
     pub question: Question,
     pub species: Species,
     pub seen_before: bool,
@@ -89,6 +92,12 @@ pub struct Call {
 impl Call {
     pub fn deadline(&self) -> Millis {
         self.sighting.time.saturating_add(self.question.horizon.millis())
+    }
+
+    /// Its stored value, or else that at its coin's fixed price.
+    pub fn dollars(&self, coins: &Coins) -> Option<f64> {
+        let transfer = &self.sighting.transfer;
+        self.usd_value.or_else(|| Some(transfer.worth(coins.fixed_price(&transfer.coin_type)?)))
     }
 
     /// The call's own probability, which is the blend's.
@@ -147,6 +156,8 @@ pub struct Outcome {
     /// The move itself. The oldest outcomes have only its digest.
     pub moved_by: Option<Arc<Move>>,
     pub source: Source,
+    /// That of the checkpoint that decided it.
+    pub reading: Reading,
 }
 
 /// The transfer that made a round a YES.

@@ -186,6 +186,7 @@ fn an_outcome_says_whether_the_round_was_early_and_on_its_own_stream() {
         let mut round = ScoredRound { answer: None, ..round(0, 0.5, true) };
         let (round_id, digest) = (RoundId::default(), String::new());
         round.resolve(&Outcome {
+            reading: Default::default(),
             round_id,
             call_entry: 1,
             answer: Answer::Yes,

@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use crate::chain::Address;
+use crate::chain::{Address, Coins};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Owner {
@@ -30,12 +30,16 @@ impl Owner {
 }
 
 /// Owners by the fingerprint of their addresses.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Directory(HashMap<u64, Owner>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Directory {
+    owners: HashMap<u64, Owner>,
+    /// Their fixed prices are looked up too, for a round that was stored with no price.
+    pub coins: Coins,
+}
 
 impl Directory {
     pub fn get(&self, wallet: u64) -> Option<&Owner> {
-        self.0.get(&wallet)
+        self.owners.get(&wallet)
     }
 
     /// Both are empty for an address with no name.
@@ -44,13 +48,13 @@ impl Directory {
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.owners.len()
     }
 }
 
 /// A later owner of an address replaces an earlier one.
 impl Extend<(Address, Owner)> for Directory {
     fn extend<T: IntoIterator<Item = (Address, Owner)>>(&mut self, named: T) {
-        self.0.extend(named.into_iter().map(|(address, owner)| (address.fingerprint(), owner)));
+        self.owners.extend(named.into_iter().map(|(address, owner)| (address.fingerprint(), owner)));
     }
 }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use crate::{
     HOUR, Millis,
-    chain::{Checkpoint, CoinType, Prices, Transfer},
+    chain::{Checkpoint, CoinType, Coins, Prices, Quote, Transfer},
 };
 
 pub const SPAN: Millis = 2 * HOUR;
@@ -119,9 +119,9 @@ impl<'a> RecentView<'a> {
         self.window(&self.recent.received, wallet)
     }
 
-    /// Dollars for one base unit, by swaps.
-    pub fn price(&self, coin_type: &CoinType) -> Option<f64> {
-        self.recent.prices.before(coin_type, self.checkpoint, self.time)
+    /// The newest price that swaps gave, however old.
+    pub fn quote(&self, coin_type: &CoinType, coins: &Coins) -> Option<Quote> {
+        self.recent.prices.before(coin_type, coins, self.checkpoint)
     }
 
     /// Whether no checkpoint of the two hours is missing.

@@ -58,6 +58,8 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         from_history: call.from_history,
         routine: call.routine,
         usd_value: call.usd_value,
+        priced_at: call.priced_at,
+        reading: call.reading as u32,
         outlook: call
             .outlook
             .0
@@ -118,6 +120,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
     }
     Ok(Call {
         round_id: RoundId::new(if stored.round_id.is_empty() { &transfer.digest } else { &stored.round_id }),
+        reading: parts::decode_reading(stored.reading, Some(&transfer))?,
         origin: need(origin, "origin")?,
         species: Species::unpack(coin.symbol, stored.species)?,
         sighting: Sighting { transfer, coin, checkpoint: stored.checkpoint, time: stored.time },
@@ -149,6 +152,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         from_history: stored.from_history,
         routine: stored.routine,
         usd_value: stored.usd_value,
+        priced_at: stored.priced_at,
         outlook,
         history_complete: stored.history_complete,
     })

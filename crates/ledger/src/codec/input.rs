@@ -2,7 +2,7 @@
 
 use super::pb::{self, sightings_entry::Input as Stored, stored_request};
 use rimba_core::{
-    chain::{BotAction, Checkpoint, History, Input, Request, Sighting, Swap},
+    chain::{BotAction, Checkpoint, History, Input, Reading, Request, Sighting, Swap},
     forecast::Probability,
     rounds::{ChainId, Entrant, RoundId},
 };
@@ -15,6 +15,7 @@ pub(super) fn encode(input: &Input) -> Stored {
             chain_id: checkpoint.chain_id.0.clone(),
             number: checkpoint.number,
             history: checkpoint.history.map(|History { first, last }| pb::StoredHistory { first, last }),
+            reading: checkpoint.reading as u32,
             digest: checkpoint.digest.clone(),
             time: checkpoint.time,
             stream: checkpoint.source.as_str().into(),
@@ -28,7 +29,7 @@ pub(super) fn encode(input: &Input) -> Stored {
             swaps: checkpoint
                 .swaps
                 .iter()
-                .map(|&Swap { coin, signer, price }| pb::StoredSwap { coin, signer, price })
+                .map(|&Swap { coin, signer, price, in_sui }| pb::StoredSwap { coin, signer, price, in_sui })
                 .collect(),
         }),
         Input::Gap(gap) => Stored::Gap(parts::encode_gap(gap)),
@@ -53,25 +54,7 @@ pub(super) fn encode(input: &Input) -> Stored {
 
 pub(super) fn decode(stored: Stored) -> Decoded<Input> {
     Ok(match stored {
-        Stored::Checkpoint(stored) => Input::Checkpoint(Checkpoint {
-            chain_id: ChainId(stored.chain_id),
-            number: stored.number,
-            digest: stored.digest,
-            history: stored.history.map(|pb::StoredHistory { first, last }| History { first, last }),
-            time: stored.time,
-            source: stored.stream.parse()?,
-            node_time: stored.time.saturating_add(stored.behind_node),
-            sightings: each(stored.sightings, |sighting| {
-                let (transfer, coin) = parts::decode_sighting(sighting)?;
-                Ok(Sighting { transfer, coin, checkpoint: stored.number, time: stored.time })
-            })?,
-            others: each(stored.others, parts::decode_transfer)?,
-            swaps: stored
-                .swaps
-                .into_iter()
-                .map(|pb::StoredSwap { coin, signer, price }| Swap { coin, signer, price })
-                .collect(),
-        }),
+        Stored::Checkpoint(stored) => Input::Checkpoint(decode_checkpoint(stored)?),
         Stored::Gap(gap) => Input::Gap(parts::decode_gap(gap)),
         Stored::Request(stored) => Input::Request(Request {
             ticket: stored.ticket,
@@ -89,4 +72,29 @@ pub(super) fn decode(stored: Stored) -> Decoded<Input> {
             },
         }),
     })
+}
+
+fn decode_checkpoint(stored: pb::StoredCheckpoint) -> Decoded<Checkpoint> {
+    let checkpoint = Checkpoint {
+        chain_id: ChainId(stored.chain_id),
+        number: stored.number,
+        digest: stored.digest,
+        reading: Reading::default(),
+        history: stored.history.map(|pb::StoredHistory { first, last }| History { first, last }),
+        time: stored.time,
+        source: stored.stream.parse()?,
+        node_time: stored.time.saturating_add(stored.behind_node),
+        sightings: each(stored.sightings, |sighting| {
+            let (transfer, coin) = parts::decode_sighting(sighting)?;
+            Ok(Sighting { transfer, coin, checkpoint: stored.number, time: stored.time })
+        })?,
+        others: each(stored.others, parts::decode_transfer)?,
+        swaps: stored
+            .swaps
+            .into_iter()
+            .map(|pb::StoredSwap { coin, signer, price, in_sui }| Swap { coin, signer, price, in_sui })
+            .collect(),
+    };
+    let reading = parts::decode_reading(stored.reading, checkpoint.transfers().next())?;
+    Ok(Checkpoint { reading, ..checkpoint })
 }

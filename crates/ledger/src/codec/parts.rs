@@ -2,7 +2,7 @@
 
 use super::pb;
 use rimba_core::{
-    chain::{Address, Coin, CoinType, Gap, Tip, Transfer, amount},
+    chain::{Address, Coin, CoinType, Gap, Reading, Tip, Transfer, amount},
     memory::NoteId,
     rounds::{ChainId, Horizon, Move, Question},
 };
@@ -54,6 +54,14 @@ pub(super) fn decode_transfer(stored: pb::StoredTransfer) -> Decoded<Transfer> {
         recipients: each(stored.recipients, address)?,
         gains: each(stored.gains, |gain| Ok(amount::parse_raw(&gain)?))?,
     })
+}
+
+/// `transfer` is one that was stored with it.
+pub(super) fn decode_reading(stored: u32, transfer: Option<&Transfer>) -> Decoded<Reading> {
+    match stored {
+        0 => Ok(Reading::of_unmarked(transfer)),
+        _ => need(Reading::ALL.into_iter().find(|reading| *reading as u32 == stored), "reading"),
+    }
 }
 
 pub(super) fn encode_sighting(transfer: &Transfer, coin: &Coin) -> pb::StoredSighting {

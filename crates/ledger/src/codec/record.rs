@@ -46,6 +46,7 @@ pub(super) fn encode(record: &Record) -> Stored {
                 source: outcome.source,
             })),
             digest: outcome.digest.clone(),
+            reading: outcome.reading as u32,
             r#move: outcome.moved_by.as_deref().map(parts::encode_move),
         }),
         Record::Gap(gap) => Stored::Gap(parts::encode_gap(gap)),
@@ -100,14 +101,16 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
                 .find(|answer| shared::state(Some(*answer)) == stored.state());
             let Tip { checkpoint, time, source } = parts::decode_tip(need(stored.decided_at, "deciding checkpoint")?)?;
             let (round_id, answer) = (RoundId::new(&stored.round_id), need(answer, "state")?);
+            let moved_by = stored.r#move.map(parts::decode_move).transpose()?.map(Arc::new);
             Record::Outcome(Outcome {
+                reading: parts::decode_reading(stored.reading, moved_by.as_ref().map(|moved| &moved.transfer))?,
                 round_id,
                 call_entry: stored.call_entry,
                 answer,
                 checkpoint,
                 time,
                 digest: stored.digest,
-                moved_by: stored.r#move.map(parts::decode_move).transpose()?.map(Arc::new),
+                moved_by,
                 source,
             })
         }

@@ -15,6 +15,7 @@ fn round(id: &str, answer: Option<Answer>, change: impl FnOnce(&mut Call)) -> Ro
     let mut call = Call { round_id: RoundId::new(id), ..(*calls[2]).clone() };
     change(&mut call);
     let outcome = answer.map(|answer| Outcome {
+        reading: Default::default(),
         round_id: call.round_id.clone(),
         call_entry: 1,
         answer,

@@ -118,7 +118,7 @@ impl RoundFilter {
             && (self.routine || !round.routine)
             && (self.seen_before || !round.seen_before)
             && self.probability.contains(&round.probability)
-            && dollars >= self.least_usd
+            && dollars.is_none_or(|dollars| Some(dollars) >= self.least_usd)
             && (self.coins.is_empty() || self.coins.iter().any(is_enough))
             && (self.senders.is_empty() || self.senders.contains(&round.sender))
             && !self.excluded.contains(&round.sender)
@@ -133,7 +133,7 @@ impl RoundFilter {
             recipients: transfer.shares().map(|(recipient, share)| (recipient.fingerprint(), share)),
             coin_type: &transfer.coin_type,
             amount: transfer.amount,
-            usd_value: call.usd_value,
+            usd_value: call.dollars(&names.coins),
             probability: call.probability(),
             routine: call.routine,
             seen_before: call.seen_before,

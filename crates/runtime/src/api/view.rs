@@ -1,5 +1,7 @@
 //! Calls and rounds as the API shows them.
 
+use std::time::Duration;
+
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
     Millis,
@@ -48,7 +50,8 @@ pub fn call(call: &Call, names: &Directory) -> pb::Call {
         citations: cite(&call.vote.neighbours.citations),
         reasons: call.blend.reasons.iter().filter_map(|reason| reason.text(&call.blend.features)).collect(),
         transfer: Some(pb::Transfer {
-            usd_value: call.usd_value,
+            usd_value: call.dollars(&names.coins),
+            price_age: call.priced_at.map(|priced| Duration::from_millis((time - priced).max(0).unsigned_abs()).into()),
             ..transfer(sighted, Some(coin), (*checkpoint, *time), names)
         }),
         deadline: Some(timestamp(call.deadline())),
@@ -146,6 +149,7 @@ fn transfer(
         payer: Some(party(&transfer.sender, Some(&transfer.amount))),
         payees: transfer.recipients.iter().enumerate().map(payee).collect(),
         usd_value: None,
+        price_age: None,
         transaction_digest: transfer.digest.clone(),
         sender: transfer.sender.to_hex(),
         coin_type: transfer.coin_type.as_str().into(),

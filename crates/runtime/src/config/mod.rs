@@ -75,12 +75,6 @@ pub struct ArchiveConfig {
     pub keep_entries: std::num::NonZeroU64,
 }
 
-impl NamesConfig {
-    pub fn load(&self) -> anyhow::Result<Names> {
-        Names::load(self.file.as_deref())
-    }
-}
-
 impl Config {
     pub fn load(sources: &Sources) -> anyhow::Result<Self> {
         let mut config: Self = layers::merge(sources)?;
@@ -90,6 +84,10 @@ impl Config {
         config.tls.check()?;
         config.log.filter()?;
         Ok(config)
+    }
+
+    pub fn load_names(&self) -> anyhow::Result<Names> {
+        Names::load(self.names.file.as_deref(), &self.rules.coins)
     }
 
     /// The defaults under this TOML, whatever the environment says.

@@ -58,18 +58,25 @@ impl Block {
         self.signed(&transfer.digest, transfer.sender, rows)
     }
 
-    /// Makes the last transaction, a payment of SUI, free this much more storage than its gas cost.
-    pub fn with_refund(mut self, refund: u64) -> Self {
-        if let Some(paid) = self.transactions.last_mut() {
-            let signed = paid.transaction.get_or_insert_default();
-            signed.gas_payment.get_or_insert_default().owner = signed.sender.clone();
-            let gas = paid.effects.get_or_insert_default().gas_used.get_or_insert_default();
-            (gas.computation_cost, gas.storage_cost, gas.storage_rebate) = (Some(1_000), Some(0), Some(1_000 + refund));
-            let change = paid.balance_changes.first_mut().and_then(|signers| signers.amount.as_mut());
-            change
-                .into_iter()
-                .for_each(|amount| *amount = (amount.parse().unwrap_or(0) + i128::from(refund)).to_string());
-        }
+    /// A transaction with these net changes, each of an owner in a coin, before any gas.
+    pub fn changes(self, signer: Address, rows: &[(Address, &str, i128)]) -> Self {
+        let rows = rows.iter().map(|(owner, coin_type, amount)| balance_change(owner, coin_type, amount.to_string()));
+        self.signed("", signer, rows.collect())
+    }
+
+    /// Makes `payer` pay this many MIST for the last transaction's gas. Less than none is a rebate.
+    pub fn with_gas(mut self, payer: Address, net: i64) -> Self {
+        let Some(paid) = self.transactions.last_mut() else { return self };
+        paid.transaction.get_or_insert_default().gas_payment.get_or_insert_default().owner = Some(payer.to_hex());
+        let gas = paid.effects.get_or_insert_default().gas_used.get_or_insert_default();
+        let (cost, rebate) = (net.max(0).unsigned_abs(), net.min(0).unsigned_abs());
+        (gas.computation_cost, gas.storage_cost, gas.storage_rebate) = (Some(cost), Some(0), Some(rebate));
+        let is_payers =
+            |row: &mut sui::BalanceChange| row.address() == payer.to_hex() && row.coin_type() == CoinType::SUI;
+        let before: i128 =
+            paid.balance_changes.extract_if(.., is_payers).flat_map(|row| row.amount().parse::<i128>()).sum();
+        let after = Some(before - i128::from(net)).filter(|after| *after != 0);
+        paid.balance_changes.extend(after.map(|after| balance_change(&payer, CoinType::SUI, after.to_string())));
         self
     }
 

@@ -12,6 +12,7 @@ mod mask;
 mod pages;
 mod replay;
 mod rpc;
+mod shapes;
 mod simulation;
 mod state;
 #[cfg(test)]
@@ -32,6 +33,7 @@ pub use block::Block;
 pub use chain::Chain;
 pub use faults::{Counts, Cut, Faults, ListFaults, ListSupport, Method, Refusal};
 pub use replay::{Replay, replay_digest};
+pub use shapes::Shape;
 pub use simulation::Simulation;
 use state::Shared;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rimba_core::chain::{Address, Coins};
+use sui_rpc::proto::sui::rpc::v2::transaction_literal::Predicate;
 use sui_rpc::{
     merge::Merge,
     proto::{
@@ -99,7 +100,7 @@ impl LedgerService for Rpc {
             start: request.start_checkpoint,
             end: request.end_checkpoint,
             options: request.options,
-            sizes: (10, 100),
+            sizes: (10, 50),
         };
         let frames = self.0.lock().list(query, |checkpoint| vec![mask.apply(checkpoint)])?;
         Ok(Response::new(pages::stream(frames, |(checkpoint, watermark, end)| {
@@ -115,11 +116,17 @@ impl LedgerService for Rpc {
     ) -> Result<Response<BoxStream<sui::ListTransactionsResponse>>, Status> {
         let request = request.into_inner();
         let tree = mask::checked::<sui::ExecutedTransaction>(request.read_mask, &["digest"])?;
-        let sender = request.filter.as_ref().and_then(only_sender);
-        let sender = sender.ok_or_else(|| Status::unimplemented("the stand-in filters by one sender only"))?;
+        let wanted = request.filter.as_ref().and_then(wallets);
+        let wanted =
+            wanted.ok_or_else(|| Status::unimplemented("the stand-in filters only by sender or affected address"))?;
         let signed = |checkpoint: Arc<sui::Checkpoint>| {
-            let is_senders = |held: &&sui::ExecutedTransaction| held.transaction().sender().parse() == Ok(sender);
-            checkpoint.transactions.iter().filter(is_senders).map(|held| placed(held, &checkpoint, &tree)).collect()
+            let is_wanted = |held: &&sui::ExecutedTransaction| {
+                wanted.iter().any(|&(wallet, is_affected)| match is_affected {
+                    true => held.balance_changes.iter().any(|row| row.address().parse() == Ok(wallet)),
+                    false => held.transaction().sender().parse() == Ok(wallet),
+                })
+            };
+            checkpoint.transactions.iter().filter(is_wanted).map(|held| placed(held, &checkpoint, &tree)).collect()
         };
         let query = Query {
             start: request.start_checkpoint,
@@ -148,15 +155,17 @@ fn placed(
     sui::ExecutedTransaction::merge_from(&placed, tree)
 }
 
-fn only_sender(filter: &sui::TransactionFilter) -> Option<Address> {
-    let [term] = &filter.terms[..] else { return None };
-    match &term.literals[..] {
+/// The wallet of each term, and whether it is asked for as affected and not as the sender.
+fn wallets(filter: &sui::TransactionFilter) -> Option<Vec<(Address, bool)>> {
+    let wallet = |term: &sui::TransactionTerm| match &term.literals[..] {
         [literal] if !literal.negated => match literal.predicate.as_ref()? {
-            sui::transaction_literal::Predicate::Sender(sender) => sender.address.as_ref()?.parse().ok(),
+            Predicate::Sender(sender) => Some((sender.address().parse().ok()?, false)),
+            Predicate::AffectedAddress(affected) => Some((affected.address().parse().ok()?, true)),
             _ => None,
         },
         _ => None,
-    }
+    };
+    filter.terms.iter().map(wallet).collect()
 }
 
 /// It knows the built-in coins. A node that lacks List lacks this too.

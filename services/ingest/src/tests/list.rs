@@ -30,8 +30,8 @@ async fn stored_through(ingest: &Running, last: u64) -> Vec<Checkpoint> {
 async fn no_short_page_early_end_or_lagging_index_leaves_a_hole() {
     let none = ListFaults::default;
     for (list, most_calls) in [
-        (none(), 15),
-        (ListFaults { page_limit: Some(50), ..none() }, 25),
+        (none(), 25),
+        (ListFaults { page_limit: Some(20), ..none() }, 55),
         (ListFaults { scan_limit: Some(7), ..none() }, 160),
         (ListFaults { cut_after: Some((31, Cut::Clean)), ..none() }, 50),
         (ListFaults { cut_after: Some((31, Cut::Error)), ..none() }, 50),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rimba_core::{MINUTE, rounds::Record, wallets::recent};
+use rimba_core::{MINUTE, SECOND, rounds::Record, wallets::recent};
 use rimba_ledger::{
     LedgerEntry,
     snapshot::{self, Snapshots},
@@ -75,6 +75,17 @@ impl Fold<'_> {
             metrics
                 .notes_used_today
                 .set(self.finished.tip.map_or(0, |tip| state.naturalist.writer().spent_on(tip.time)).into());
+            let coins = &self.replica.rules.coins;
+            for coin in coins.iter().filter(|coin| coins.fixed_price(&coin.coin_type).is_none()) {
+                let age = state.tip.and_then(|tip| {
+                    Some(
+                        tip.time
+                            - state.naturalist.quote(&coin.coin_type, state.recent.before(u64::MAX, tip.time))?.time,
+                    )
+                });
+                let seconds = age.map_or(f64::INFINITY, |age| (age / SECOND) as f64);
+                metrics.price_age.get_or_create(&[("coin", coin.symbol.to_string())]).set(seconds);
+            }
         }
         for (stream, taken) in [(Stream::Rounds, self.ledger.index), (Stream::Sightings, self.finished.input.index)] {
             let lag = context.store.head(stream).await?.index.saturating_sub(taken);

@@ -15,13 +15,14 @@ use foldhash::HashMap;
 use hashbrown::HashTable;
 use rimba_core::{
     Millis,
-    chain::{Coin, Gap, Tip},
+    chain::{Coin, Coins, Gap, Tip},
     memory::NoteId,
-    rounds::{BotForecast, Call, ChainId, Chance, Entrant, Grader, Labels, Origin, Outcome, Record, RoundId, Watched},
+    rounds::{BotForecast, Call, ChainId, Chance, Entrant, Grader, Origin, Outcome, Record, RoundId, Watched},
     score::ScoredRound,
     wallets::Routine,
 };
 use rimba_ledger::LedgerEntry;
+use rimba_runtime::Config;
 use rimba_streams::Position;
 use serde::{Deserialize, Serialize};
 
@@ -143,6 +144,8 @@ impl Tables {
 pub struct Fold {
     pub tables: Tables,
     pub totals: Totals,
+    /// For the rounds that were stored with no price.
+    prices: Coins,
     /// Rounds' numbers, by [`Slot::mark`].
     by_id: HashTable<u32>,
     wallet_numbers: WalletNumbers,
@@ -153,8 +156,8 @@ pub struct Fold {
 }
 
 impl Fold {
-    pub fn new(tables: Tables, headline: Labels) -> Self {
-        let mut totals = Totals::new(headline);
+    pub fn new(tables: Tables, config: &Config) -> Self {
+        let mut totals = Totals::new(config.headline);
         let mut by_id = HashTable::with_capacity(tables.rounds.len() as usize);
         let mut open = BTreeMap::new();
         for (slot, number) in tables.rounds.iter().zip(0..) {
@@ -166,6 +169,7 @@ impl Fold {
         }
         Self {
             totals,
+            prices: config.rules.coins.clone(),
             by_id,
             wallet_numbers: WalletNumbers::new(&tables.wallets),
             open,
@@ -269,7 +273,7 @@ impl Fold {
             tables.sightings += 1;
         }
         let id = call.round_id.fingerprint();
-        let (amount, usd_value) = (narrow(call.sighting.transfer.amount), call.usd_value.unwrap_or(-1.0));
+        let (amount, usd_value) = (narrow(call.sighting.transfer.amount), call.dollars(&self.prices).unwrap_or(-1.0));
         tables.rounds.push(Slot { round, id, call: entry, outcome: 0, previous, payees, amount, usd_value, wait: 0 });
         self.by_id.insert_unique(mark(id), number, |number| tables.rounds.get(*number).map_or(0, Slot::mark));
         self.open.insert(entry, number);

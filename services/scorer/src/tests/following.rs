@@ -102,7 +102,8 @@ async fn a_start_from_a_snapshot_skips_the_old_entries_and_answers_the_same() {
         ledger.add(Record::Mark);
     }
     let mut first = Running::on(&mut ledger).await;
-    let snapshots = Snapshots::new(&ledger.store, "scorer", &SNAPSHOT_LAYOUT);
+    let snapshots =
+        Snapshots::new(&ledger.store, "scorer", &(SNAPSHOT_LAYOUT, &context(&ledger.store, "").config.rules.coins));
     until(async || snapshots.is_recent(ledger.head.index).await.unwrap().then_some(())).await;
     ledger.resolve("open", Answer::Yes, MINUTE);
     ledger.call("newer", 3, |_| {});
@@ -122,7 +123,7 @@ async fn a_pass_is_shared_until_the_rounds_change() {
     let mut ledger = Ledger::new();
     let context = context(&ledger.store, "");
     let replica = Replica::new(&context);
-    *replica.fold.write() = Some(Fold::new(Tables::default(), context.config.headline));
+    *replica.fold.write() = Some(Fold::new(Tables::default(), &context.config));
     replica.gate.open();
     let (cache, passes) = (Cache::new(Arc::default()), Arc::new(AtomicU32::new(0)));
     let ask = async |filter| {

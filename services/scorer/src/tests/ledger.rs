@@ -96,6 +96,7 @@ impl Ledger {
         let call_entry = self.naturalist.place(&round_id).unwrap().call();
         let Tip { checkpoint, time, source } = self.tip;
         self.add(Record::Outcome(Outcome {
+            reading: Default::default(),
             round_id,
             call_entry,
             answer,

@@ -196,7 +196,7 @@ class SubscribeCallsRequest(_message.Message):
     min_amount: _builtins.str
     """The least amount, in whole coins, such as "2500.5". It needs a coin."""
     min_usd: _builtins.float
-    """The least `usd_value`. A transfer that has none does not pass."""
+    """The least `usd_value`. An unpriced transfer passes, since it may be of any size."""
     payer_name: _builtins.str
     """The payer's name and kind, in any case."""
     payer_kind: _builtins.str

@@ -10,6 +10,7 @@ An amount is a decimal string in the coin's base units, since amounts outgrow JS
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -446,7 +447,7 @@ Global___Tally: _TypeAlias = Tally  # noqa: Y015
 
 @_typing.final
 class Transfer(_message.Message):
-    """A signer's payment to others in one coin."""
+    """A payment to others in one coin. Gas, a swap's or a bridge's fee, and what goes into a contract are none."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -463,9 +464,11 @@ class Transfer(_message.Message):
     PAYER_FIELD_NUMBER: _builtins.int
     PAYEES_FIELD_NUMBER: _builtins.int
     USD_VALUE_FIELD_NUMBER: _builtins.int
+    PRICE_AGE_FIELD_NUMBER: _builtins.int
     transaction_digest: _builtins.str
     """Empty unless the call is of a sighting."""
     sender: _builtins.str
+    """The payer: the address that lost most of the coin. It need not have signed."""
     coin_type: _builtins.str
     amount_raw: _builtins.str
     """In base units."""
@@ -476,8 +479,8 @@ class Transfer(_message.Message):
     """In whole coins, exactly, such as "282.91"."""
     decimals: _builtins.int
     usd_value: _builtins.float
-    """An estimate in US dollars, to the cent, frozen in the call. Absent when no price was known, and
-    in a resolution's move.
+    """An estimate in US dollars, to the cent, frozen in the call. A call that stored none takes its
+    coin's fixed price, if it has one. Otherwise it is unpriced, as a resolution's move always is.
     """
     @_builtins.property
     def recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -492,6 +495,12 @@ class Transfer(_message.Message):
     @_builtins.property
     def payees(self) -> _containers.RepeatedCompositeFieldContainer[Global___Party]:
         """In the order of `recipients`."""
+
+    @_builtins.property
+    def price_age(self) -> _duration_pb2.Duration:
+        """How long before the transfer the newest swap behind `usd_value` was: a day at most. Absent for a
+        fixed price.
+        """
 
     def __init__(
         self,
@@ -509,10 +518,11 @@ class Transfer(_message.Message):
         payer: Global___Party | None = ...,
         payees: _abc.Iterable[Global___Party] | None = ...,
         usd_value: _builtins.float | None = ...,
+        price_age: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "checkpoint_time", b"checkpoint_time", "payer", b"payer", "usd_value", b"usd_value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "checkpoint_time", b"checkpoint_time", "payer", b"payer", "price_age", b"price_age", "usd_value", b"usd_value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "amount", b"amount", "amount_raw", b"amount_raw", "checkpoint", b"checkpoint", "checkpoint_time", b"checkpoint_time", "coin_type", b"coin_type", "decimals", b"decimals", "payees", b"payees", "payer", b"payer", "recipients", b"recipients", "sender", b"sender", "symbol", b"symbol", "transaction_digest", b"transaction_digest", "usd_value", b"usd_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "amount", b"amount", "amount_raw", b"amount_raw", "checkpoint", b"checkpoint", "checkpoint_time", b"checkpoint_time", "coin_type", b"coin_type", "decimals", b"decimals", "payees", b"payees", "payer", b"payer", "price_age", b"price_age", "recipients", b"recipients", "sender", b"sender", "symbol", b"symbol", "transaction_digest", b"transaction_digest", "usd_value", b"usd_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__usd_value: _TypeAlias = _typing.Literal["usd_value"]  # noqa: Y015
     _WhichOneofArgType__usd_value: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value"]  # noqa: Y015

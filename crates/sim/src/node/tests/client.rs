@@ -14,7 +14,7 @@ async fn a_sighting_is_the_same_streamed_fetched_and_looked_up() {
     assert_eq!(client.get_checkpoint(101, &decoder()).await.unwrap(), streamed);
     let found = client.get_transaction(&Block::digest(101, 1)).await.unwrap();
     assert_eq!((found.checkpoint, found.time), (101, 101_000));
-    assert_eq!(found.transfers, [streamed.sightings[0].transfer.clone()]);
+    assert_eq!(found.transfers(Default::default()), [streamed.sightings[0].transfer.clone()]);
     assert_eq!(client.get_transaction(&Block::digest(101, 2)).await, Err(Error::NotFound));
     assert!(matches!(client.get_transaction("no digest").await, Err(Error::Rejected(_))));
 }

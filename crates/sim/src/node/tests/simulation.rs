@@ -32,7 +32,10 @@ async fn a_seed_gives_one_chain_with_sightings_in_its_first_minute() {
     assert!(sightings.len() >= 3);
     for sighting in sightings {
         let found = client(&node).get_transaction(&sighting.transfer.digest).await.unwrap();
-        assert_eq!((found.checkpoint, &found.transfers[0]), (sighting.checkpoint, &sighting.transfer));
+        assert_eq!(
+            (found.checkpoint, &found.transfers(Default::default())[0]),
+            (sighting.checkpoint, &sighting.transfer)
+        );
     }
 }
 
