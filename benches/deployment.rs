@@ -18,7 +18,7 @@ use crate::{
     wire::{Filler, Wire},
 };
 
-const BEARER: &str = "Bearer benchmark-key-0123456789";
+pub const BEARER: &str = "Bearer benchmark-key-0123456789";
 /// These are the busiest wallets, and the recipients of most transfers.
 const NAMED: u64 = 1_000;
 /// Positions in [`stat`]: the time in user and kernel mode, and the scheduling policy.

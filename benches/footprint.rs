@@ -13,7 +13,7 @@ use crate::{
 
 const SOAK_SPEED: u32 = 100;
 
-fn megabytes(server: &Server, field: &str) -> f64 {
+pub fn megabytes(server: &Server, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
     status
         .lines()
@@ -95,6 +95,7 @@ pub async fn report(mut deployment: Deployment, soak_minutes: u32) {
     deployment.run_through(frames, &last).await;
     println!("from kill -9 of the leader to the standby's first call: {:.2} s", started.elapsed().as_secs_f64());
     soak(&mut deployment, soak_minutes).await;
+    crate::burst::callers(&mut deployment).await;
 }
 
 /// The first two minutes fill the recent transfers and the sightings stream up to their two hours.

@@ -20,7 +20,7 @@ const SNAPSHOT_UP_TO: u64 = 100_000;
 pub async fn write(store: &Store, rounds: u64) -> Traffic {
     let (mut traffic, mut runner, mut head) = (Traffic::new(), Runner::new(Rules::default()), Position::START);
     runner.models = None;
-    runner.write(Record::Opened(Opened { chain_id: ChainId(CHAIN_ID.into()), nonce: 1, starter: None }));
+    runner.write(Record::Opened(Opened { chain_id: ChainId(CHAIN_ID.into()), nonce: 1, thresholds: 0, starter: None }));
     for round in 1..=rounds {
         let checkpoint = traffic.round(ROUND_EVERY);
         runner.recent.take_in(&checkpoint);

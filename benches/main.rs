@@ -1,6 +1,7 @@
 //! Measures each hot path beside its floor. `scripts/bench` runs it, and `docs/performance.md`
 //! explains each figure. It reads `/proc`, so it needs Linux.
 
+mod burst;
 mod catch_up;
 mod deployment;
 mod fan_out;
@@ -47,6 +48,9 @@ struct Flags {
     /// Only the time from a checkpoint to its call with Walrus Memory
     #[arg(long)]
     walrus: bool,
+    /// Only the time for one checkpoint of many sightings
+    #[arg(long)]
+    burst: bool,
     /// Only the time to restore a long archive from a slow bucket
     #[arg(long)]
     restore: bool,
@@ -96,13 +100,16 @@ fn main() {
 }
 
 #[tokio::main]
-async fn measure(Flags { quick, only, json, footprint, soak, walrus, restore, store, .. }: Flags) {
+async fn measure(Flags { quick, only, json, footprint, soak, walrus, restore, burst, store, .. }: Flags) {
     if let Some(folder) = store {
         ledger::write(&rimba_streams::Store::embedded(&folder).unwrap(), 100_000).await;
         return;
     }
     if footprint {
         return footprint::report(Deployment::with_rounds(1_000_000).await, soak).await;
+    }
+    if burst {
+        return burst::report().await;
     }
     if restore {
         return restore::report().await;

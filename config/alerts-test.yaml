@@ -216,3 +216,22 @@ tests:
           - exp_labels: {namespace: stuck, severity: warning}
             exp_annotations:
               summary: Notes are waiting, and Walrus Memory has stored none for an hour. The naturalist's log has the cause.
+
+  - name: a flood and a surge fire, and a steady day does not
+    interval: 1m
+    input_series:
+      - {series: 'rimba_flood_calls_total{namespace="sick"}', values: 0x300 10+10x20}
+      - {series: 'rimba_flood_calls_total{namespace="well"}', values: 7x321}
+      - {series: 'rimba_sightings_total{namespace="sick"}', values: 0+2x300 660+60x20}
+      - {series: 'rimba_sightings_total{namespace="well"}', values: 0+2x300 606+6x20}
+    alert_rule_test:
+      - alertname: RimbaFlood
+        eval_time: 320m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: sick}
+            exp_annotations: {summary: "A sender has made over 60 large transfers in an hour. Its rounds teach nothing and are not scored, but they fill the ledger."}
+      - alertname: RimbaSightingSurge
+        eval_time: 320m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: sick}
+            exp_annotations: {summary: "Sightings come at over five times the day's rate. Unless ingest is catching up, many addresses may be skewing the scores."}

@@ -17,6 +17,7 @@ mod outlook;
 mod reading;
 mod real_rounds;
 mod rented_redis;
+mod scores;
 mod snapshots;
 mod store_contract;
 mod stores;

@@ -53,7 +53,7 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
         (Some(3_000.0), "=reef", "1")
     );
     for (query, expected) in [
-        ("payee_kind=Exchange&min_usd=1500".into(), vec![&paid_in]),
+        ("payee_kind=Exchange&min_usd=1500".into(), vec![&unpriced, &paid_in]),
         ("payer_name=%3DREEF".into(), vec![&within, &paid_out]),
         (format!("recipients={}&exclude_senders={}", wallet(21), wallet(20)), vec![&dust]),
         ("coin_types=usdc,sui&min_amount=1000".into(), vec![&paid_in, &dust]),

@@ -31,13 +31,16 @@ pub struct Backtest {
     /// Also write each round's forecasts and outcome to this CSV
     #[arg(long, value_name = "CSV")]
     out: Option<PathBuf>,
+    /// Also put the blend's features in that CSV, as columns named f_…
+    #[arg(long, requires = "out")]
+    features: bool,
     /// Write the notes to a stand-in relayer on loopback, and vote only on what it recalls
     #[arg(long)]
     stand_in_relayer: bool,
     #[command(flatten)]
-    report: Report,
-    #[command(flatten)]
     config: ConfigFile,
+    #[command(flatten)]
+    report: Report,
 }
 
 impl Backtest {
@@ -54,7 +57,10 @@ impl Backtest {
         drop(progress);
         let calls = calls.with_context(|| self.file.display().to_string())?;
         if let Some(out) = &self.out {
-            write_whole(Some(out), async |out| Ok(rimba_rounds_csv::write_backtest(out, &rows, &calls)?)).await?;
+            write_whole(Some(out), async |out| {
+                Ok(rimba_rounds_csv::write_backtest(out, &rows, &calls, self.features)?)
+            })
+            .await?;
         }
         self.report.print_rows(&rows, Some(&calls), &config)
     }

@@ -5,18 +5,18 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use chrono::{NaiveDate, NaiveTime};
 use clap::Args;
 use rimba_api::{
     Timestamp,
-    v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse},
+    v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse, SubscribeCallsRequest},
 };
 use rimba_core::{offline::CsvRound, rounds::Call};
-use rimba_runtime::Config;
+use rimba_runtime::{Config, same_filters};
 
 use crate::{
-    bot::{Server, refusal},
+    bot::{Filters, Server, refusal},
     settings::ConfigFile,
     show,
 };
@@ -25,8 +25,6 @@ use crate::{
 pub struct Score {
     /// A rounds CSV, whose recorded forecasts are scored, with any p_* column of your own [default: ask the running service]
     file: Option<PathBuf>,
-    #[command(flatten)]
-    report: Report,
     /// Print the leaderboard of RIMBA's forecasters and the bots
     #[arg(long, conflicts_with_all = ["file", "event", "within"])]
     leaderboard: bool,
@@ -34,6 +32,8 @@ pub struct Score {
     server: Server,
     #[command(flatten)]
     config: ConfigFile,
+    #[command(flatten)]
+    report: Report,
 }
 
 #[derive(Args)]
@@ -44,9 +44,6 @@ pub struct Report {
     /// Only rounds of this memory: walrus, local or none
     #[arg(long)]
     memory: Option<String>,
-    /// Only this coin, by symbol or type
-    #[arg(long)]
-    coin: Option<String>,
     /// Only from this UTC day or RFC 3339 time on
     #[arg(long, value_name = "TIME", value_parser = time)]
     from: Option<Timestamp>,
@@ -62,6 +59,8 @@ pub struct Report {
     /// Print the response as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 impl Score {
@@ -74,7 +73,10 @@ impl Score {
         if !self.leaderboard {
             return self.report.print(&scorer.get_scorecard(request).await.map_err(refusal)?.into_inner());
         }
-        let GetScorecardRequest { stream, memory, coin_type, start_time, end_time, question, .. } = request;
+        let mut filters = SubscribeCallsRequest::from(self.report.filters);
+        let coin_type = filters.coin_types.pop().unwrap_or_default();
+        ensure!(filters == Default::default(), "--leaderboard takes one --coin, and none of the other filters");
+        let GetScorecardRequest { stream, memory, start_time, end_time, question, .. } = request;
         let board = scorer
             .get_leaderboard(GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question })
             .await;
@@ -87,7 +89,7 @@ impl Report {
     /// Scores `calls` if given, and otherwise the forecasts that the rows record.
     pub fn print_rows(&self, rows: &[CsvRound], calls: Option<&[Arc<Call>]>, config: &Config) -> anyhow::Result<()> {
         self.print(
-            &rimba_scorer::score_rows(rows, calls, &self.request(), &config.rules.coins, config.headline)
+            &rimba_scorer::score_rows(rows, calls, &self.request(), config.load_names()?.now(), config.headline)
                 .map_err(refusal)?,
         )
     }
@@ -96,7 +98,9 @@ impl Report {
     pub fn check(&self, config: &Config) -> anyhow::Result<()> {
         // Which times an event has depends on the file's horizon.
         let request = GetScorecardRequest { within_minutes: 0, ..self.request() };
-        rimba_scorer::score_rows(&[], None, &request, &config.rules.coins, config.headline).map(drop).map_err(refusal)
+        rimba_scorer::score_rows(&[], None, &request, config.load_names()?.now(), config.headline)
+            .map(drop)
+            .map_err(refusal)
     }
 
     fn print(&self, card: &GetScorecardResponse) -> anyhow::Result<()> {
@@ -107,7 +111,6 @@ impl Report {
         GetScorecardRequest {
             stream: self.stream.clone().unwrap_or_default(),
             memory: self.memory.clone().unwrap_or_default(),
-            coin_type: self.coin.clone().unwrap_or_default(),
             start_time: self.from,
             end_time: self.before,
             event: self
@@ -119,7 +122,7 @@ impl Report {
                 .unwrap_or_default()
                 .into(),
             within_minutes: self.within.unwrap_or(0),
-            ..Default::default()
+            ..same_filters!(SubscribeCallsRequest::from(self.filters.clone()) => GetScorecardRequest)
         }
     }
 }

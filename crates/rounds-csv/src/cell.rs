@@ -57,6 +57,18 @@ pub fn probability(text: &str) -> Result<Probability, Invalid> {
     value.ok_or_else(|| Invalid::new(text, "is not a probability: give a number from 0 to 1"))
 }
 
+/// A figure whose last digits do not matter, so a spreadsheet may have rounded it.
+pub fn rough(text: &str) -> Result<f64, Invalid> {
+    // Of two kinds of mark, the last one starts the decimals.
+    let (whole, fraction) = text.rsplit_once(['.', ',']).unwrap_or((text, ""));
+    let plain =
+        ungrouped(text).unwrap_or_else(|| format!("{}.{fraction}", whole.replace(['.', ','], "").replace(SPACERS, "")));
+    let number = text.parse().ok().or_else(|| plain.parse().ok());
+    number
+        .filter(|number| (0.0..f64::MAX).contains(number))
+        .ok_or_else(|| Invalid::new(text, "is not a number from 0 up"))
+}
+
 pub fn flag(text: &str) -> Result<bool, Invalid> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "t" | "y" | "wahr" | "vrai" | "verdadero" | "verdadeiro" | "vero" | "waar" => Ok(true),

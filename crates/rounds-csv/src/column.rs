@@ -43,6 +43,11 @@ pub enum Column {
     WrittenAt,
     Routine,
     GapWithin,
+    UsdValue,
+    PayeeAmounts,
+    PWalletRate,
+    Flood,
+    Threshold,
     Address,
     Name,
     Kind,
@@ -57,7 +62,7 @@ pub enum Of {
     Outcome,
 }
 
-const PLAIN: [(Column, &str); 28] = [
+const PLAIN: [(Column, &str); 33] = [
     (Column::RoundId, "round_id"),
     (Column::CreatedAt, "created_at"),
     (Column::Stream, "network_source"),
@@ -86,6 +91,11 @@ const PLAIN: [(Column, &str); 28] = [
     (Column::WrittenAt, "written_at"),
     (Column::Routine, "routine"),
     (Column::GapWithin, "gap_within_min"),
+    (Column::UsdValue, "usd_value"),
+    (Column::PayeeAmounts, "payee_amounts_raw"),
+    (Column::PWalletRate, "p_wallet_rate"),
+    (Column::Flood, "flood"),
+    (Column::Threshold, "threshold_raw"),
 ];
 
 const OF_NAMES: [(Column, &str); 3] = [(Column::Address, "address"), (Column::Name, "name"), (Column::Kind, "kind")];
@@ -130,7 +140,7 @@ impl Layout {
 /// The most columns of a user's own forecasts, and the most characters in the name of one.
 const MOST_OWN: usize = 64;
 
-/// The outlook's columns, in the order in which they are written.
+/// The outlook's columns.
 pub fn of_outlook() -> impl Iterator<Item = (Chance, Of)> {
     let kinds = Outlook::FORECASTERS.map(Of::Forecast).into_iter().chain([Of::Outcome]);
     kinds.flat_map(|of| Chance::OUTLOOK.map(|chance| (chance, of)))
@@ -151,6 +161,7 @@ impl Column {
         let prefix = match of {
             Of::Forecast(Forecaster::BaseRate) => "base",
             Of::Forecast(Forecaster::Frequency) => "freq",
+            Of::Forecast(Forecaster::WalletRate) => "wallet",
             Of::Forecast(_) => "p",
             Of::Outcome => "outcome",
         };

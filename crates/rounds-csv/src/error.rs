@@ -4,7 +4,11 @@ use std::{io, path::PathBuf};
 
 use rimba_core::Invalid;
 
-use crate::{MAX_BYTES, column::Layout};
+use crate::{
+    MAX_BYTES,
+    column::Layout,
+    names::{MOST_NAMES, MOST_NAMES_BYTES},
+};
 
 /// Rows are numbered as a spreadsheet shows them: from 1, with titles and blank rows counted.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +18,8 @@ pub enum Error {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("the file is over the limit of {} MiB: split it, or export a shorter period", MAX_BYTES >> 20)]
     TooLarge,
+    #[error("the file is over the limit of {MOST_NAMES} names in {} MiB: keep only those that you look for", MOST_NAMES_BYTES >> 20)]
+    TooManyNames,
     #[error("this is a workbook (xlsx, xls or ods) or a zip archive, not a CSV: save the sheet as CSV UTF-8")]
     Workbook,
     #[error("the file is empty: {}", .0.header())]

@@ -19,10 +19,13 @@ use crate::{
 const BUILT_IN: [&[u8]; 2] = [include_bytes!("../names/mainnet.csv"), include_bytes!("../names/demo.csv")];
 /// Characters in a name or a kind.
 const LONGEST: usize = 100;
+/// A list of this size takes about 50 MB in each service while it is read again.
+pub(crate) const MOST_NAMES: usize = 50_000;
+pub(crate) const MOST_NAMES_BYTES: u64 = 16 << 20;
 
 /// The built-in names, with those of `file` over them.
 pub fn directory(file: Option<&Path>) -> Result<Directory, Error> {
-    let own = file.map(sheet::load).transpose()?;
+    let own = file.map(|file| sheet::load_up_to(file, MOST_NAMES_BYTES, Error::TooManyNames)).transpose()?;
     let mut directory = Directory::default();
     for list in BUILT_IN.into_iter().chain(own.as_deref()) {
         directory.extend(read(list)?);
@@ -57,6 +60,9 @@ fn read(bytes: &[u8]) -> Result<impl Iterator<Item = (Address, Owner)> + use<>, 
             let problem = format_args!("has another name or kind in row {first}: delete one of the two rows");
             return Err(refused(Column::Address)(Invalid::new(&cell(Column::Address), problem)));
         }
+        if named.len() > MOST_NAMES {
+            return Err(Error::TooManyNames);
+        }
     }
     Ok(named.into_iter().map(|(address, (_, owner))| (address, owner)))
 }
@@ -84,6 +90,15 @@ mod tests {
         let mut named: Vec<_> = read(bytes).map_err(|error| error.to_string())?.collect();
         named.sort_by_key(|(address, _)| *address);
         Ok(named)
+    }
+
+    #[test]
+    fn a_list_past_the_limit_is_refused() {
+        let list = |rows: usize| {
+            (1..=rows).fold("address,name,kind\n".to_owned(), |list, row| list + &format!("0x{row:x},a,\n"))
+        };
+        assert_eq!(named(list(MOST_NAMES).as_bytes()).unwrap().len(), MOST_NAMES);
+        assert!(named(list(MOST_NAMES + 1).as_bytes()).unwrap_err().contains("limit of 50000"));
     }
 
     #[test]

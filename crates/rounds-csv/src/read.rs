@@ -115,10 +115,10 @@ impl Cells<'_> {
             memory: self.required(Column::Memory, str::parse)?,
         };
         let checkpoint = self.required(Column::Checkpoint, cell::whole)?;
+        let recipients = self.parse(Column::Recipient, recipients)?;
         let transfer = Transfer {
             digest: self.optional(Column::Digest, identifier)?.unwrap_or_else(|| round_id.as_str().into()),
             sender: self.required(Column::Sender, str::parse)?,
-            recipients: self.parse(Column::Recipient, recipients)?,
             coin_type: self.required(Column::CoinType, |text| {
                 if !coin_types.contains_key(text) {
                     coin_types.insert(text.into(), text.parse()?);
@@ -126,7 +126,8 @@ impl Cells<'_> {
                 Ok(coin_types[text].clone())
             })?,
             amount: self.required(Column::Amount, cell::whole)?,
-            gains: Vec::new(),
+            gains: self.parse(Column::PayeeAmounts, |text| gains(text, recipients.len()))?,
+            recipients,
         };
         let species = match self.optional(Column::Species, |text| text.replace(char::is_whitespace, " ").parse()) {
             // The original's first calls had no memory, and predate the sentence's present form.
@@ -178,6 +179,9 @@ impl Cells<'_> {
         grades.gap_within = self.optional(Column::GapWithin, cell::whole)?.unwrap_or(0);
         exact.graded = Chance::ALL.map(|chance| self.header.position(Column::Chance(chance, Of::Outcome)).is_some());
         exact.grades = grades;
+        exact.flood = self.optional(Column::Flood, cell::flag)?;
+        exact.threshold = self.optional(Column::Threshold, cell::rough)?.map(|threshold| threshold as u128);
+        exact.usd_value = self.optional(Column::UsdValue, cell::rough)?;
         exact.routine = self.optional(Column::Routine, cell::flag)?;
         Ok(Some(exact))
     }
@@ -206,7 +210,9 @@ impl Cells<'_> {
             Forecast::new(Forecaster::Frequency, frequency),
         ];
         let blend = blend.map(|probability| Forecast { forecaster: Forecaster::Blend, probability, abstains });
-        Ok(always.into_iter().chain(blend).collect())
+        let wallet_rate = self.optional(Column::PWalletRate, cell::probability)?;
+        let wallet_rate = wallet_rate.map(|probability| Forecast::new(Forecaster::WalletRate, probability));
+        Ok(always.into_iter().chain(blend).chain(wallet_rate).collect())
     }
 
     fn resolution(&self, called: u64) -> Result<Option<(Answer, u64)>, Error> {
@@ -272,4 +278,13 @@ fn identifier(text: &str) -> Result<String, Invalid> {
 
 fn recipients(text: &str) -> Result<Vec<Address>, Invalid> {
     text.split([';', ',', '|', ' ']).filter(|address| !address.is_empty()).map(str::parse).collect()
+}
+
+/// A lone recipient got the whole amount, whatever a spreadsheet has made of this cell.
+fn gains(text: &str, recipients: usize) -> Result<Vec<u128>, Invalid> {
+    let gains: Vec<&str> = text.split(';').filter(|gain| recipients > 1 && !gain.is_empty()).collect();
+    if ![0, recipients].contains(&gains.len()) {
+        return Err(Invalid::new(text, "does not have one amount for each recipient: restore it, or leave it empty"));
+    }
+    gains.into_iter().map(cell::whole).collect()
 }

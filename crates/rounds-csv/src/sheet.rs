@@ -28,16 +28,20 @@ const MAX_ROW: u64 = 1 << 20;
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
 pub fn load(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
+    load_up_to(path, MAX_BYTES, Error::TooLarge)
+}
+
+pub fn load_up_to(path: impl AsRef<Path>, most: u64, too_large: Error) -> Result<Vec<u8>, Error> {
     let unreadable = |cause| Error::Unreadable { path: path.as_ref().into(), cause };
     let file = File::open(&path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
-    if size > MAX_BYTES {
-        return Err(Error::TooLarge);
+    if size > most {
+        return Err(too_large);
     }
     // A pipe has no size, so the limit holds while reading too.
     let mut bytes = Vec::with_capacity(size as usize);
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(bytes)
+    file.take(most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > most { Err(too_large) } else { Ok(bytes) }
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {

@@ -5,7 +5,7 @@ use std::{io, sync::Arc};
 use chrono::{DateTime, SecondsFormat};
 use rimba_core::{
     Millis,
-    forecast::Forecaster,
+    forecast::{Feature, Forecaster},
     offline::CsvRound,
     rounds::{Answer, Call, Chance, Origin, Outcome, Round, Verdict},
     wallets::Directory,
@@ -57,63 +57,90 @@ const COLUMNS: [(&str, Cell); 33] = [
     ("origin", |call, _| if call.origin == Origin::Sighting { "sighting" } else { "tracked" }.into()),
 ];
 
-/// They follow the outlook's. The lists go in the order of `recipient`.
+/// They follow the first outlook's. The lists go in the order of `recipient`.
 const PARTIES: [&str; 6] = ["usd_value", "payer_name", "payer_kind", "payee_names", "payee_kinds", "payee_amounts_raw"];
 
+const LATER_COLUMNS: [(&str, Cell); 3] = [
+    ("p_wallet_rate", |call, _| forecast(call, Forecaster::WalletRate)),
+    // A call with no wallet rate is from before floods were marked.
+    ("flood", |call, _| call.forecasts.get(Forecaster::WalletRate).map(|_| call.flood.to_string()).unwrap_or_default()),
+    ("threshold_raw", |call, _| call.sighting.coin.threshold.to_string()),
+];
+
+type OutlookColumns = Vec<(Chance, Of)>;
+
+/// Columns are only ever appended. So those of the first outlook stand in the middle, and later ones at the end.
+fn outlook_columns() -> (OutlookColumns, OutlookColumns) {
+    let (first, mut later): (Vec<_>, Vec<_>) = column::of_outlook()
+        .partition(|(chance, of)| *chance <= Chance::Forward15 && *of != Of::Forecast(Forecaster::WalletRate));
+    later.sort_by_key(|(chance, _)| *chance);
+    (first, later)
+}
+
 /// Writes UTF-8 with commas. It holds a few kilobytes, however many rounds pass through.
-pub struct Writer<W: io::Write>(csv::Writer<W>);
+pub struct Writer<W: io::Write> {
+    out: csv::Writer<W>,
+    features: &'static [Feature],
+}
 
 impl<W: io::Write> Writer<W> {
-    /// Starts a file with its header.
-    pub fn new(out: W) -> io::Result<Self> {
-        let mut writer = Self::resume(out);
-        let later = column::of_outlook()
-            .map(|(chance, of)| Column::Chance(chance, of))
-            .chain([Column::Routine, Column::GapWithin]);
-        writer
-            .0
-            .write_record(
-                COLUMNS
-                    .map(|(name, _)| name.to_owned())
-                    .into_iter()
-                    .chain(later.map(Column::name))
-                    .chain(PARTIES.map(String::from)),
-            )
-            .map_err(io_error)?;
+    /// Starts a file with its header. `features` adds the blend's.
+    pub fn new(out: W, features: bool) -> io::Result<Self> {
+        let (mut writer, (first, later)) = (Self::resume(out, features), outlook_columns());
+        let named = |(chance, of): (Chance, Of)| Column::Chance(chance, of).name();
+        let mut header: Vec<String> = COLUMNS.map(|(name, _)| name.into()).into();
+        header.extend(first.into_iter().map(named));
+        header.extend([Column::Routine, Column::GapWithin].map(Column::name));
+        header.extend(PARTIES.map(String::from));
+        header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
+        header.extend(later.into_iter().map(named));
+        header.extend(writer.features.iter().map(|feature| feature.column()));
+        writer.out.write_record(header).map_err(io_error)?;
         Ok(writer)
     }
 
     /// Goes on with a file that has its header.
-    pub fn resume(out: W) -> Self {
-        Self(csv::Writer::from_writer(out))
+    pub fn resume(out: W, features: bool) -> Self {
+        Self { out: csv::Writer::from_writer(out), features: if features { Feature::ALL } else { &[] } }
     }
 
     pub fn write(&mut self, round: &Round, names: &Directory) -> io::Result<()> {
-        for (_, cell) in COLUMNS {
-            let cell = cell(&round.call, round.outcome.as_ref());
-            self.0.write_field(text::defuse(&cell).as_bytes()).map_err(io_error)?;
-        }
-        let outlook = column::of_outlook().map(|(chance, of)| match of {
-            Of::Forecast(forecaster) => probability(&round.call, chance, forecaster),
+        let (call, (first, later)) = (&round.call, outlook_columns());
+        let plain = |(_, cell): (&str, Cell)| text::defuse(&cell(call, round.outcome.as_ref())).into_owned();
+        let of_chance = |(chance, of): (Chance, Of)| match of {
+            Of::Forecast(forecaster) => probability(call, chance, forecaster),
             Of::Outcome => round
                 .grades
                 .get(chance)
-                .filter(|_| chance.is_asked(round.call.question.horizon))
+                .filter(|_| chance.is_asked(call.question.horizon))
                 .map(answer)
                 .unwrap_or_default(),
-        });
+        };
+        let mut cells: Vec<String> = COLUMNS.map(plain).into();
+        cells.extend(first.into_iter().map(of_chance));
         // A call with no outlook is from before senders were marked.
-        let routine = if round.call.outlook.is_empty() { String::new() } else { round.call.routine.to_string() };
-        let gap = Some(round.grades.gap_within).filter(|minutes| *minutes > 0).map(|minutes| minutes.to_string());
-        self.0
-            .write_record(outlook.chain([routine, gap.unwrap_or_default()]).chain(parties(&round.call, names)))
-            .map_err(io_error)
+        cells.push(if call.outlook.is_empty() { String::new() } else { call.routine.to_string() });
+        cells.push(
+            Some(round.grades.gap_within)
+                .filter(|minutes| *minutes > 0)
+                .map(|minutes| minutes.to_string())
+                .unwrap_or_default(),
+        );
+        cells.extend(parties(call, names));
+        cells.extend(LATER_COLUMNS.map(plain));
+        cells.extend(later.into_iter().map(of_chance));
+        cells.extend(self.features.iter().map(|feature| value(call, *feature)));
+        self.out.write_record(cells).map_err(io_error)
     }
 
     /// Flushes, and hands the output back.
     pub fn finish(self) -> io::Result<W> {
-        self.0.into_inner().map_err(csv::IntoInnerError::into_error)
+        self.out.into_inner().map_err(csv::IntoInnerError::into_error)
     }
+}
+
+fn value(call: &Call, feature: Feature) -> String {
+    feature.read(&call.blend.features).map(|value| value.to_string()).unwrap_or_default()
 }
 
 fn parties(call: &Call, names: &Directory) -> [String; PARTIES.len()] {
@@ -132,26 +159,32 @@ fn parties(call: &Call, names: &Directory) -> [String; PARTIES.len()] {
     .map(|cell| text::defuse(&cell).into_owned())
 }
 
-/// Writes a backtest's forecasts beside each row's outcome.
-pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>]) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    let first = ["round_id", "p_memory", "p_base", "p_freq", "p_blend", "outcome"].map(String::from);
-    let outlook = Chance::OUTLOOK.map(|chance| Column::Chance(chance, Of::Forecast(Forecaster::Blend)).name());
-    writer.write_record(first.into_iter().chain(outlook)).map_err(io_error)?;
+/// Writes a backtest's forecasts beside each row's outcome. `features` adds the blend's.
+pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>], features: bool) -> io::Result<()> {
+    let (mut writer, features) = (csv::Writer::from_writer(out), if features { Feature::ALL } else { &[] });
+    let (first, later): (Vec<Chance>, Vec<Chance>) =
+        Chance::OUTLOOK.iter().partition(|chance| **chance <= Chance::Forward15);
+    let named = |chance: &Chance| Column::Chance(*chance, Of::Forecast(Forecaster::Blend)).name();
+    let mut header: Vec<String> =
+        ["round_id", "p_memory", "p_base", "p_freq", "p_blend", "outcome"].map(String::from).into();
+    header.extend(first.iter().map(named));
+    header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
+    header.extend(later.iter().map(named));
+    header.extend(features.iter().map(|feature| feature.column()));
+    writer.write_record(header).map_err(io_error)?;
     for (row, call) in rows.iter().zip(calls) {
-        let forecasts = [Forecaster::Memory, Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Blend]
-            .map(|forecaster| forecast(call, forecaster));
-        let outcome = row.resolution.map(|(outcome, _)| answer(outcome)).unwrap_or_default();
-        let round_id = text::defuse(row.round_id.as_str()).into_owned();
-        writer
-            .write_record(
-                [round_id]
-                    .into_iter()
-                    .chain(forecasts)
-                    .chain([outcome])
-                    .chain(Chance::OUTLOOK.map(|chance| probability(call, chance, Forecaster::Blend))),
-            )
-            .map_err(io_error)?;
+        let blend = |chance: &Chance| probability(call, *chance, Forecaster::Blend);
+        let mut cells = vec![text::defuse(row.round_id.as_str()).into_owned()];
+        cells.extend(
+            [Forecaster::Memory, Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Blend]
+                .map(|forecaster| forecast(call, forecaster)),
+        );
+        cells.push(row.resolution.map(|(outcome, _)| answer(outcome)).unwrap_or_default());
+        cells.extend(first.iter().map(blend));
+        cells.extend(LATER_COLUMNS.map(|(_, cell)| cell(call, None)));
+        cells.extend(later.iter().map(blend));
+        cells.extend(features.iter().map(|feature| value(call, *feature)));
+        writer.write_record(cells).map_err(io_error)?;
     }
     writer.flush()
 }

@@ -73,6 +73,22 @@ spec:
           annotations:
             summary: The newest checkpoint is {{ $value | humanizeDuration }} old. Ingest's log names the endpoint at fault.
 
+        - alert: RimbaFlood
+          expr: sum by (namespace) (increase(rimba_flood_calls_total[15m])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: A sender has made over 60 large transfers in an hour. Its rounds teach nothing and are not scored, but they fill the ledger.
+
+        # A ring of many addresses is no flood, and shows only here.
+        - alert: RimbaSightingSurge
+          expr: >-
+            sum by (namespace) (rate(rimba_sightings_total[15m]))
+            > 5 * avg_over_time((sum by (namespace) (rate(rimba_sightings_total[15m])))[1d:15m] offset 30m)
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Sightings come at over five times the day's rate. Unless ingest is catching up, many addresses may be skewing the scores.
+
         - alert: RimbaGap
           expr: sum by (namespace) (increase(rimba_gaps_total[15m])) > 0
           labels: {severity: warning}

@@ -13,6 +13,7 @@ pub(crate) struct Metrics {
     pub open_rounds: Gauge,
     pub notes_used_today: Gauge,
     pub notes_waiting: Gauge,
+    pub call_lag: Gauge,
     pub breaker_open: Gauge,
     pub price_age: Family<[(&'static str, String); 1], Gauge<f64, AtomicU64>>,
     pub model_fits: Counter,
@@ -22,6 +23,7 @@ pub(crate) struct Metrics {
     pub notes_ignored: Counters,
     calls: Counters,
     late_calls: Counter,
+    flood_calls: Counter,
     outcomes: Counters,
     notes_written: Counter,
     note_jobs: Counters,
@@ -67,6 +69,8 @@ impl Metrics {
                 "late_calls",
                 "Calls written too late for the headline, apart from those made from history",
             ),
+            flood_calls: counter("flood_calls", "Calls on senders with over 60 sightings in the hour before"),
+            call_lag: gauge("call_lag_seconds", "How long the oldest sighting with no call has waited"),
             outcomes: counters(
                 "outcomes",
                 "Outcomes written",
@@ -87,6 +91,7 @@ impl Metrics {
         match record {
             Record::Call(call) => {
                 self.calls.get_or_create(&[("memory", call.freshness.as_str())]).inc();
+                self.flood_calls.inc_by(call.flood.into());
                 self.late_calls.inc_by((call.late && !call.from_history).into());
             }
             Record::Outcome(outcome) => _ = self.outcomes.get_or_create(&[("state", outcome.answer.as_str())]).inc(),

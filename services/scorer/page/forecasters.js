@@ -1,16 +1,20 @@
-// RIMBA's four forecasters, in plain words.
+// RIMBA's forecasters, in plain words.
 
 /** By their names in the API. */
 export const FORECASTERS = new Map([
   [
     "blend",
-    { name: "RIMBA", about: "The published forecast, called blend. It weighs the other three and the sender's past." },
+    { name: "RIMBA", about: "The published forecast, called blend. It weighs the memory and the sender's past." },
   ],
   ["memory", { name: "Memory", about: "How often it happened after similar transfers, by the notebook's notes." }],
   [
-    "frequency",
-    { name: "Frequency table", about: "How often it happened for this sender before. It is the baseline to beat." },
+    "wallet_rate",
+    {
+      name: "Wallet rate",
+      about: "This sender's past, starting from the rate of new senders. It is the baseline to beat.",
+    },
   ],
+  ["frequency", { name: "Frequency table", about: "This sender's past, starting from the base rate." }],
   [
     "base_rate",
     { name: "Base rate", about: "How often it happens over all senders. It knows nothing of the transfer." },

@@ -18,6 +18,7 @@ use rimba_streams::{Position, Store, Stream};
 pub async fn export_csv(
     store: &Store,
     include_tracked: bool,
+    features: bool,
     names: &Directory,
     out: impl Write,
     mut progress: impl FnMut(u64, u64),
@@ -25,7 +26,7 @@ pub async fn export_csv(
     const UNWRITABLE: &str = "cannot write the rounds CSV";
     let head = store.head(Stream::Rounds).await?;
     let mut reader = store.reader(Stream::Rounds, Some(Position::START));
-    let mut writer = Writer::new(out).context(UNWRITABLE)?;
+    let mut writer = Writer::new(out, features).context(UNWRITABLE)?;
     let mut waiting: BTreeMap<u64, Round> = BTreeMap::new();
     let (mut rounds, mut grader) = (0, Grader::default());
     while reader.position().index < head.index {

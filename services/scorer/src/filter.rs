@@ -1,6 +1,6 @@
 //! Which rounds a request is about.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rimba_api::{Timestamp, v1 as pb};
 use rimba_core::{
@@ -8,8 +8,9 @@ use rimba_core::{
     chain::{CoinType, Coins},
     rounds::{Chance, Event, Horizon, Memory, Question, Source},
     score::ScoredRound,
+    wallets::Directory,
 };
-use rimba_runtime::api::{field, view};
+use rimba_runtime::api::{field, filter::RoundFilter, view};
 use tonic::Status;
 
 use crate::state::Legend;
@@ -22,6 +23,8 @@ pub struct Filter {
     pub start: Option<Millis>,
     pub end: Option<Millis>,
     pub include_tracked: bool,
+    /// The filters that lists take too, with the names that they go by. [`Self::test`] leaves them to its caller.
+    pub listed: Option<(RoundFilter, Arc<Directory>)>,
     /// [`Self::test`] leaves this one to its caller, who counts the rounds of other questions.
     pub question: Option<Question>,
     /// The event to score, and its minutes unless they are the usual ones.
@@ -39,11 +42,16 @@ impl Filter {
         Ok(Self { coin_type, start, end, ..Self::default() })
     }
 
-    pub fn of_scorecard(request: &pb::GetScorecardRequest, coins: &Coins) -> Result<Self, Status> {
+    pub fn of_scorecard(
+        request: &pb::GetScorecardRequest,
+        coins: &Coins,
+        names: Arc<Directory>,
+    ) -> Result<Self, Status> {
         Ok(Self {
             stream: field::optional("stream", &request.stream, str::parse)?,
             memory: field::optional("memory", &request.memory, str::parse)?,
             include_tracked: request.include_tracked,
+            listed: Some((RoundFilter::of_scorecard(request, coins)?, names)),
             event: event(request)?,
             question: request.question.as_ref().map(question).transpose()?,
             ..Self::new(coins, &request.coin_type, request.start_time, request.end_time)?

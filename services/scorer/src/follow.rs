@@ -5,14 +5,17 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use futures::{Stream as AsyncStream, StreamExt};
 use prometheus_client::metrics::gauge::Gauge;
-use rimba_core::rounds::{Call, Record};
+use rimba_core::{
+    MINUTE, Millis,
+    rounds::{Call, Record},
+};
 use rimba_ledger::{
     LedgerEntry,
     follow::{batches, patiently},
     lookup,
     snapshot::{self, Snapshots},
 };
-use rimba_runtime::{Config, Context, observe::trace};
+use rimba_runtime::{Config, Context, clock, observe::trace};
 use rimba_streams::{Entry, Error, Stream};
 use tokio::{
     task::spawn_blocking,
@@ -156,14 +159,29 @@ impl Follower {
     /// Also keeps the metrics up, which are too many to set for every entry.
     async fn watch_chain(&self) {
         let Replica { store, gate, feed, fold, .. } = &*self.replica;
+        let mut awaited = None;
         loop {
             sleep(CHAIN_POLL).await;
+            _ = self.check_naturalist(&mut awaited).await;
             fold.read().iter().for_each(|fold| self.gauges.set(fold));
             self.read_tip().await;
             if let Some(head) = store.head(Stream::Rounds).await.ok().filter(|_| gate.is_open()) {
                 self.lag.set(head.index.saturating_sub(feed.head().index).cast_signed());
             }
         }
+    }
+
+    /// The ledger says at least once a minute how far the naturalist has read. `awaited` is an input, and when
+    /// the ledger is due to have passed it.
+    async fn check_naturalist(&self, awaited: &mut Option<(u64, Millis)>) -> Result<(), Error> {
+        let store = &self.replica.store;
+        let last = store.last(Stream::Rounds).await?.as_ref().map(LedgerEntry::decode).transpose()?;
+        let (finished, head) =
+            (last.map_or(0, |last| last.progress.input.index), store.head(Stream::Sightings).await?.index);
+        let unmet = awaited.filter(|(input, _)| (finished + 1..=head).contains(input));
+        *awaited = unmet.or((head > finished).then(|| (head, clock::now() + MINUTE)));
+        self.replica.chain.set_behind_since(awaited.map(|(_, due)| due));
+        Ok(())
     }
 
     async fn save_snapshots(&self) {

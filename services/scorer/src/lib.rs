@@ -5,6 +5,7 @@
 
 mod cache;
 mod export;
+mod file_report;
 mod filter;
 mod follow;
 mod metrics;
@@ -23,7 +24,7 @@ use rimba_runtime::{Context, Service};
 
 pub use self::{
     export::export_csv,
-    report::score_rows,
+    file_report::score_rows,
     rpc::EXPLORER_URL,
     state::{Fold, SNAPSHOT_LAYOUT},
 };

@@ -1,71 +1,20 @@
 //! Scorecards as the API shows them, from the ledger or from a file alike.
 
-use std::{collections::BTreeMap, sync::Arc};
-
 use chrono::NaiveDate;
-use foldhash::HashMap;
 use rimba_api::v1 as pb;
 use rimba_core::{
-    chain::Coins,
-    offline::{CsvRound, grading},
-    rounds::{Call, Chance, Labels, Source},
-    score::{Counts, Estimate, OwnForecaster, Score, Scorecard, ScoredRound, Slice},
+    rounds::{Chance, Labels, Source},
+    score::{Counts, Difference, Estimate, OwnForecaster, Score, Scorecard, ScoredRound, Slice},
 };
 use rimba_runtime::api::view;
 use tonic::Status;
 
 use crate::{filter::Filter, state::Legend};
 
-/// The scorecard of a rounds CSV. With `calls`, one for each row as a backtest gives them, it
-/// scores those forecasts instead of the recorded ones. A bad filter is INVALID_ARGUMENT.
-pub fn score_rows(
-    rows: &[CsvRound],
-    calls: Option<&[Arc<Call>]>,
-    request: &pb::GetScorecardRequest,
-    coins: &Coins,
-    headline: Labels,
-) -> Result<pb::GetScorecardResponse, Status> {
-    let filter = Filter::of_scorecard(request, coins)?;
-    if calls.is_some_and(|calls| !calls.iter().map(|call| &call.round_id).eq(rows.iter().map(|row| &row.round_id))) {
-        return Err(Status::internal("the calls to score are not those of the rows"));
-    }
-    let mut legend = Legend::default();
-    legend.newest_question = rows.iter().max_by_key(|row| row.checkpoint).map(|row| row.question.clone());
-    let (mut wallets, grades) = (HashMap::default(), grading::grade(rows));
-    let compact = |(position, row): (usize, &CsvRound)| {
-        let (next, coin_type) = (wallets.len() as u32, &row.transfer.coin_type);
-        let wallet = *wallets.entry(row.transfer.sender).or_insert(next);
-        let symbol = coins.get(coin_type).map_or(coin_type.as_str(), |coin| coin.symbol.as_str());
-        let round = ScoredRound::of_row(
-            row,
-            grades[position],
-            wallet,
-            legend.add_coin(coin_type, symbol),
-            legend.add_question(&row.question),
-        );
-        calls.map_or(round, |calls| round.with_forecasts_of(&calls[position]))
-    };
-    let rounds: Vec<ScoredRound> = rows.iter().enumerate().map(compact).collect();
-    let mut response = scorecard(rounds.iter(), &legend, &filter, headline, &own_forecasters(rows))?;
-    if calls.is_some() {
-        response.rows_label += " The forecasts are a backtest's, made afterwards with no look-ahead.";
-    }
-    Ok(response)
-}
-
-fn own_forecasters(rows: &[CsvRound]) -> Vec<OwnForecaster> {
-    let mut by_name: BTreeMap<&str, Vec<Option<f64>>> = BTreeMap::new();
-    for (position, row) in rows.iter().enumerate() {
-        for (name, probability) in &row.own_forecasts {
-            by_name.entry(name).or_insert_with(|| vec![None; rows.len()])[position] = Some(probability.get());
-        }
-    }
-    by_name.into_iter().map(|(name, probabilities)| OwnForecaster { name: name.into(), probabilities }).collect()
-}
-
-/// All of the response but the ledger's head and the chain's status.
+/// All of the response but the ledger's head and the chain's status. Each round comes with whether it
+/// passes the filter's `listed` part.
 pub fn scorecard<'a>(
-    rounds: impl Iterator<Item = &'a ScoredRound> + Clone,
+    rounds: impl Iterator<Item = (&'a ScoredRound, bool)> + Clone,
     legend: &Legend,
     filter: &Filter,
     pair: Labels,
@@ -78,8 +27,11 @@ pub fn scorecard<'a>(
     let is_asked =
         |round: &ScoredRound| Some(round.question) == asked && (chance == Chance::Main || round.outlook.has(chance));
     let (test, rounds) = (filter.test(legend), (0..).zip(rounds));
-    let development = Section::of(rounds.clone().filter(|(_, round)| test(round)), is_asked, chance, own, legend);
-    let paired = rounds.filter(|(_, round)| round.labels == pair && !round.tracked);
+    let wanted =
+        rounds.clone().filter_map(|(number, (round, is_listed))| (is_listed && test(round)).then_some((number, round)));
+    let development = Section::of(wanted, is_asked, chance, own, legend);
+    let paired =
+        rounds.map(|(number, (round, _))| (number, round)).filter(|(_, round)| round.labels == pair && !round.tracked);
     let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), chance, own, legend);
     let tracked = if filter.include_tracked { ", tracked rounds" } else { "" };
     Ok(pb::GetScorecardResponse {
@@ -134,16 +86,21 @@ struct Section {
 impl Section {
     /// Scores the rounds that count, and counts the others as excluded.
     fn of<'a>(
-        rounds: impl Iterator<Item = (u32, &'a ScoredRound)>,
+        rounds: impl Iterator<Item = (u32, &'a ScoredRound)> + Clone,
         counts: impl Fn(&ScoredRound) -> bool,
         chance: Chance,
         own: &[OwnForecaster],
         legend: &Legend,
     ) -> Self {
         let (mut excluded, mut late, mut streams) = (0, 0, Streams::default());
+        // A chance that takes a sighting is scored under one set of thresholds: that of the newest round.
+        let newest = chance.event().is_large().then(|| rounds.clone().last()).flatten();
+        let era = newest.map(|(_, newest)| legend.eras.at(newest.time));
         let scorecard = Scorecard::of(
             rounds.filter(|(_, round)| {
-                let counted = counts(round);
+                let is_in_era =
+                    era.as_ref().is_none_or(|era| era.start <= round.time && round.deadline(chance) < era.end);
+                let counted = counts(round) && is_in_era;
                 late += u32::from(round.late);
                 excluded += u32::from(!counted);
                 if counted {
@@ -155,13 +112,13 @@ impl Section {
             own,
         );
         let (coin_rows, rows) = scorecard.scores.iter().map(|score| row(score, legend)).partition(is_of_coin);
-        let Counts { scored, void, pending, near_gap, unsettled } = scorecard.counts;
-        let [scored, void, pending, near_gap, unsettled] =
-            [scored, void, pending, near_gap, unsettled].map(|count| count as u32);
+        let Counts { scored, void, pending, near_gap, unsettled, flood } = scorecard.counts;
+        let [scored, void, pending, near_gap, unsettled, flood] =
+            [scored, void, pending, near_gap, unsettled, flood].map(|count| count as u32);
         Self {
             rows,
             coin_rows,
-            counts: pb::RoundCounts { scored, void, pending, excluded, late, near_gap, unsettled },
+            counts: pb::RoundCounts { scored, void, pending, excluded, late, near_gap, unsettled, flood },
             streams,
         }
     }
@@ -175,11 +132,12 @@ fn empty_reason(Labels { stream, memory }: Labels, counts: &pb::RoundCounts) -> 
     let pair = format!("the {} stream with {} memory", stream.as_str(), memory.as_str());
     match *counts {
         pb::RoundCounts { scored: 1.., .. } => String::new(),
-        pb::RoundCounts { pending: 0, void: 0, excluded: 0, near_gap: 0, .. } => {
+        pb::RoundCounts { pending: 0, void: 0, excluded: 0, near_gap: 0, unsettled: 0, flood: 0, .. } => {
             format!("the headline counts only rounds called on {pair}, and there is none")
         }
-        pb::RoundCounts { pending, void, excluded, near_gap, .. } => format!(
-            "no round called on {pair} is scored yet: {pending} pending, {void} void, {near_gap} next to a gap, and {excluded} late, resolved \
+        pb::RoundCounts { pending, void, excluded, near_gap, unsettled, flood, .. } => format!(
+            "no round called on {pair} is scored yet: {pending} pending, {unsettled} whose window has not passed, {void} void, {flood} in floods, \
+             {near_gap} next to a gap, and {excluded} late, resolved \
              on another stream, of another question or with no such forecast"
         ),
     }
@@ -213,7 +171,7 @@ fn row(score: &Score, legend: &Legend) -> pb::ScoreRow {
         log_loss_interval: interval(score.log_loss),
         skill: score.skill.map_or(0.0, |skill| skill.value),
         skill_interval: score.skill.and_then(interval),
-        differences: score.differences.iter().map(|(baseline, by)| difference(baseline.as_str(), *by)).collect(),
+        differences: score.differences.iter().map(difference).collect(),
         calibration: bins.collect(),
         calibration_error: score.calibration.error(),
         abstention_share: score.abstained,
@@ -227,6 +185,12 @@ pub fn interval(estimate: Estimate) -> Option<pb::Interval> {
     estimate.interval.map(|interval| pb::Interval { low: interval.low, high: interval.high })
 }
 
-pub fn difference(baseline: &str, estimate: Estimate) -> pb::Difference {
-    pb::Difference { baseline: baseline.into(), brier_difference: estimate.value, interval: interval(estimate) }
+pub fn difference(difference: &Difference) -> pb::Difference {
+    pb::Difference {
+        baseline: difference.baseline.as_str().into(),
+        brier_difference: difference.brier.value,
+        interval: interval(difference.brier),
+        rounds: difference.rounds as u32,
+        wallets: difference.wallets as u32,
+    }
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Unpack
 
-from rimba.request import Amount, RoundFilter, ScoreFilter, build
+from rimba.request import Amount, RoundFilter, ScorecardFilter, ScoreFilter, build
 from rimba.rpc import Rpc
 from rimba.v1 import naturalist_pb2, scorer_pb2
 from rimba.v1.round_pb2 import Event
@@ -61,20 +61,13 @@ def submit_forecast(
 
 def get_scorecard(
     *,
-    include_tracked: bool = False,
     max_days: int | None = None,
     event: Event.ValueType | None = None,
     within_minutes: int | None = None,
-    **filters: Unpack[ScoreFilter],
+    **filters: Unpack[ScorecardFilter],
 ) -> Rpc[scorer_pb2.GetScorecardResponse]:
     """Every forecaster's scores. `event` and `within_minutes` pick a chance of the outlook to score."""
-    fields = {
-        "include_tracked": include_tracked,
-        "max_days": max_days,
-        "event": event,
-        "within_minutes": within_minutes,
-        **filters,
-    }
+    fields = {"max_days": max_days, "event": event, "within_minutes": within_minutes, **filters}
     request = build(scorer_pb2.GetScorecardRequest, fields)
     return Rpc(request, scorer_pb2.GetScorecardResponse)
 

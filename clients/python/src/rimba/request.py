@@ -47,10 +47,11 @@ class RoundFilter(CallFilter, total=False):
     state: RoundState.ValueType
     start_time: datetime
     end_time: datetime
+    features: bool
 
 
 class ScoreFilter(TypedDict, total=False):
-    """Which rounds to score or to rank on."""
+    """Which rounds to rank on."""
 
     stream: str
     memory: str
@@ -58,6 +59,10 @@ class ScoreFilter(TypedDict, total=False):
     start_time: datetime
     end_time: datetime
     question: Question
+
+
+class ScorecardFilter(CallFilter, ScoreFilter, total=False):
+    """Which rounds to score. Here an unpriced round fails `min_usd`."""
 
 
 def build(kind: type[Request], fields: Mapping[str, object]) -> Request:

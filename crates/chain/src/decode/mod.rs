@@ -49,13 +49,20 @@ pub struct Decoder {
     chain_id: ChainId,
     source: Source,
     coins: Coins,
+    thresholds: u64,
     reading: Reading,
 }
 
 impl Decoder {
     /// `kind` is the endpoint's. The chain's id may overrule it: see [`ChainId::source`].
     pub fn new(chain_id: ChainId, kind: Source, coins: Coins) -> Self {
-        Self { source: chain_id.source(kind), chain_id, coins, reading: Reading::default() }
+        Self {
+            source: chain_id.source(kind),
+            chain_id,
+            thresholds: coins.fingerprint(),
+            coins,
+            reading: Reading::default(),
+        }
     }
 
     /// Reads transactions by an earlier rule.
@@ -72,7 +79,7 @@ impl Decoder {
         let time = millis(sent.summary.as_ref().and_then(|summary| summary.timestamp), "summary.timestamp")?;
         let number = sent.sequence_number.ok_or(Undecodable::Missing("sequence_number"))?;
         let mut checkpoint = Checkpoint::empty(self.chain_id.clone(), number, time, self.source);
-        checkpoint.reading = self.reading;
+        (checkpoint.reading, checkpoint.thresholds) = (self.reading, self.thresholds);
         checkpoint.digest = text(&sent.digest, "digest")?.to_owned();
         // Every checkpoint has a system transaction at the least.
         if sent.transactions.is_empty() {

@@ -26,6 +26,9 @@ pub struct Export {
     /// Also put rounds that bots asked to have tracked in the CSV
     #[arg(long, requires = "csv")]
     include_tracked: bool,
+    /// Also put the blend's features in the CSV, as columns named f_…
+    #[arg(long, requires = "csv")]
+    features: bool,
     #[command(flatten)]
     settings: Settings,
 }
@@ -45,7 +48,15 @@ impl Export {
             bar.set_position(read);
         };
         let rounds = write_whole(file.as_deref(), async |out| {
-            rimba_scorer::export_csv(&store, self.include_tracked, &config.load_names()?.now(), out, progress).await
+            rimba_scorer::export_csv(
+                &store,
+                self.include_tracked,
+                self.features,
+                &config.load_names()?.now(),
+                out,
+                progress,
+            )
+            .await
         })
         .await?;
         drop(bar);

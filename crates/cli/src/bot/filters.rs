@@ -1,9 +1,9 @@
-//! The flags that say which rounds are wanted, for `watch` and `rounds` alike.
+//! The flags that say which rounds are wanted, for `watch`, `rounds` and `score` alike.
 
 use clap::Args;
 use rimba_api::v1::SubscribeCallsRequest;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
     /// Only this coin, by symbol or type; repeat it for several

@@ -22,6 +22,7 @@ use tonic::{
 };
 
 pub use self::{
+    filters::Filters,
     lookups::{Flows, Rounds, Wallet},
     predict::Predict,
     resolve::Resolve,

@@ -70,6 +70,7 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
         (call.late && !call.from_history, "the call was written late"),
         (call.from_history, "the call was made afterwards, from the chain's past"),
         (call.routine, "the sender is routine: it made 10 or more large transfers in the last 24 h"),
+        (call.flood, "part of a flood: the sender made over 60 large transfers in the last hour"),
         (call.below_threshold, "the amount is under the coin's threshold"),
         (!call.history_complete, "less than 2 h of unbroken history, so the pace may be wrong"),
         (chain.is_some_and(|chain| chain.stale), "the chain is stale: no recent checkpoint"),

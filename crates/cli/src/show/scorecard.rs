@@ -61,48 +61,58 @@ pub fn leaderboard(board: &GetLeaderboardResponse) -> String {
 }
 
 fn counts(counts: Option<RoundCounts>) -> String {
-    let RoundCounts { scored, void, pending, excluded, late, near_gap, unsettled } = counts.unwrap_or_default();
+    let RoundCounts { scored, void, pending, excluded, late, near_gap, unsettled, flood } = counts.unwrap_or_default();
     let mut text = format!(" {scored} scored, {pending} pending, {void} void, {excluded} excluded; {late} late");
     if near_gap > 0 {
         text += &format!("\n {near_gap} more are left out, since their window reaches a gap.");
     }
     if unsettled > 0 {
-        text += &format!(
-            "\n The newest {unsettled} lean toward YES, since a NO takes its whole window. --before leaves them out."
-        );
+        text += &format!("\n {unsettled} more were answered early, and are scored once their window has passed.");
+    }
+    if flood > 0 {
+        text += &format!("\n {flood} more are left out, since they are floods.");
     }
     text
 }
 
 fn whole_period(rows: &[ScoreRow]) -> String {
+    // Old calls and the original's have no wallet rate.
+    let baseline = if rows.iter().any(|row| row.forecaster == "wallet_rate") { "wallet_rate" } else { "frequency" };
+    let less = format!("less {baseline}'s");
     let line = |row: &ScoreRow| {
-        let against = row.differences.iter().find(|difference| difference.baseline == "frequency");
         vec![
             row.subset.replace('_', " "),
             row.forecaster.clone(),
             row.rounds.to_string(),
             format!("{:.4} {}", row.brier, interval(row.brier_interval, 3)),
-            against
-                .map(|paired| format!("{:+.4} {}", paired.brier_difference, interval(paired.interval, 3)))
-                .unwrap_or_default(),
+            paired(row, baseline).unwrap_or_default(),
             format!("{:.4}", row.log_loss),
             format!("{:+.3}", row.skill),
             format!("{:.4}", row.calibration_error),
             format!("{:.1}%", row.abstention_share * 100.0),
         ]
     };
-    let header = [
-        "subset",
-        "forecaster",
-        "N",
-        "Brier",
-        "less frequency's",
-        "log loss",
-        "skill",
-        "calibration error",
-        "abstained",
-    ];
-    table(&header, rows.iter().filter(|row| row.day.is_empty()).map(line))
+    let header = ["subset", "forecaster", "N", "Brier", &less, "log loss", "skill", "calibration error", "abstained"];
+    let whole = rows.iter().filter(|row| row.day.is_empty());
+    let own = whole.clone().filter(|row| row.subset == "all").filter_map(|row| {
+        Some(format!("\n {} less blend, on the rounds that both forecast: {}", row.forecaster, paired(row, "blend")?))
+    });
+    table(&header, whole.map(line)) + &own.collect::<String>()
+}
+
+/// With its own N, if the baseline did not forecast all of the row's rounds.
+fn paired(row: &ScoreRow, baseline: &str) -> Option<String> {
+    let paired = row.differences.iter().find(|difference| difference.baseline == baseline)?;
+    Some(format!(
+        "{:+.4} {}{}",
+        paired.brier_difference,
+        interval(paired.interval, 3),
+        fewer(paired.rounds, row.rounds)
+    ))
+}
+
+fn fewer(rounds: u32, than: u32) -> String {
+    if rounds == than { String::new() } else { format!(" (N = {rounds})") }
 }
 
 /// One line for each group, with a column for each forecaster.
@@ -118,7 +128,10 @@ fn briers<'a>(title: &str, rows: impl Iterator<Item = &'a ScoreRow>, group: fn(&
     let groups: Vec<&[&ScoreRow]> = rows.chunk_by(|a, b| group(a) == group(b)).collect();
     let line = |rows: &&[&ScoreRow]| {
         let brier = |name: &&str| {
-            rows.iter().find(|row| row.forecaster == *name).map(|row| format!("{:.4}", row.brier)).unwrap_or_default()
+            rows.iter()
+                .find(|row| row.forecaster == *name)
+                .map(|row| format!("{:.4}{}", row.brier, fewer(row.rounds, rows[0].rounds)))
+                .unwrap_or_default()
         };
         [group(rows[0]).clone(), rows[0].rounds.to_string()].into_iter().chain(header[2..].iter().map(brier)).collect()
     };

@@ -180,6 +180,13 @@ impl Coins {
         Ok(Self { watched: coins, fixed_prices: vec![(CoinType::from_canonical(CoinType::USDC), 1e-6)] })
     }
 
+    /// Stands for the coins and their thresholds, in any order.
+    pub fn fingerprint(&self) -> u64 {
+        let each =
+            |coin: &Coin| xxhash_rust::xxh3::xxh3_64(format!("{}={}", coin.coin_type, coin.threshold).as_bytes());
+        self.watched.iter().map(each).fold(0, u64::wrapping_add)
+    }
+
     /// Fixes the dollars for one whole coin.
     pub fn fix_price(&mut self, coin: &Coin, dollars: f64) {
         self.fixed_prices.push((coin.coin_type.clone(), dollars / coin.unit() as f64));

@@ -28,6 +28,8 @@ pub struct Checkpoint {
     /// Set when it is part of the past that a new store reads at its first start.
     pub history: Option<History>,
     pub reading: Reading,
+    /// The [`Coins::fingerprint`] that its sightings were picked by, or 0 if that is not known.
+    pub thresholds: u64,
     /// In the chain's order.
     pub sightings: Vec<Sighting>,
     /// The transfers that are not sightings, in the chain's order.
@@ -38,7 +40,7 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// A checkpoint with no digest and no transfers yet.
     pub fn empty(chain_id: ChainId, number: u64, time: Millis, source: Source) -> Self {
-        let (digest, reading, sightings, others, swaps) = Default::default();
+        let (digest, reading, thresholds, sightings, others, swaps) = Default::default();
         Self {
             chain_id,
             number,
@@ -48,6 +50,7 @@ impl Checkpoint {
             node_time: time,
             history: None,
             reading,
+            thresholds,
             sightings,
             others,
             swaps,

@@ -1,4 +1,4 @@
-//! The two forecasters that any other has to beat.
+//! The forecasters that any other has to beat.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,11 @@ impl Default for Baselines {
 impl Baselines {
     pub fn base_rate(&self, resolved: Tally) -> Probability {
         Probability::clamped(resolved.shrunk(self.prior, self.prior_weight), 0.0)
+    }
+
+    /// The frequency table, starting from the rate of never-seen senders, who move far less often than the rest.
+    pub fn wallet_rate(&self, wallet: Tally, never_seen: Tally) -> Probability {
+        self.frequency(wallet, self.base_rate(never_seen))
     }
 
     pub fn frequency(&self, wallet: Tally, base_rate: Probability) -> Probability {

@@ -12,7 +12,7 @@ use crate::{
     chain::{Address, Sighting, Transfer},
     forecast::{Baselines, Forecaster},
     memory::{Species, Tally},
-    rounds::{Answer, Chance, Grades, Horizon, Outlook},
+    rounds::{Answer, Call, Chance, Grades, Horizon, Outlook},
     wallets::{
         WalletHistory,
         habit::Fading,
@@ -142,8 +142,9 @@ fn actor(transfer: &Transfer, chance: Chance) -> u64 {
 /// last 229,376 groups' rates, in at most 46 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChanceRates {
-    /// On no condition, for the two baselines.
+    /// On no condition, for the baselines.
     all: [Tally; CHANCES],
+    never_seen: [Tally; CHANCES],
     wallets: BoundedTable<[Tally; CHANCES], { filling(17) }>,
     /// On each chance's condition, for the blend.
     taught: [Tally; CHANCES],
@@ -151,9 +152,12 @@ pub struct ChanceRates {
 }
 
 impl ChanceRates {
-    pub fn answered(&mut self, transfer: &Transfer, position: usize, happened: bool) {
+    pub fn answered(&mut self, call: &Call, position: usize, happened: bool) {
         self.all[position].count(happened);
-        self.wallets.write(actor(transfer, Chance::OUTLOOK[position]))[position].count(happened);
+        if !call.seen_before {
+            self.never_seen[position].count(happened);
+        }
+        self.wallets.write(actor(&call.sighting.transfer, Chance::OUTLOOK[position]))[position].count(happened);
     }
 
     pub fn teach(&mut self, groups: &ChanceGroups, position: usize, label: bool) {
@@ -163,7 +167,7 @@ impl ChanceRates {
         }
     }
 
-    /// An outlook with the base rate and the frequency table of these chances, worked out as for the main question.
+    /// An outlook with the baselines of these chances, worked out as for the main question.
     pub fn baselines(
         &self,
         transfer: &Transfer,
@@ -176,6 +180,11 @@ impl ChanceRates {
             let base_rate = baselines.base_rate(self.all[position]);
             outlook.set(chance, Forecaster::BaseRate, base_rate.get());
             outlook.set(chance, Forecaster::Frequency, baselines.frequency(wallet[position], base_rate).get());
+            outlook.set(
+                chance,
+                Forecaster::WalletRate,
+                baselines.wallet_rate(wallet[position], self.never_seen[position]).get(),
+            );
         }
         outlook
     }

@@ -1,6 +1,6 @@
 //! The list of features.
 //!
-//! A feature's position is a stored format, in each call's vector and reasons. A release may only
+//! A feature's position and name are stored formats: its name in CSVs, and its position in each call's vector and reasons. A release may only
 //! append to the list. Values are in plain units, since trees need no scaling.
 
 /// Stands for a value that is not known. NaN would make a call unequal to itself.
@@ -152,6 +152,12 @@ impl Feature {
     /// They come from transfers of any size, which a rounds CSV does not list.
     pub const OF_SMALL_TRANSFERS: [Self; 5] =
         [Self::SinceMove, Self::Moves, Self::SinceReceipt, Self::Receipts, Self::RecipientMoves];
+
+    /// Its column in a CSV, such as `f_wallet_rate`.
+    pub fn column(self) -> String {
+        let letter = |c: char| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() };
+        format!("f{}", format!("{self:?}").chars().map(letter).collect::<String>())
+    }
 
     pub fn read(self, features: &[f32]) -> Option<f32> {
         read(features, self as usize)

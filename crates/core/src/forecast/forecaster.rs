@@ -13,10 +13,11 @@ pub enum Forecaster {
     Memory,
     BaseRate,
     Frequency,
+    WalletRate,
 }
 
 impl Forecaster {
-    pub const ALL: &[Self] = &[Self::Blend, Self::Memory, Self::BaseRate, Self::Frequency];
+    pub const ALL: &[Self] = &[Self::Blend, Self::Memory, Self::BaseRate, Self::Frequency, Self::WalletRate];
     pub const COUNT: usize = Self::ALL.len();
 
     pub fn as_str(self) -> &'static str {
@@ -25,6 +26,7 @@ impl Forecaster {
             Self::Memory => "memory",
             Self::BaseRate => "base_rate",
             Self::Frequency => "frequency",
+            Self::WalletRate => "wallet_rate",
         }
     }
 

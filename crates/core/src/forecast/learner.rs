@@ -146,7 +146,7 @@ impl Learner {
     pub fn graded(&mut self, call: &Call, groups: &ChanceGroups, grades: Grades, answered: Chance) {
         let horizon = call.question.horizon;
         if let Some((position, happened)) = answered.position().zip(grades.get(answered).and_then(Answer::moved)) {
-            self.chance_rates.answered(&call.sighting.transfer, position, happened);
+            self.chance_rates.answered(call, position, happened);
         }
         for chance in chances::taught_by(answered, horizon) {
             if let Some((position, label)) = chance.position().zip(chances::label(chance, horizon, grades)) {
@@ -232,6 +232,7 @@ impl Learner {
             Forecast { abstains, ..Forecast::new(Forecaster::Memory, vote.probability(base_rate)) },
             Forecast::new(Forecaster::BaseRate, base_rate),
             Forecast::new(Forecaster::Frequency, baselines.frequency(tally, base_rate)),
+            Forecast::new(Forecaster::WalletRate, baselines.wallet_rate(tally, self.rates.never_seen)),
         ])
     }
 }

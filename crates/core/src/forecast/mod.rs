@@ -1,4 +1,4 @@
-//! The forecasters: two baselines, and the blend, which is boosted trees over the memory's vote and
+//! The forecasters: three baselines, and the blend, which is boosted trees over the memory's vote and
 //! each wallet's history.
 //!
 //! `docs/blend.md` describes the features, the trees, the schedule of fits and the memory bounds.
@@ -25,7 +25,7 @@ mod tests;
 pub use baselines::Baselines;
 pub use booster::Booster;
 pub use chances::ChanceGroups;
-pub use features::MISSING;
+pub use features::{Feature, MISSING};
 pub use flat_tree::FlatTree;
 pub use forecaster::{Forecast, Forecaster, Forecasts};
 pub use learner::{Answering, Blended, Clues, Learner};

@@ -34,7 +34,7 @@ impl Teacher {
         learners: &mut impl Learners,
         mut graded: impl FnMut(&Call, Grades),
     ) {
-        let teaches = |call: &&Call| call.origin == Origin::Sighting;
+        let teaches = |call: &&Call| call.teaches();
         let keep = |call: &Arc<Call>| (call.clone(), ChanceGroups::new(&call.sighting, call.species, &self.history));
         self.grader.apply(
             entry,
@@ -52,9 +52,13 @@ impl Teacher {
             },
         );
         match (record, resolved.filter(teaches)) {
-            (Record::Call(call), _) if teaches(&&**call) => {
+            (Record::Call(call), _) if call.origin == Origin::Sighting => {
                 self.history.called(call);
-                learners.of(&call.question).into_iter().for_each(|learner| learner.called(call));
+                learners
+                    .of(&call.question)
+                    .filter(|_| call.teaches())
+                    .into_iter()
+                    .for_each(|learner| learner.called(call));
             }
             (Record::Outcome(outcome), Some(call)) => {
                 if let Some((learner, moved)) = learners.of(&call.question).zip(outcome.answer.moved()) {

@@ -13,7 +13,7 @@ use crate::{
     forecast::{Answering, Forecast, Forecaster, Learner, Learners, Models, Recipe, Starter, Teacher},
     memory::{Note, NoteId, Topic},
     naturalist::FORECAST_WINDOW,
-    rounds::{Answer, BotForecast, Call, ChainId, Entrant, Outcome, Question, Record, Round, RoundId, Source},
+    rounds::{Answer, BotForecast, Call, ChainId, Chance, Entrant, Outcome, Question, Record, Round, RoundId, Source},
 };
 
 /// Far below any change that could matter to a score, and above any rounding.
@@ -39,6 +39,8 @@ pub struct Audit {
     learners: HashMap<Question, (Learner, Models)>,
     /// The first checkpoint of the gap whose rounds are being voided.
     gap: Option<u64>,
+    /// The finished checkpoint that the open rounds were last compared with.
+    compared: Option<Tip>,
 }
 
 /// The audit learns every question that the ledger has asked.
@@ -106,6 +108,9 @@ impl Audit {
     fn unresolved(&mut self, record: &Record, finished: Option<Tip>) -> Vec<Breach> {
         let voiding = matches!(record, Record::Outcome(outcome) if outcome.answer == Answer::Void);
         let gap_ended = self.gap.take_if(|_| !voiding).is_some();
+        if std::mem::replace(&mut self.compared, finished) == finished && !gap_ended {
+            return Vec::new();
+        }
         let overdue =
             self.open.extract_if(.., |_, call| gap_ended || finished.is_some_and(|tip| tip.time > call.deadline()));
         overdue
@@ -135,6 +140,12 @@ impl Audit {
         if call.routine != is_routine && !call.outlook.is_empty() {
             problems
                 .push(format!("it says that routine is {}, and the sender's earlier sightings do not", call.routine));
+        }
+        // Floods have been marked since there is a `wallet_rate`.
+        let is_marked = call.forecasts.get(Forecaster::WalletRate).is_some();
+        let is_flood = self.teacher.history.floods.is_flood(&call.sighting.transfer.sender, call.sighting.time);
+        if call.flood != (is_marked && is_flood) {
+            problems.push(format!("it says that flood is {}, and the sender's earlier sightings do not", call.flood));
         }
         self.open.insert(entry, call.clone());
         problems
@@ -224,7 +235,16 @@ fn forecasts(call: &Call, learner: &Learner, models: &mut Models, starter: Optio
     };
     let wrong_model = ((window, call.blend.starter) != (learner.model_due().unwrap_or(0), models.has_starter()))
         .then(|| format!("it names the model {version}.{window}, which was not the one in effect"));
-    let wrong_outlook =
-        (call.outlook != outlook).then(|| "its outlook is not what its features and the earlier rounds give".into());
+    // A call that is older than a forecaster has nothing from it.
+    let differs_in = |forecaster: Forecaster| {
+        Chance::OUTLOOK
+            .into_iter()
+            .any(|chance| call.outlook.get(chance, forecaster) != outlook.get(chance, forecaster))
+    };
+    let wrong_outlook = call
+        .forecasts
+        .iter()
+        .any(|forecast| differs_in(forecast.forecaster))
+        .then(|| "its outlook is not what its features and the earlier rounds give".into());
     call.forecasts.iter().filter_map(differs).chain(wrong_model).chain(wrong_outlook).collect()
 }

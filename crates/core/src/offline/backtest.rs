@@ -9,7 +9,7 @@ use crate::{
     forecast::Starter,
     naturalist::{CallInput, Happenings},
     offline::{CsvClock, CsvRound, Runner},
-    rounds::{Answer, Call, ChainId, Opened, Outcome, Record, Resolver},
+    rounds::{Answer, Call, ChainId, Opened, Outcome, Record, Resolver, RoundId},
     rules::Rules,
 };
 
@@ -57,8 +57,12 @@ impl Happenings for Recorded {
         self.outcomes.iter().filter(|outcome| open.get(outcome.call_entry).is_some()).cloned().collect()
     }
 
-    fn sightings(&self) -> impl Iterator<Item = CallInput> {
-        self.sighting.clone().into_iter()
+    fn thresholds(&self) -> u64 {
+        0
+    }
+
+    fn uncalled(&self, is_called: impl Fn(&RoundId) -> bool) -> Option<(usize, CallInput)> {
+        Some((0, self.sighting.clone().filter(|input| !is_called(&input.round_id))?))
     }
 }
 
@@ -76,7 +80,7 @@ pub struct Backtest {
 impl Backtest {
     pub fn new(rules: Rules, starter: Option<Arc<Starter>>, clock: CsvClock) -> Self {
         let mut runner = Runner::new(rules);
-        runner.write(Record::Opened(Opened { chain_id: ChainId(String::new()), nonce: 0, starter }));
+        runner.write(Record::Opened(Opened { chain_id: ChainId(String::new()), nonce: 0, thresholds: 0, starter }));
         Self { runner, clock, future: BTreeMap::new(), current: (0, Vec::new()) }
     }
 

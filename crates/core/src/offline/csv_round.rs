@@ -43,8 +43,12 @@ pub struct Exact {
     pub grades: Grades,
     /// The chances that the file has a column of outcomes for. An older export has fewer.
     pub graded: [bool; Chance::ALL.len()],
-    /// `None` in an export that does not say.
+    /// Each of the rest is `None` where the file does not say.
     pub routine: Option<bool>,
+    pub flood: Option<bool>,
+    pub usd_value: Option<f64>,
+    /// Its coin's, in base units.
+    pub threshold: Option<u128>,
 }
 
 impl CsvRound {

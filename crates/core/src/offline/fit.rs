@@ -44,14 +44,14 @@ pub fn starter(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut(usize,
     }
     // A window that reaches a gap can only have ended YES.
     let longest = Chance::longest(rules.question.horizon).minutes(rules.question.horizon);
-    calls.retain(|(_, (grades, _))| !grades.reaches_gap(longest));
+    calls.retain(|(call, graded)| call.teaches() && !graded.grades.reaches_gap(longest));
     let copies = calls.len() as f32 / rows.len() as f32;
     Ok(Starter {
         question: rules.question.clone(),
         rounds: graded as u64,
         last_checkpoint: rows.iter().map(|row| row.resolution.map_or(row.checkpoint, |(_, at)| at)).max().unwrap_or(0),
         last_time: rows.iter().map(|row| row.created_at).max().unwrap_or(0),
-        boosters: Starter::boosters(calls.iter().map(|(call, (grades, _))| (&**call, *grades)), copies),
+        boosters: Starter::boosters(calls.iter().map(|(call, graded)| (&**call, graded.grades)), copies),
     })
 }
 

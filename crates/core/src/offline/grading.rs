@@ -1,15 +1,22 @@
-//! What a file's rows say of each other: each round's grades, and whether its sender is routine.
+//! What a file's rows say of each other: each round's grades, and whether its sender is routine or floods.
 
 use crate::{
     Millis,
     offline::{CsvClock, CsvRound},
-    rounds::{Chance, Event, Grader, Grades, Origin, Outcome, Watched},
-    wallets::Routine,
+    rounds::{Chance, Grader, Grades, Origin, Outcome, Watched},
+    wallets::{Floods, Routine},
 };
 
-/// One pair for each row, in the rows' order. What an export states is taken as it is, since it
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Graded {
+    pub grades: Grades,
+    pub routine: bool,
+    pub flood: bool,
+}
+
+/// One for each row, in the rows' order. What an export states is taken as it is, since it
 /// may have been filtered. Otherwise a window that ends after the file's last row stays pending.
-pub fn grade(rows: &[CsvRound]) -> Vec<(Grades, bool)> {
+pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
     let clock = CsvClock::new(rows);
     let outcomes: Vec<Option<Outcome>> = rows.iter().zip(0..).map(|(row, entry)| row.outcome(entry, &clock)).collect();
     // In each checkpoint the outcomes come before the calls.
@@ -20,6 +27,7 @@ pub fn grade(rows: &[CsvRound]) -> Vec<(Grades, bool)> {
 
     let (mut grades, mut routine) = (vec![Grades::default(); rows.len()], vec![false; rows.len()]);
     let (mut grader, mut senders, mut end) = (Grader::default(), Routine::default(), Millis::MIN);
+    let (mut floods, mut flood) = (Floods::default(), vec![false; rows.len()]);
     let changed = &mut |round: &Watched<()>, _| grades[round.entry as usize] = round.grades;
     for (checkpoint, is_call, position) in order {
         let row = &rows[position];
@@ -27,6 +35,8 @@ pub fn grade(rows: &[CsvRound]) -> Vec<(Grades, bool)> {
             end = clock.steady_time(checkpoint);
             routine[position] = senders.is_routine(&row.transfer.sender, end);
             senders.sighted(&row.transfer.sender, end);
+            flood[position] = floods.is_flood(&row.transfer.sender, end);
+            floods.sighted(&row.transfer.sender, end);
             grader.watch(
                 position as u64,
                 &row.transfer,
@@ -48,11 +58,15 @@ pub fn grade(rows: &[CsvRound]) -> Vec<(Grades, bool)> {
         let stated = exact.map(|exact| exact.grades).filter(|_| Chance::OUTLOOK.into_iter().any(states));
         let mut covered = stated.unwrap_or(moves.unwrap_or_default());
         covered.gap_within = stated.unwrap_or(grades[position]).gap_within;
-        for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() != Event::Move && !states(*chance)) {
+        for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event().is_large() && !states(*chance)) {
             let answer = grades[position].get(chance).filter(|_| sighted + chance.millis(horizon) < end);
             answer.into_iter().for_each(|answer| _ = covered.set(chance, answer));
         }
-        (covered, exact.and_then(|exact| exact.routine).unwrap_or(routine[position]))
+        Graded {
+            grades: covered,
+            routine: exact.and_then(|exact| exact.routine).unwrap_or(routine[position]),
+            flood: exact.and_then(|exact| exact.flood).unwrap_or(flood[position]),
+        }
     };
     rows.iter().enumerate().map(finish).collect()
 }

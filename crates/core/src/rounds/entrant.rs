@@ -26,9 +26,11 @@ pub fn check_name(name: &str) -> Result<(), &'static str> {
     // Unicode's skeleton maps characters that look alike to one of them, in one case at a time.
     let letters = |text: &str| -> String { unicode_security::skeleton(text).filter(|c| c.is_alphanumeric()).collect() };
     let readings = [letters(&shown.to_lowercase()), letters(&letters(&shown).to_lowercase())];
+    // The page shows two of them under these names.
+    let ours = Forecaster::ALL.iter().map(|ours| ours.as_str()).chain(["rimba", "frequency table"]);
     if shown.is_empty() {
         Err("is blank: give a name that shows")
-    } else if Forecaster::ALL.iter().any(|ours| readings.contains(&letters(ours.as_str()))) {
+    } else if ours.into_iter().any(|ours| readings.contains(&letters(ours))) {
         Err("is or looks like that of one of RIMBA's own forecasters")
     } else {
         Ok(())
@@ -55,6 +57,9 @@ mod tests {
             "bIend",
             "ｂｌｅｎｄ",
             "base rate",
+            "RIMBA",
+            "Frequency table",
+            "Wallet rate",
             "rnemory",
             "ВLEND",
             "\u{3164}",

@@ -4,7 +4,7 @@
 //! large transfer is a later call, and any later record shows that the time has passed.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque, hash_map::Entry},
     sync::Arc,
 };
 
@@ -35,8 +35,9 @@ pub struct Watched<T> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grader<T> {
     watched: BTreeMap<u64, Watched<T>>,
-    /// The rounds that the next sighting from a wallet would answer, each with whether the wallet is its recipient.
-    waiting: HashMap<u64, Vec<(u64, bool)>>,
+    /// The rounds that the next sighting from a wallet would answer, oldest first, each with whether the wallet
+    /// is its recipient.
+    waiting: HashMap<u64, VecDeque<(u64, bool)>>,
     /// The end of each window, with its round.
     deadlines: BTreeSet<(Millis, u64, Chance)>,
 }
@@ -72,6 +73,7 @@ impl<T> Grader<T> {
             }
             Record::Outcome(outcome) => self.resolve(outcome, changed),
             Record::Gap(_) => finished.into_iter().for_each(|last_seen| self.gap(last_seen.time, changed)),
+            Record::Thresholds(thresholds) if thresholds.changed => self.void_large(finished, changed),
             _ => {}
         }
     }
@@ -110,7 +112,9 @@ impl<T> Grader<T> {
         }
         let wallets = [Some(sender), transfer.recipients.first().map(Address::fingerprint)];
         for (wallet, is_recipient) in wallets.into_iter().zip([false, true]) {
-            wallet.into_iter().for_each(|wallet| self.waiting.entry(wallet).or_default().push((entry, is_recipient)));
+            wallet
+                .into_iter()
+                .for_each(|wallet| self.waiting.entry(wallet).or_default().push_back((entry, is_recipient)));
         }
         let asked = Chance::ALL.into_iter().filter(|chance| chance.is_asked(horizon));
         self.deadlines.extend(asked.map(|chance| (time.saturating_add(chance.millis(horizon)), entry, chance)));
@@ -142,15 +146,15 @@ impl<T> Grader<T> {
     /// A sighting by `wallet` answers the rounds that it sent or received in earlier checkpoints.
     fn sighted(&mut self, wallet: u64, checkpoint: u64, changed: &mut impl OnChange<T>) {
         let Some(mut waiting) = self.waiting.remove(&wallet) else { return };
-        waiting.retain(|(entry, is_recipient)| {
-            let is_later = self.watched.get(entry).is_some_and(|round| checkpoint > round.checkpoint);
-            let event = if *is_recipient { Event::Forward } else { Event::LargeMove };
+        while let Some((entry, is_recipient)) =
+            waiting.pop_front_if(|(entry, _)| self.watched.get(entry).is_none_or(|round| checkpoint > round.checkpoint))
+        {
+            let event = if is_recipient { Event::Forward } else { Event::LargeMove };
             // Windows that are over were answered before this, and an answer never changes.
-            for chance in Chance::OUTLOOK.into_iter().filter(|chance| is_later && chance.event() == event) {
-                self.answer(*entry, chance, Answer::Yes, changed);
+            for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() == event) {
+                self.answer(entry, chance, Answer::Yes, changed);
             }
-            !is_later
-        });
+        }
         self.waiting.extend((!waiting.is_empty()).then_some((wallet, waiting)));
     }
 
@@ -164,6 +168,14 @@ impl<T> Grader<T> {
         }
     }
 
+    /// The thresholds changed after the checkpoint `last_seen`, so what would have been a sighting may be none.
+    fn void_large(&mut self, last_seen: Option<Tip>, changed: &mut impl OnChange<T>) {
+        last_seen.into_iter().for_each(|tip| self.advance(tip.time, changed));
+        for (_, entry, chance) in self.deadlines.clone().into_iter().filter(|(.., chance)| chance.event().is_large()) {
+            self.answer(entry, chance, Answer::Void, changed);
+        }
+    }
+
     fn answer(&mut self, entry: u64, chance: Chance, answer: Answer, changed: &mut impl OnChange<T>) {
         if let Some(round) = self.watched.get_mut(&entry)
             && round.grades.set(chance, answer)
@@ -174,12 +186,11 @@ impl<T> Grader<T> {
 
     fn forget(&mut self, entry: u64) {
         for wallet in self.watched.remove(&entry).into_iter().flat_map(|round| round.wallets).flatten() {
-            let others = self.waiting.get_mut(&wallet).map(|waiting| {
-                waiting.retain(|(other, _)| *other != entry);
-                waiting.len()
-            });
-            if others == Some(0) {
-                self.waiting.remove(&wallet);
+            if let Entry::Occupied(mut waiting) = self.waiting.entry(wallet) {
+                while waiting.get_mut().pop_front_if(|(entry, _)| !self.watched.contains_key(entry)).is_some() {}
+                if waiting.get().is_empty() {
+                    waiting.remove();
+                }
             }
         }
     }

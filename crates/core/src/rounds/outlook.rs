@@ -29,6 +29,11 @@ impl Event {
         }
     }
 
+    /// Whether it takes a sighting, and so depends on the thresholds.
+    pub fn is_large(self) -> bool {
+        self != Self::Move
+    }
+
     /// Whether it is the largest recipient who must act, and not the sender.
     pub fn is_recipients(self) -> bool {
         match self {
@@ -132,14 +137,15 @@ impl Chance {
     }
 }
 
-/// The probabilities that a call gives each chance of [`Chance::OUTLOOK`], in ten-thousandths: the
-/// blend's, the base rate's and the frequency table's. Zero stands for none, as in a call from
+/// The probabilities that a call gives each chance of [`Chance::OUTLOOK`], in ten-thousandths: one
+/// for each of [`Self::FORECASTERS`]. Zero stands for none, as in a call from
 /// before there were outlooks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outlook(pub [[u16; 3]; Chance::OUTLOOK.len()]);
+pub struct Outlook(pub [[u16; Outlook::FORECASTERS.len()]; Chance::OUTLOOK.len()]);
 
 impl Outlook {
-    pub const FORECASTERS: [Forecaster; 3] = [Forecaster::Blend, Forecaster::BaseRate, Forecaster::Frequency];
+    pub const FORECASTERS: [Forecaster; 4] =
+        [Forecaster::Blend, Forecaster::BaseRate, Forecaster::Frequency, Forecaster::WalletRate];
     pub const CERTAIN: u16 = 10_000;
 
     pub fn get(&self, chance: Chance, forecaster: Forecaster) -> Option<f64> {

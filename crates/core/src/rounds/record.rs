@@ -26,6 +26,7 @@ pub enum Record {
     Jobs(Vec<Job>),
     Forecast(BotForecast),
     Refused(Refusal),
+    Thresholds(Thresholds),
     /// Only records how far the naturalist has read.
     Mark,
 }
@@ -35,8 +36,18 @@ pub struct Opened {
     pub chain_id: ChainId,
     /// Random. It makes this ledger's cursors and note ids its own.
     pub nonce: u64,
+    /// Those of its first checkpoint, or 0 if that did not say.
+    pub thresholds: u64,
     /// The ledger keeps its starter, so that a release which ships another can still verify it.
     pub starter: Option<Arc<Starter>>,
+}
+
+/// The next checkpoint was read with other coins or thresholds, so "a sighting" means something else from here on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thresholds {
+    pub fingerprint: u64,
+    /// False if the earlier ones were not known, as in an upgraded ledger.
+    pub changed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

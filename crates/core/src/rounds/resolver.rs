@@ -25,13 +25,13 @@ pub struct OpenRound {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Resolver {
     open: BTreeMap<u64, OpenRound>,
-    by_sender: HashMap<Address, Vec<u64>>,
+    by_sender: HashMap<Address, BTreeSet<u64>>,
     by_deadline: BTreeSet<(Millis, u64)>,
 }
 
 impl Resolver {
     pub fn open(&mut self, entry: u64, call: Arc<Call>) {
-        self.by_sender.entry(call.sighting.transfer.sender).or_default().push(entry);
+        self.by_sender.entry(call.sighting.transfer.sender).or_default().insert(entry);
         self.by_deadline.insert((call.deadline(), entry));
         self.open.insert(entry, OpenRound { call, bots: Vec::new() });
     }
@@ -41,7 +41,7 @@ impl Resolver {
         self.by_deadline.remove(&(call.deadline(), entry));
         let sender = &call.sighting.transfer.sender;
         let others = self.by_sender.get_mut(sender)?;
-        others.retain(|other| *other != entry);
+        others.remove(&entry);
         if others.is_empty() {
             self.by_sender.remove(sender);
         }
@@ -68,16 +68,18 @@ impl Resolver {
     /// The outcomes that a checkpoint decides: moves first, then expiries. `coins` name the moves' coins.
     pub fn settle(&self, checkpoint: &Checkpoint, coins: &Coins) -> Vec<Outcome> {
         let mut moved: BTreeMap<u64, Outcome> = BTreeMap::new();
-        for transfer in checkpoint.transfers() {
-            for (entry, call) in self.entries_of(&transfer.sender) {
-                let in_window = checkpoint.number > call.sighting.checkpoint && checkpoint.time <= call.deadline();
-                if in_window && call.question.rule.counts(transfer) {
-                    moved.entry(entry).or_insert_with(|| {
-                        let moved_by =
-                            Move { transfer: transfer.clone(), coin: coins.get(&transfer.coin_type).cloned() };
-                        outcome(entry, call, Answer::Yes, checkpoint.tip(), Some(moved_by))
-                    });
-                }
+        let in_window = |(_, call): &(u64, &Arc<Call>)| {
+            checkpoint.number > call.sighting.checkpoint && checkpoint.time <= call.deadline()
+        };
+        // Each sender's rounds that no transfer has decided yet.
+        let mut undecided: HashMap<Address, Vec<(u64, &Arc<Call>)>> = HashMap::default();
+        for transfer in checkpoint.transfers().filter(|transfer| self.by_sender.contains_key(&transfer.sender)) {
+            let rounds = undecided
+                .entry(transfer.sender)
+                .or_insert_with(|| self.entries_of(&transfer.sender).filter(in_window).collect());
+            for (entry, call) in rounds.extract_if(.., |(_, call)| call.question.rule.counts(transfer)) {
+                let moved_by = Move { transfer: transfer.clone(), coin: coins.get(&transfer.coin_type).cloned() };
+                moved.insert(entry, outcome(entry, call, Answer::Yes, checkpoint.tip(), Some(moved_by)));
             }
         }
         let expired = self.by_deadline.range(..(checkpoint.time, 0));

@@ -73,6 +73,8 @@ pub struct Call {
     pub seen_before: bool,
     /// See [`crate::wallets::Routine`].
     pub routine: bool,
+    /// See [`crate::wallets::Floods`].
+    pub flood: bool,
     /// The blend's is always among them.
     pub forecasts: Forecasts,
     pub outlook: Outlook,
@@ -92,6 +94,11 @@ pub struct Call {
 impl Call {
     pub fn deadline(&self) -> Millis {
         self.sighting.time.saturating_add(self.question.horizon.millis())
+    }
+
+    /// Whether the forecasters and the notes learn from its round.
+    pub fn teaches(&self) -> bool {
+        self.origin == Origin::Sighting && !self.flood
     }
 
     /// Its stored value, or else that at its coin's fixed price.

@@ -18,6 +18,9 @@ pub const REFERENCE: Forecaster = Forecaster::Blend;
 /// With fewer rounds or wallets than these, a forecaster is listed with no rank.
 pub const LEAST_ROUNDS: u64 = 30;
 pub const LEAST_WALLETS: u64 = 10;
+/// A smaller gain or loss ties with the reference. Rounds that are decided early are all YES and are left out,
+/// so lowering the reference's forecast a little gains about this much.
+pub const TIE: f64 = 0.001;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
@@ -48,6 +51,7 @@ pub struct Leaderboard {
     pub decided_early: u64,
     /// The rounds that are left out since their window reaches a gap.
     pub near_gap: u64,
+    pub flood: u64,
 }
 
 impl Leaderboard {
@@ -58,6 +62,7 @@ impl Leaderboard {
     ) -> Self {
         let mut rounds: Vec<&ScoredRound> = rounds.into_iter().collect();
         let near_gap = rounds.iter().filter(|round| round.progress(Chance::Main) == Grading::NearGap).count() as u64;
+        let flood = rounds.iter().filter(|round| round.flood).count() as u64;
         rounds.retain(|round| round.happened(Chance::Main).is_some());
         let resolved = rounds.len();
         rounds.retain(|round| !round.decided_early);
@@ -79,14 +84,20 @@ impl Leaderboard {
         for (standing, gain) in standings.iter_mut().zip(&gains) {
             standing.rank = Some(gains.partition_point(|better| better > gain) as u32 + 1);
         }
-        Self { standings, near_gap, rounds: rounds.len() as u64, decided_early: (resolved - rounds.len()) as u64 }
+        Self {
+            standings,
+            near_gap,
+            flood,
+            rounds: rounds.len() as u64,
+            decided_early: (resolved - rounds.len()) as u64,
+        }
     }
 }
 
 impl Standing {
     fn proven_gain(&self) -> Option<f64> {
         let enough = self.rounds >= LEAST_ROUNDS && self.wallets >= LEAST_WALLETS;
-        self.gain.interval.filter(|_| enough).map(|interval| interval.low)
+        self.gain.interval.filter(|_| enough).map(|interval| if interval.low.abs() < TIE { 0.0 } else { interval.low })
     }
 }
 

@@ -10,8 +10,8 @@ mod tests;
 
 pub use calibration::{Bin, Calibration};
 pub use clustered::{Estimate, Interval};
-pub use leaderboard::{LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, Standing};
-pub use scorecard::{Counts, OwnForecaster, Score, Scorecard, Slice, Subset};
+pub use leaderboard::{LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, Standing, TIE};
+pub use scorecard::{Counts, Difference, OwnForecaster, Score, Scorecard, Slice, Subset};
 pub use scored_round::{DECIDED_EARLY, Grading, ScoredRound};
 
 pub fn brier(probability: f64, moved: bool) -> f64 {

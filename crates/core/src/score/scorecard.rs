@@ -7,7 +7,7 @@ use super::{
     clustered::{Clustered, Sum},
     log_loss,
 };
-use crate::{DAY, Millis, forecast::Forecaster, rounds::Chance, score::Grading};
+use crate::{DAY, forecast::Forecaster, rounds::Chance, score::Grading};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subset {
@@ -56,11 +56,21 @@ pub struct Score {
     pub log_loss: Estimate,
     /// One less its Brier score over the base rate's. `None` when the base rate made no error.
     pub skill: Option<Estimate>,
-    /// Its Brier score less each baseline's on the same rounds: below zero is better.
-    pub differences: Vec<(Forecaster, Estimate)>,
+    /// One for each baseline that forecast any of its rounds.
+    pub differences: Vec<Difference>,
     pub calibration: Calibration,
     /// The share of rounds on which it abstained. They are scored like the others.
     pub abstained: f64,
+}
+
+/// A forecaster against a baseline, on the rounds that both forecast.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Difference {
+    pub baseline: Forecaster,
+    /// Its Brier score less the baseline's: below zero is better.
+    pub brier: Estimate,
+    pub rounds: u64,
+    pub wallets: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,9 +80,9 @@ pub struct Counts {
     pub void: u64,
     /// Answered, and left out since their window reaches a gap.
     pub near_gap: u64,
-    /// Scored, though a round of their age or older is pending. A YES comes sooner than a NO, so
-    /// these lean toward YES until the others are answered.
+    /// Answered early, and not scored until their window has passed.
     pub unsettled: u64,
+    pub flood: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -95,27 +105,28 @@ impl Scorecard {
         chance: Chance,
         own: &[OwnForecaster],
     ) -> Self {
-        let (mut counts, mut scored, mut oldest_pending) = (Counts::default(), Vec::new(), Millis::MAX);
+        let (mut counts, mut scored) = (Counts::default(), Vec::new());
         for (number, round) in rounds {
             match round.progress(chance) {
-                Grading::Pending => {
-                    (counts.pending, oldest_pending) = (counts.pending + 1, oldest_pending.min(round.time))
-                }
+                Grading::Pending => counts.pending += 1,
+                Grading::Unsettled => counts.unsettled += 1,
+                Grading::Flood => counts.flood += 1,
                 Grading::Void => counts.void += 1,
                 Grading::NearGap => counts.near_gap += 1,
                 Grading::Scored(_) => scored.push((round.wallet, number, round)),
             }
         }
         counts.scored = scored.len() as u64;
-        counts.unsettled = scored.iter().filter(|(.., round)| round.time >= oldest_pending).count() as u64;
         scored.sort_unstable_by_key(|(wallet, number, _)| (*wallet, *number));
 
         let mut scores = Vec::new();
         for forecaster in Forecaster::ALL.iter().copied() {
             // The plain baselines are compared only with each other, and nobody else with the blend.
             let compared: &[Forecaster] = match forecaster {
-                Forecaster::BaseRate | Forecaster::Frequency => &BASELINES[..2],
-                _ => &BASELINES[..3],
+                Forecaster::BaseRate | Forecaster::Frequency | Forecaster::WalletRate => {
+                    &[Forecaster::BaseRate, Forecaster::Frequency, Forecaster::WalletRate]
+                }
+                _ => &BASELINES[..4],
             };
             scores.extend(score(&scored, chance, forecaster.as_str(), compared, |_, round| {
                 Some((
@@ -174,15 +185,16 @@ fn score(
 }
 
 /// The forecasters that others are compared with.
-const BASELINES: [Forecaster; 4] = [Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory, Forecaster::Blend];
+const BASELINES: [Forecaster; 5] =
+    [Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory, Forecaster::WalletRate, Forecaster::Blend];
 
-/// The columns of [`Sums::losses`]: a one for each round, the forecaster's own two losses, and then
-/// the Brier score of each of [`BASELINES`].
+/// The columns of [`Sums::losses`]: a one for each round, the forecaster's own two losses, and the base
+/// rate's Brier score.
 const ROUNDS: usize = 0;
 const BRIER: usize = 1;
 const LOG_LOSS: usize = 2;
 const BASE_RATE: usize = 3;
-const COLUMNS: usize = BASE_RATE + BASELINES.len();
+const COLUMNS: usize = 4;
 
 /// One forecast and its outcome.
 struct Line {
@@ -190,15 +202,15 @@ struct Line {
     abstains: bool,
     moved: bool,
     losses: [f64; COLUMNS],
-    has_baseline: [bool; BASELINES.len()],
+    /// Its Brier score less that of each of [`BASELINES`] that gave a forecast.
+    differences: [Option<f64>; BASELINES.len()],
 }
 
 impl Line {
     fn new(probability: f64, abstains: bool, baselines: [Option<f64>; BASELINES.len()], moved: bool) -> Self {
-        let mut losses = [1.0; COLUMNS];
-        (losses[BRIER], losses[LOG_LOSS]) = (brier(probability, moved), log_loss(probability, moved));
-        losses[BASE_RATE..].copy_from_slice(&baselines.map(|baseline| baseline.map_or(0.0, |p| brier(p, moved))));
-        Self { probability, abstains, moved, losses, has_baseline: baselines.map(|baseline| baseline.is_some()) }
+        let (own, baselines) = (brier(probability, moved), baselines.map(|baseline| Some(brier(baseline?, moved))));
+        let losses = [1.0, own, log_loss(probability, moved), baselines[0].unwrap_or(0.0)];
+        Self { probability, abstains, moved, losses, differences: baselines.map(|baseline| Some(own - baseline?)) }
     }
 }
 
@@ -209,8 +221,8 @@ struct Sums {
     calibration: Calibration,
     abstentions: u32,
     yes: u32,
-    /// A baseline that missed one of these rounds cannot be compared on them.
-    lacks_baseline: [bool; BASELINES.len()],
+    /// For each baseline: a one for each round that it forecast, and the difference.
+    paired: [Clustered<2>; BASELINES.len()],
 }
 
 impl Sums {
@@ -219,15 +231,21 @@ impl Sums {
         self.calibration.add(line.probability, line.moved);
         self.abstentions += u32::from(line.abstains);
         self.yes += u32::from(line.moved);
-        self.lacks_baseline.iter_mut().zip(line.has_baseline).for_each(|(lacks, has)| *lacks |= !has);
+        for (paired, difference) in self.paired.iter_mut().zip(line.differences) {
+            difference.into_iter().for_each(|difference| paired.add(wallet, &[1.0, difference]));
+        }
     }
 
     fn score(&self, slice: Slice, subset: Subset, name: &str, compared: &[Forecaster]) -> Option<Score> {
         let rounds = Some(self.losses.total(ROUNDS)).filter(|rounds| *rounds > 0.0)?;
-        let difference = |(position, baseline): (usize, Forecaster)| {
-            let is_compared = compared.contains(&baseline) && baseline.as_str() != name;
-            let difference = self.losses.ratio(Sum::Difference(BRIER, BASE_RATE + position), ROUNDS);
-            (is_compared && !self.lacks_baseline[position]).then_some((baseline, difference.within(-1.0, 1.0)))
+        let difference = |(baseline, paired): (Forecaster, &Clustered<2>)| {
+            let rounds = paired.total(ROUNDS) as u64;
+            (compared.contains(&baseline) && baseline.as_str() != name && rounds > 0).then(|| Difference {
+                baseline,
+                brier: paired.ratio(Sum::Of(BRIER), ROUNDS).within(-1.0, 1.0),
+                rounds,
+                wallets: paired.wallets(),
+            })
         };
         Some(Score {
             slice,
@@ -238,9 +256,9 @@ impl Sums {
             yes_rate: f64::from(self.yes) / rounds,
             brier: self.losses.ratio(Sum::Of(BRIER), ROUNDS).within(0.0, 1.0),
             log_loss: self.losses.ratio(Sum::Of(LOG_LOSS), ROUNDS).within(0.0, f64::MAX),
-            skill: (!self.lacks_baseline[0] && self.losses.total(BASE_RATE) > f64::EPSILON)
+            skill: (self.paired[0].total(ROUNDS) == rounds && self.losses.total(BASE_RATE) > f64::EPSILON)
                 .then(|| self.losses.ratio(Sum::Difference(BASE_RATE, BRIER), BASE_RATE).within(f64::MIN, 1.0)),
-            differences: BASELINES.into_iter().enumerate().filter_map(difference).collect(),
+            differences: BASELINES.into_iter().zip(&self.paired).filter_map(difference).collect(),
             calibration: self.calibration.clone(),
             abstained: f64::from(self.abstentions) / rounds,
         })

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Millis, SECOND,
     forecast::{Forecast, Forecaster, Forecasts},
-    offline::CsvRound,
+    offline::{CsvRound, grading::Graded},
     rounds::{Answer, Call, Chance, Grades, Horizon, Labels, Origin, Outcome, Outlook},
 };
 
@@ -61,7 +61,9 @@ pub struct ScoredRound {
     pub tracked: bool,
     pub seen_before: bool,
     pub routine: bool,
-
+    pub flood: bool,
+    /// A bit for each chance whose whole window has passed.
+    pub(super) settled: u16,
     pub late: bool,
     /// Late, or resolved on another stream than it was called on.
     pub excluded: bool,
@@ -76,6 +78,10 @@ pub enum Grading {
     Void,
     /// It was answered, but its window reaches a gap. See [`Grades::reaches_gap`].
     NearGap,
+    /// It was answered early. A NO takes the whole window, so scoring it sooner would lean toward YES.
+    Unsettled,
+    /// It is a flood's, whatever became of it.
+    Flood,
     Scored(bool),
 }
 
@@ -92,6 +98,8 @@ impl ScoredRound {
             tracked: call.origin != Origin::Sighting,
             seen_before: call.seen_before,
             routine: call.routine,
+            flood: call.flood,
+            settled: 0,
             outlook: call.outlook,
             grades: Grades::default(),
             horizon: call.question.horizon,
@@ -102,7 +110,13 @@ impl ScoredRound {
         }
     }
 
-    pub fn of_row(row: &CsvRound, (grades, routine): (Grades, bool), wallet: u32, coin: u32, question: u32) -> Self {
+    pub fn of_row(
+        row: &CsvRound,
+        Graded { grades, routine, flood }: Graded,
+        wallet: u32,
+        coin: u32,
+        question: u32,
+    ) -> Self {
         Self {
             time: row.created_at,
             forecasts: (&row.forecasts).into(),
@@ -114,6 +128,8 @@ impl ScoredRound {
             tracked: false,
             seen_before: row.seen_before,
             routine,
+            flood,
+            settled: 0,
             outlook: row.exact.as_ref().map(|exact| exact.outlook).unwrap_or_default(),
             grades,
             horizon: row.question.horizon,
@@ -136,12 +152,24 @@ impl ScoredRound {
         self.decided_early = outcome.time.saturating_sub(self.time) <= DECIDED_EARLY;
     }
 
+    /// When a chance's window ends.
+    pub fn deadline(&self, chance: Chance) -> Millis {
+        self.time.saturating_add(chance.millis(self.horizon))
+    }
+
+    /// Takes note that a chance's window has passed.
+    pub fn settle(&mut self, chance: Chance) {
+        self.settled |= 1 << chance as u16;
+    }
+
     pub fn progress(&self, chance: Chance) -> Grading {
         let answer = if chance == Chance::Main { self.answer } else { self.grades.get(chance) };
         match answer.map(Answer::moved) {
+            _ if self.flood => Grading::Flood,
             None => Grading::Pending,
             Some(None) => Grading::Void,
             Some(Some(_)) if self.grades.reaches_gap(chance.minutes(self.horizon)) => Grading::NearGap,
+            Some(Some(_)) if self.settled & 1 << chance as u16 == 0 => Grading::Unsettled,
             Some(Some(happened)) => Grading::Scored(happened),
         }
     }

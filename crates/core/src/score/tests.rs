@@ -36,6 +36,8 @@ fn round(wallet: u32, blend: f64, moved: bool) -> ScoredRound {
         answer: Some(if moved { Answer::Yes } else { Answer::No }),
         tracked: false,
         routine: false,
+        flood: false,
+        settled: u16::MAX,
         outlook: Default::default(),
         grades: Default::default(),
         horizon: Default::default(),
@@ -106,7 +108,8 @@ fn log_loss_skill_and_paired_differences_match_the_references() {
     let score = whole(&made_up(), Blend);
     assert_near(figures(score.log_loss), &[0.55791137, 0.49727701, 0.61854573]);
     assert_near(figures(score.skill.unwrap()), &[0.26433482, 0.14229872, 0.38637092]);
-    let [(BaseRate, base), (Frequency, frequency), (Forecaster::Memory, memory)] = score.differences[..] else {
+    let differences: Vec<_> = score.differences.iter().map(|paired| (paired.baseline, paired.brier)).collect();
+    let [(BaseRate, base), (Frequency, frequency), (Forecaster::Memory, memory)] = differences[..] else {
         panic!("{score:?}")
     };
     assert_near(figures(base), &[-0.0667115, -0.10037383, -0.03304917]);
@@ -152,9 +155,11 @@ fn pending_and_void_rounds_are_counted_and_not_scored() {
         ScoredRound { answer: None, ..yes },
         ScoredRound { answer: Some(Answer::Void), ..yes },
         ScoredRound { excluded: true, ..yes },
+        ScoredRound { settled: 0, ..yes },
+        ScoredRound { flood: true, ..yes },
         yes,
     ];
-    assert_eq!(card(&rounds).counts, Counts { scored: 2, pending: 1, void: 1, near_gap: 0, unsettled: 2 });
+    assert_eq!(card(&rounds).counts, Counts { scored: 2, pending: 1, void: 1, near_gap: 0, unsettled: 1, flood: 1 });
     assert_eq!(whole(&rounds, Blend).rounds, 2);
     assert_eq!(card(&rounds[..2]).scores, []);
 }
@@ -177,7 +182,7 @@ fn a_round_without_some_forecaster_is_not_scored_for_it() {
     );
     assert_eq!(rounds(Slice::Whole, Frequency), Some(2));
     let blend = scorecard.get(Slice::Whole, Subset::All, Blend).unwrap();
-    assert_near([blend.brier.value, blend.differences[0].1.value], &[0.04, -0.21]);
+    assert_near([blend.brier.value, blend.differences[0].brier.value], &[0.04, -0.21]);
 }
 
 #[test]
@@ -235,7 +240,7 @@ fn neither_easy_rounds_nor_a_lucky_handful_beat_the_blend_and_real_skill_does() 
         ],
     );
     let rank = |name| place(&leaderboard, name).rank;
-    assert_eq!(["skilled", "blend", "copy", "picker", "lucky"].map(rank), [Some(1), Some(2), Some(2), Some(4), None]);
+    assert_eq!(["skilled", "blend", "copy", "picker", "lucky"].map(rank), [Some(1), Some(2), Some(2), Some(2), None]);
     assert_near([place(&leaderboard, "picker").skill.unwrap().value], &[1.0]);
     assert_eq!(leaderboard.standings.last().unwrap().name, "lucky");
 }

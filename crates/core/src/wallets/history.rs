@@ -6,7 +6,11 @@ use super::{
     habit::Habit,
     table::{BoundedTable, filling, key},
 };
-use crate::{chain::Address, rounds::Call, wallets::Routine};
+use crate::{
+    chain::Address,
+    rounds::Call,
+    wallets::{Floods, Routine},
+};
 
 /// Exact for at least the 917,504 senders and the 1,835,008 sender-recipient pairs sighted last.
 /// It also holds the habits of at least the last 57,344 addresses. Whatever is older may be
@@ -17,16 +21,21 @@ pub struct WalletHistory {
     pairs: BoundedTable<(), { filling(21) }>,
     habits: BoundedTable<Habit, { filling(16) }>,
     pub routine: Routine,
+    pub floods: Floods,
 }
 
 impl WalletHistory {
     /// Takes in a sighting's call.
     pub fn called(&mut self, call: &Call) {
         let sighting = &call.sighting;
+        self.routine.sighted(&sighting.transfer.sender, sighting.time);
+        self.floods.sighted(&sighting.transfer.sender, sighting.time);
+        if call.flood {
+            return;
+        }
         let sender = sighting.transfer.sender.fingerprint();
         let sightings = self.sightings.write(sender);
         *sightings = sightings.saturating_add(1);
-        self.routine.sighted(&sighting.transfer.sender, sighting.time);
         self.habits.write(sender).send(sighting, call.species);
         if let Some(recipient) = sighting.transfer.recipients.first().map(Address::fingerprint) {
             self.pairs.write(key([sender, recipient, 0, 0]));
@@ -55,7 +64,7 @@ mod tests {
 
     #[test]
     fn full_tables_stay_within_the_stated_memory() {
-        let WalletHistory { mut sightings, mut pairs, mut habits, mut routine } = WalletHistory::default();
+        let WalletHistory { mut sightings, mut pairs, mut habits, mut routine, .. } = WalletHistory::default();
         let bytes = sightings.fill().bytes() + pairs.fill().bytes() + habits.fill().bytes() + routine.0.fill().bytes();
         assert!((90_000_000..=100_000_000).contains(&bytes), "{bytes}");
     }

@@ -3,6 +3,7 @@
 //! Nothing here depends on a question or an outcome, so one history serves every learner.
 
 mod directory;
+mod flood;
 pub(crate) mod habit;
 mod history;
 pub mod recent;
@@ -10,6 +11,7 @@ mod routine;
 pub(crate) mod table;
 
 pub use directory::{Directory, Owner};
+pub use flood::Floods;
 pub use history::WalletHistory;
 pub use recent::{RecentTransfers, RecentView};
 pub use routine::Routine;

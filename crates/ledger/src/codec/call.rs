@@ -57,17 +57,12 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         late: call.late,
         from_history: call.from_history,
         routine: call.routine,
+        flood: call.flood,
         usd_value: call.usd_value,
         priced_at: call.priced_at,
         reading: call.reading as u32,
-        outlook: call
-            .outlook
-            .0
-            .as_flattened()
-            .iter()
-            .filter(|_| !call.outlook.is_empty())
-            .map(|parts| u32::from(*parts))
-            .collect(),
+        outlook: call.outlook.0.iter().flat_map(|[first_three @ .., _]| first_three.map(u32::from)).collect(),
+        outlook_wallet_rate: call.outlook.0.iter().map(|[.., wallet_rate]| u32::from(*wallet_rate)).collect(),
         chance_rates: blend.chance_rates.to_vec(),
         starter: blend.starter,
         history_complete: call.history_complete,
@@ -115,8 +110,12 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
     };
     let forecasts = fields.chain(others).map(forecast).collect::<Decoded<Forecasts>>()?;
     let mut outlook = Outlook::default();
-    for (parts, stored) in outlook.0.as_flattened_mut().iter_mut().zip(stored.outlook) {
-        *parts = need(stored.try_into().ok().filter(|parts| *parts <= Outlook::CERTAIN), "outlook")?;
+    let parts = |stored: Option<&u32>| {
+        need(u16::try_from(*stored.unwrap_or(&0)).ok().filter(|parts| *parts <= Outlook::CERTAIN), "outlook")
+    };
+    for (position, (chance, three)) in outlook.0.iter_mut().zip(stored.outlook.chunks(3)).enumerate() {
+        let [blend, base_rate, frequency] = [0, 1, 2].map(|column| parts(three.get(column)));
+        *chance = [blend?, base_rate?, frequency?, parts(stored.outlook_wallet_rate.get(position))?];
     }
     Ok(Call {
         round_id: RoundId::new(if stored.round_id.is_empty() { &transfer.digest } else { &stored.round_id }),
@@ -151,6 +150,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         late: stored.late,
         from_history: stored.from_history,
         routine: stored.routine,
+        flood: stored.flood,
         usd_value: stored.usd_value,
         priced_at: stored.priced_at,
         outlook,

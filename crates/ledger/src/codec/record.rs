@@ -8,7 +8,7 @@ use rimba_core::{
     forecast::Probability,
     rounds::{
         Answer, Batch, BotForecast, ChainId, Entrant, Job, JobState, Opened, Outcome, Recalled, RecalledNote, Record,
-        Refusal, RoundId, Written,
+        Refusal, RoundId, Thresholds, Written,
     },
 };
 
@@ -33,6 +33,7 @@ pub(super) fn encode(record: &Record) -> Stored {
         Record::Opened(opened) => Stored::Opened(pb::LedgerOpened {
             chain_id: opened.chain_id.0.clone(),
             nonce: opened.nonce,
+            thresholds: opened.thresholds,
             starter: opened.starter.as_deref().map(starter::encode),
         }),
         Record::Call(call) => Stored::Call(call::encode(call)),
@@ -83,6 +84,9 @@ pub(super) fn encode(record: &Record) -> Stored {
         Record::Refused(refusal) => {
             Stored::Refused(REFUSALS.iter().find(|(known, _)| known == refusal).map_or(0, |(_, cause)| (*cause).into()))
         }
+        &Record::Thresholds(Thresholds { fingerprint, changed }) => {
+            Stored::Thresholds(pb::StoredThresholds { fingerprint, changed })
+        }
         Record::Mark => Stored::Mark(pb::Mark {}),
     }
 }
@@ -92,6 +96,7 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
         Stored::Opened(opened) => Record::Opened(Opened {
             chain_id: ChainId(opened.chain_id),
             nonce: opened.nonce,
+            thresholds: opened.thresholds,
             starter: opened.starter.map(starter::decode).transpose()?.map(Arc::new),
         }),
         Stored::Call(stored) => Record::Call(Arc::new(call::decode(stored)?)),
@@ -137,6 +142,9 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
         }),
         Stored::Refused(cause) => {
             Record::Refused(need(REFUSALS.iter().find(|(_, known)| i32::from(*known) == cause), "refusal")?.0)
+        }
+        Stored::Thresholds(pb::StoredThresholds { fingerprint, changed }) => {
+            Record::Thresholds(Thresholds { fingerprint, changed })
         }
         Stored::Mark(_) => Record::Mark,
     })

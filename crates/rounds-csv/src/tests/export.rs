@@ -29,7 +29,7 @@ fn round(id: &str, answer: Option<Answer>, change: impl FnOnce(&mut Call)) -> Ro
 }
 
 fn written(rounds: &[Round]) -> Vec<u8> {
-    let mut writer = Writer::new(Vec::new()).unwrap();
+    let mut writer = Writer::new(Vec::new(), false).unwrap();
     rounds.iter().for_each(|round| writer.write(round, &Default::default()).unwrap());
     writer.finish().unwrap()
 }
@@ -52,6 +52,9 @@ fn row(Round { call, outcome, grades }: &Round, excluded: bool) -> CsvRound {
             grades: *grades,
             graded: rimba_core::rounds::Chance::ALL.map(|chance| chance.position().is_some()),
             routine: Some(call.routine),
+            flood: call.forecasts.get(Forecaster::WalletRate).map(|_| call.flood),
+            usd_value: call.usd_value,
+            threshold: Some(call.sighting.coin.threshold),
         }),
         excluded,
         resolution: outcome.as_ref().map(|outcome| (outcome.answer, outcome.checkpoint)),
@@ -83,6 +86,16 @@ fn what_is_written_reads_back_the_same() {
 }
 
 #[test]
+fn dollars_read_alike_in_every_spelling() {
+    for text in
+        ["1234567.5", "1234567,5", "1,234,567.50", "1.234.567,50", "1 234 567,5", "1.2345675E+06", "1,2345675E+06"]
+    {
+        assert_eq!(crate::cell::rough(text), Ok(1_234_567.5), "{text}");
+    }
+    assert!(["-1", "NaN", "inf", "a lot"].iter().all(|text| crate::cell::rough(text).is_err()));
+}
+
+#[test]
 fn a_tracked_round_is_written_but_is_no_sighting_to_read() {
     let bytes = written(&[round("mine", None, |call| call.origin = Origin::Tracked)]);
     assert!(std::str::from_utf8(&bytes).unwrap().contains(",tracked,"));
@@ -104,7 +117,7 @@ fn no_text_can_start_a_formula_under_any_separator() {
 #[test]
 fn a_file_written_in_pieces_is_the_same_file() {
     let rounds = [round("one", None, |_| {}), round("two", None, |_| {})];
-    let mut writer = Writer::resume(written(&rounds[..1]));
+    let mut writer = Writer::resume(written(&rounds[..1]), false);
     writer.write(&rounds[1], &Default::default()).unwrap();
     assert_eq!(writer.finish().unwrap(), written(&rounds));
 }

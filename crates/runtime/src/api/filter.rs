@@ -1,10 +1,10 @@
-//! Which rounds a caller wants. Subscriptions, lists and the CSV all ask here.
+//! Which rounds a caller wants. Subscriptions, lists, the CSV and the scorecard all ask here.
 
 use std::ops::RangeInclusive;
 
 use crate::api::field;
 use foldhash::HashSet;
-use rimba_api::v1::{ListRoundsRequest, SubscribeCallsRequest};
+use rimba_api::v1::{GetScorecardRequest, ListRoundsRequest, SubscribeCallsRequest};
 use rimba_core::{
     chain::{Address, Coin, CoinType, Coins, amount},
     forecast::Probability,
@@ -45,6 +45,7 @@ pub struct Facts<'a, R> {
 }
 
 /// An empty list, and an empty owner, let every round pass.
+#[derive(Clone, Debug, PartialEq)]
 pub struct RoundFilter {
     pub senders: HashSet<u64>,
     pub recipients: HashSet<u64>,
@@ -52,6 +53,8 @@ pub struct RoundFilter {
     /// Each with its least amount.
     coins: Vec<(CoinType, u128)>,
     least_usd: Option<f64>,
+    /// Whether a transfer with no price passes `least_usd`.
+    unpriced: bool,
     payer: Owner,
     payee: Owner,
     probability: RangeInclusive<f64>,
@@ -79,6 +82,7 @@ impl RoundFilter {
             excluded: wallets("exclude_senders", &request.exclude_senders)?,
             coins: least_amounts(request, coins)?,
             least_usd: request.min_usd,
+            unpriced: true,
             payer: Owner::new(&request.payer_name, &request.payer_kind),
             payee: Owner::new(&request.payee_name, &request.payee_kind),
             probability: low.get()..=high.get(),
@@ -96,6 +100,12 @@ impl RoundFilter {
         filter.senders.extend(wallet("sender", &request.sender)?);
         filter.recipients.extend(wallet("recipient", &request.recipient)?);
         Ok(filter)
+    }
+
+    /// A score of large transfers must not hold small ones, so here an unpriced round fails `min_usd`.
+    pub fn of_scorecard(request: &GetScorecardRequest, coins: &Coins) -> Result<Self, Status> {
+        let filter = Self::of_subscription(&same_filters!(request.clone() => SubscribeCallsRequest), coins)?;
+        Ok(Self { unpriced: false, ..filter })
     }
 
     pub fn passes(
@@ -118,7 +128,7 @@ impl RoundFilter {
             && (self.routine || !round.routine)
             && (self.seen_before || !round.seen_before)
             && self.probability.contains(&round.probability)
-            && dollars.is_none_or(|dollars| Some(dollars) >= self.least_usd)
+            && (dollars >= self.least_usd || (dollars.is_none() && self.unpriced))
             && (self.coins.is_empty() || self.coins.iter().any(is_enough))
             && (self.senders.is_empty() || self.senders.contains(&round.sender))
             && !self.excluded.contains(&round.sender)

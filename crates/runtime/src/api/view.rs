@@ -68,6 +68,7 @@ pub fn call(call: &Call, names: &Directory) -> pb::Call {
         late: call.late,
         from_history: call.from_history,
         routine: call.routine,
+        flood: call.flood,
         outlook: chances(call)
             .map(|(chance, probability)| pb::Chance {
                 event: event(chance.event()).into(),

@@ -15,6 +15,8 @@ use crate::{Config, clock};
 #[derive(Clone)]
 pub struct ChainWatch {
     newest: Arc<RwLock<Option<Newest>>>,
+    /// By the wall clock, since when a call has been due and not made.
+    behind_since: Arc<RwLock<Option<Millis>>>,
     stale_after: Millis,
 }
 
@@ -28,7 +30,11 @@ struct Newest {
 
 impl ChainWatch {
     pub fn new(config: &Config) -> Self {
-        Self { newest: Arc::default(), stale_after: clock::millis(config.chain.stale_after) }
+        Self {
+            newest: Arc::default(),
+            behind_since: Arc::default(),
+            stale_after: clock::millis(config.chain.stale_after),
+        }
     }
 
     /// An older checkpoint changes nothing. `history` is the stretch of the past that it is part of.
@@ -36,9 +42,14 @@ impl ChainWatch {
         let mut newest = self.newest.write();
         if newest.is_none_or(|known| known.tip.checkpoint < tip.checkpoint) {
             // The ledger tells of checkpoints too, but not of the history that they are part of.
-            let history = history.or(newest.and_then(|known| known.history)); // A stand-in's clock is not the wall's, so there only silence makes an answer stale.
+            let history = history.or(newest.and_then(|known| known.history));
+            // A stand-in's clock is not the wall's, so there only silence makes an answer stale.
             *newest = Some(Newest { tip, since: if tip.source.is_real() { tip.time } else { clock::now() }, history });
         }
+    }
+
+    pub fn set_behind_since(&self, since: Option<Millis>) {
+        *self.behind_since.write() = since;
     }
 
     pub fn tip(&self) -> Option<Tip> {
@@ -57,7 +68,7 @@ impl ChainWatch {
                 }),
                 checkpoint: tip.checkpoint,
                 checkpoint_time: Some(view::timestamp(tip.time)),
-                stale: clock::now() - since > self.stale_after,
+                stale: clock::now() - self.behind_since.read().unwrap_or(since).min(since) > self.stale_after,
                 stream: tip.source.as_str().into(),
             },
         }

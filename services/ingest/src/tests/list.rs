@@ -35,10 +35,10 @@ async fn no_short_page_early_end_or_lagging_index_leaves_a_hole() {
         (ListFaults { scan_limit: Some(7), ..none() }, 160),
         (ListFaults { cut_after: Some((31, Cut::Clean)), ..none() }, 50),
         (ListFaults { cut_after: Some((31, Cut::Error)), ..none() }, 50),
-        (ListFaults { index_lag: 40, ..none() }, 60),
-        (ListFaults { skipped: Some(95..=130), ..none() }, 55),
-        (ListFaults { skipped: Some(980..=1_000), ..none() }, 40),
-        (ListFaults { index_floor: 150, ..none() }, 180),
+        (ListFaults { index_lag: 40, ..none() }, 70),
+        (ListFaults { skipped: Some(95..=130), ..none() }, 65),
+        (ListFaults { skipped: Some(980..=1_000), ..none() }, 50),
+        (ListFaults { index_floor: 150, ..none() }, 190),
     ] {
         let node = lister(1_000).await;
         let ingest = Running::begun(&[&node], &[SHORT]).await;

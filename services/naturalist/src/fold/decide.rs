@@ -87,11 +87,10 @@ impl Fold<'_> {
         }
         let Some(pending) = self.pending.pop_front() else { return Action::Wait(Next::News) };
         let action = match &pending.entry.input {
-            Input::Checkpoint(Checkpoint { chain_id, .. }) | Input::Gap(Gap { chain_id, .. })
-                if state.naturalist.opened().is_none() =>
-            {
-                self.open(chain_id)
+            Input::Checkpoint(first) if state.naturalist.opened().is_none() => {
+                self.open(&first.chain_id, first.thresholds)
             }
+            Input::Gap(gap) if state.naturalist.opened().is_none() => self.open(&gap.chain_id, 0),
             Input::Checkpoint(checkpoint) => self.checkpoint(&pending, checkpoint, &state),
             Input::Gap(gap) => self.gap(&pending, gap, &state),
             Input::Request(request) => self.request(&pending, request, &state),
@@ -100,10 +99,11 @@ impl Fold<'_> {
         action
     }
 
-    fn open(&self, chain_id: &ChainId) -> Action {
+    fn open(&self, chain_id: &ChainId, thresholds: u64) -> Action {
         self.write(vec![Record::Opened(Opened {
             chain_id: chain_id.clone(),
             nonce: rand::random(),
+            thresholds,
             starter: self.replica.starter.clone(),
         })])
     }

@@ -15,8 +15,9 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use futures::{StreamExt, future::OptionFuture};
-use rimba_core::{Millis, forecast::Model};
+use rimba_core::{Millis, chain::Input, forecast::Model, naturalist::Happenings};
 use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots};
+use rimba_runtime::clock;
 use rimba_streams::{Error, Position, Stream};
 use tokio::{
     sync::{oneshot, watch},
@@ -101,6 +102,7 @@ impl Fold<'_> {
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let leads = *leading.borrow_and_update();
+            self.report_backlog();
             self.repair(leads).await?;
             self.fit();
             ledger.take_if(|_| self.is_sole_writer(leads));
@@ -108,6 +110,7 @@ impl Fold<'_> {
             if !self.is_sole_writer(leads) && ledger.is_none() {
                 ledger = Some(Box::pin(follow::batches(&store, Stream::Rounds, Some(self.ledger))));
             }
+            self.report_backlog();
             self.report();
             let wake = if let Next::NewsOr(time) = next { Some(sleep_until(time)) } else { None };
             tokio::select! {
@@ -138,6 +141,18 @@ impl Fold<'_> {
         }
         self.ledger_end = head.index;
         Ok(())
+    }
+
+    /// Says how long the oldest sighting with no call has waited, whoever leads.
+    fn report_backlog(&self) {
+        let state = self.replica.state.read();
+        let is_uncalled = |pending: &&Pending| {
+            let Input::Checkpoint(checkpoint) = &pending.entry.input else { return false };
+            checkpoint.uncalled(|round_id| state.naturalist.place(round_id).is_some()).is_some()
+        };
+        let waited = self.pending.iter().find(is_uncalled).map(|pending| pending.arrived.elapsed());
+        self.replica.chain.set_behind_since(waited.map(|waited| clock::now() - clock::millis(waited)));
+        self.replica.metrics.call_lag.set(waited.unwrap_or_default().as_secs().cast_signed());
     }
 
     /// A replica that is ready stays so until it must rebuild: a lag makes answers stale instead.

@@ -132,6 +132,8 @@ declare namespace Api {
   interface Difference {
     baseline: string;
     brierDifference: number;
+    rounds: number;
+    wallets: number;
     interval?: Interval;
   }
   interface Bin {

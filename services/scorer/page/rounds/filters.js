@@ -88,7 +88,7 @@ export const FILTERS = [
     attributes: NUMBER,
     filter: (least) => ({
       request: { minUsd: least },
-      passes: ({ call }) => (call.transfer.usdValue ?? -1) >= Number(least),
+      passes: ({ call }) => (call.transfer.usdValue ?? Infinity) >= Number(least),
     }),
   },
   { key: "from", label: "From", attributes: PARTY, filter: (text) => byParty("payer", text) },

@@ -9,7 +9,7 @@ import { covered } from "./periods.js";
 /** @typedef {import("./periods.js").Period} Period */
 
 const HEIGHT = 260;
-const COLOURS = { blend: "#ffd27d", memory: "#6fe3d0", frequency: "#ff9db0", base_rate: "#9db4e8" };
+const COLOURS = { blend: "#ffd27d", memory: "#6fe3d0", wallet_rate: "#c9a7ff", frequency: "#ff9db0", base_rate: "#9db4e8" };
 const AXIS = { stroke: "#a9cbd6", grid: { stroke: "#ffffff14", width: 1 }, ticks: { show: false } };
 
 /** @param {string} title @param {Omit<uPlot.Options, "width" | "height">} options */

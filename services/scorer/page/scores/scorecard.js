@@ -79,7 +79,7 @@ export function scorecardView({ query }) {
       counts.scored > 0 ? "the headline's rounds" : `${kind.toLowerCase()}, as the headline has no rounds yet`;
     setText(
       basis,
-      `This rests on ${source}. Error is the Brier score. The frequency table expects each sender to do as it did before.`,
+      `This rests on ${source}. Error is the Brier score. The wallet rate expects each sender to do as it did before.`,
     );
   }
 

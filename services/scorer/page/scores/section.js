@@ -6,9 +6,9 @@ import { count, percent, sentence } from "../format.js";
 import { brierChart, calibrationChart } from "./charts.js";
 import { estimate } from "./estimate.js";
 import { MOST_DAYS, byDay, covered } from "./periods.js";
-import { gainOnFrequency } from "./verdict.js";
+import { againstWalletRate, gainOf } from "./verdict.js";
 
-const HEADS = ["Forecaster", "Brier", "Gain on frequency", "Skill", "Log loss", "Rounds", "Wallets", "Abstained"];
+const HEADS = ["Forecaster", "Brier", "Gain on wallet rate", "Skill", "Log loss", "Rounds", "Wallets", "Abstained"];
 
 /** The whole period's rows for the senders and coin that the URL asks for. @param {Api.Scores} scores @param {URLSearchParams} query */
 export function chosenRows({ rows, coinRows }, query) {
@@ -21,7 +21,7 @@ function scoreRow(score) {
   return row(HEADS, [
     h("span", { class: "name", "data-forecaster": score.forecaster }, forecasterName(score.forecaster)),
     estimate({ value: score.brier, interval: score.brierInterval }),
-    estimate(gainOnFrequency(score)),
+    estimate(gainOf(againstWalletRate(score))),
     estimate({ value: score.skill, interval: score.skillInterval }),
     estimate({ value: score.logLoss, interval: score.logLossInterval }),
     count(score.rounds),

@@ -15,7 +15,10 @@ use super::{
     Scorer,
     sum::{Sum, to_the_cent},
 };
-use crate::{filter::Filter, state::Tables};
+use crate::{
+    filter::Filter,
+    state::{Fold, Tables},
+};
 
 const NOTE: &str = "These flows count only sightings, which are the transfers at or above a coin's threshold, and only named \
                     addresses. An exchange has many addresses with no name. Dollars are estimates.";
@@ -27,21 +30,22 @@ impl Scorer {
     pub async fn flows(&self, request: pb::GetFlowsRequest) -> Result<pb::GetFlowsResponse, Status> {
         let coins = self.replica.feed.coins().await?;
         let filter = Filter::new(&coins, &request.coin_type, request.start_time, request.end_time)?;
-        let (tables, names) = (self.replica.read(|fold| fold.tables.clone()).await?, self.replica.names.now());
+        let names = self.replica.names.now();
         // A round can arrive just before the news of its checkpoint.
-        let now = tables.rounds.iter().next_back().map_or(0, |newest| newest.round.time).max(self.now()?);
+        let newest = |fold: &Fold| fold.tables.rounds.iter().next_back().map_or(0, |newest| newest.round.time);
+        let now = self.replica.read(newest).await?.max(self.now()?);
         let end = filter.end.unwrap_or((now + 1).max(filter.start.unwrap_or(0)));
         let start = filter.start.unwrap_or(end - DAY);
 
         let wanted = Owner::new(&request.name, &request.kind);
-        let rows = self.aside(move || {
+        let rows = self.aside(move |tables| {
             let shown = |((.., coin), (owner, inflow, outflow)): ((&str, &str, u32), (&Owner, Sum, Sum))| {
                 let coin = tables.coins.get(coin as usize)?;
                 let is_wanted =
                     owner.fits(&wanted) && filter.coin_type.as_ref().is_none_or(|one| *one == coin.coin_type);
                 is_wanted.then(|| row(owner, coin, inflow, outflow))
             };
-            sum(&tables, &names, start..end).into_iter().filter_map(shown).collect::<Vec<_>>()
+            sum(tables, &names, start..end).into_iter().filter_map(shown).collect::<Vec<_>>()
         });
         let mut rows = rows.await?;
         let moved =

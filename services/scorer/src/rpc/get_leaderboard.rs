@@ -4,7 +4,8 @@ use rimba_api::v1 as pb;
 use rimba_core::{
     SECOND,
     score::{
-        DECIDED_EARLY, Estimate, Interval, LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE, ScoredRound, Standing,
+        DECIDED_EARLY, Difference, Estimate, Interval, LEAST_ROUNDS, LEAST_WALLETS, Leaderboard, REFERENCE,
+        ScoredRound, Standing, TIE,
     },
 };
 use rimba_runtime::api::view;
@@ -27,7 +28,11 @@ impl Scorer {
             pb::GetScorecardRequest { stream, memory, coin_type, start_time, end_time, question, ..Default::default() };
         let (ranked, _) = self
             .leaderboards
-            .get(&self.replica, Filter::of_scorecard(&request, &self.replica.feed.coins().await?)?, rank)
+            .get(
+                &self.replica,
+                Filter::of_scorecard(&request, &self.replica.feed.coins().await?, self.replica.names.now())?,
+                rank,
+            )
             .await?;
         Ok(pb::GetLeaderboardResponse { chain: Some(self.chain()), ..(*ranked).clone() })
     }
@@ -56,13 +61,14 @@ fn rank(tables: &Tables, filter: &Filter) -> pb::GetLeaderboardResponse {
         standings: leaderboard.standings.into_iter().take(LISTED).map(standing).collect(),
         method: format!(
             "Each forecaster is compared with {reference} on the rounds that both forecast, and ranked by the low end \
-             of the 95% interval of its gain in Brier score, so that neither easy rounds nor luck pay. A rank takes \
+             of the 95% interval of its gain in Brier score, so that neither easy rounds nor luck pay. Under {TIE} either way is a tie. A rank takes \
              {LEAST_ROUNDS} rounds from {LEAST_WALLETS} wallets. Rounds decided in their first {early} s are left out \
-             for everyone, as are those whose window reaches a gap. This is development data.{}",
+             for everyone, as are floods, and those whose window reaches a gap or has not passed. This is development data.{}",
             streams.caveat()
         ),
         early_rounds: leaderboard.decided_early as u32,
         chain: None,
+        flood_rounds: leaderboard.flood as u32,
         near_gap_rounds: leaderboard.near_gap as u32,
         reference: reference.into(),
         rounds: leaderboard.rounds as u32,
@@ -83,7 +89,12 @@ fn standing(standing: Standing) -> pb::Standing {
         brier: standing.brier.value,
         skill: standing.skill.map_or(0.0, |skill| skill.value),
         skill_interval: standing.skill.and_then(report::interval),
-        differences: vec![report::difference(REFERENCE.as_str(), difference)],
+        differences: vec![report::difference(&Difference {
+            baseline: REFERENCE,
+            brier: difference,
+            rounds: standing.rounds,
+            wallets: standing.wallets,
+        })],
         brier_interval: report::interval(standing.brier),
         reference_brier: standing.reference_brier,
         wallets: standing.wallets as u32,

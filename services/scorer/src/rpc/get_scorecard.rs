@@ -13,9 +13,20 @@ const DEFAULT_DAYS: u32 = 366;
 
 impl Scorer {
     pub async fn scorecard(&self, request: pb::GetScorecardRequest) -> Result<pb::GetScorecardResponse, Status> {
-        let (filter, pair) = (Filter::of_scorecard(&request, &self.replica.feed.coins().await?)?, self.headline);
+        let (filter, pair) = (
+            Filter::of_scorecard(&request, &self.replica.feed.coins().await?, self.replica.names.now())?,
+            self.headline,
+        );
         let scored = self.scorecards.get(&self.replica, filter, move |tables, filter| {
-            report::scorecard(tables.rounds.iter().map(|slot| &slot.round), &tables.legend, filter, pair, &[])
+            let is_listed =
+                |slot| filter.listed.as_ref().is_none_or(|(listed, names)| tables.passes(slot, listed, names));
+            report::scorecard(
+                tables.rounds.iter().map(|slot| (&slot.round, is_listed(slot))),
+                &tables.legend,
+                filter,
+                pair,
+                &[],
+            )
         });
         let (scorecard, head) = scored.await?;
         let mut scorecard = pb::GetScorecardResponse {

@@ -33,10 +33,10 @@ struct Profile {
 impl Scorer {
     pub async fn wallet(&self, request: pb::GetWalletRequest) -> Result<pb::GetWalletResponse, Status> {
         let address: Address = field::check("address", field::required("address", &request.address)?.parse())?;
-        let known = self.replica.read(|fold| Some((fold.wallet(address.fingerprint())?, fold.tables.clone()))).await?;
+        let known = self.replica.read(|fold| fold.wallet(address.fingerprint())).await?;
         let (names, now) = (self.replica.names.now(), self.now()?);
         let Profile { mut response, open, shared } = match known {
-            Some((wallet, tables)) => self.aside(move || profile(&tables, wallet, now)).await?,
+            Some(wallet) => self.aside(move |tables| profile(tables, wallet, now)).await?,
             None => Profile::default(),
         };
         let (wallets, slots): (Vec<u64>, Vec<Slot>) = shared.into_iter().unzip();

@@ -4,12 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use rimba_api::v1 as pb;
-use rimba_core::{forecast::Forecaster, wallets::Directory};
+use rimba_core::wallets::Directory;
 use rimba_runtime::api::{field, view};
-use rimba_runtime::{
-    api::filter::{Facts, RoundFilter},
-    server::backlog,
-};
+use rimba_runtime::{api::filter::RoundFilter, server::backlog};
 use tonic::Status;
 
 use super::{
@@ -23,7 +20,7 @@ use crate::{
 };
 
 /// Rounds looked at before the fold and other requests get their turn.
-pub const SCAN: u32 = 8_192;
+const SCAN: u32 = 8_192;
 
 pub struct Listing {
     period: Filter,
@@ -54,26 +51,9 @@ impl Listing {
     }
 
     pub fn passes(&self, tables: &Tables, slot: &Slot) -> bool {
-        let (round, wallets) = (&slot.round, &tables.wallets);
-        let facts = |coin_type| Facts {
-            sender: wallets.fingerprint(round.wallet),
-            recipients: wallets
-                .payees(slot)
-                .map(|payee| (wallets.fingerprint(payee.wallet), (payee.amount > 0).then_some(payee.amount.into()))),
-            coin_type,
-            amount: slot.amount.into(),
-            usd_value: slot.usd_value(),
-            probability: round.forecasts.probability(Forecaster::Blend).unwrap_or_default(),
-            routine: round.routine,
-            seen_before: round.seen_before,
-            tracked: round.tracked,
-        };
-        self.period.test(&tables.legend)(round)
-            && self.state.is_none_or(|state| view::state(round.answer) == state)
-            && tables
-                .coins
-                .get(round.coin as usize)
-                .is_some_and(|coin| self.filter.passes(facts(&coin.coin_type), &self.names))
+        self.period.test(&tables.legend)(&slot.round)
+            && self.state.is_none_or(|state| view::state(slot.round.answer) == state)
+            && tables.passes(slot, &self.filter, &self.names)
     }
 
     fn index(&self) -> Index {

@@ -25,7 +25,7 @@ use rimba_runtime::{
 use tonic::Status;
 
 pub use self::get_status::EXPLORER_URL;
-use crate::{cache::Cache, replica::Replica};
+use crate::{cache::Cache, replica::Replica, state::Tables};
 
 pub struct Scorer {
     replica: Arc<Replica>,
@@ -90,10 +90,12 @@ impl Scorer {
         Ok(field::time("checkpoint_time", self.chain().checkpoint_time)?.unwrap_or(0))
     }
 
-    /// Runs a sum that may be long off the async threads.
-    async fn aside<T: Send + 'static>(&self, sum: impl FnOnce() -> T + Send + 'static) -> Result<T, Status> {
+    /// Runs a sum that may be long off the async threads, on a copy of the tables. The copy is made only when
+    /// its turn comes, since the tables' newest part is large on a busy ledger.
+    async fn aside<T: Send + 'static>(&self, sum: impl FnOnce(&Tables) -> T + Send + 'static) -> Result<T, Status> {
         let turn = self.summing.clone().acquire_owned().await;
-        let summed = tokio::task::spawn_blocking(move || (sum(), turn).0).await;
+        let tables = self.replica.read(|fold| fold.tables.clone()).await?;
+        let summed = tokio::task::spawn_blocking(move || (sum(&tables), turn).0).await;
         summed.map_err(|panic| Status::internal(panic.to_string()))
     }
 }

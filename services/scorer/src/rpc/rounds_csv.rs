@@ -12,33 +12,41 @@ use rimba_api::v1 as pb;
 use rimba_rounds_csv::Writer;
 use tonic::Status;
 
-use super::{
-    Scorer,
-    list_rounds::{Listing, SCAN},
-};
+use super::{Scorer, list_rounds::Listing};
 use crate::{
     replica::pieces,
-    state::{Slot, Tables},
+    state::{Fold, Slot},
 };
+
+/// Rounds looked at for one piece. A download that has stalled holds their matches.
+const SCAN: u32 = 256;
 
 impl Scorer {
     pub async fn rounds_csv(self: Arc<Self>, request: pb::ListRoundsRequest) -> Result<Response, Status> {
         let listing = Listing::new(&request, &self.replica).await?;
-        let tables = self.replica.read(|fold| fold.tables.clone()).await?;
+        let end = self.replica.read(|fold| fold.tables.rounds.len()).await?;
         let headers =
             [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, "attachment; filename=\"rounds.csv\"")];
-        Ok((headers, Body::from_stream(self.pieces(tables, listing))).into_response())
+        Ok((headers, Body::from_stream(self.pieces(end, listing, request.features))).into_response())
     }
 
     /// A failure breaks the connection, so that no client takes part of the file for all of it.
-    fn pieces(self: Arc<Self>, tables: Tables, listing: Listing) -> impl Stream<Item = io::Result<Vec<u8>>> + Send {
+    fn pieces(
+        self: Arc<Self>,
+        end: u32,
+        listing: Listing,
+        features: bool,
+    ) -> impl Stream<Item = io::Result<Vec<u8>>> + Send {
         async_stream::try_stream! {
-            yield Writer::new(Vec::new())?.finish()?;
-            for start in (0..tables.rounds.len()).step_by(SCAN as usize) {
-                let span = (start..start.saturating_add(SCAN)).map_while(|number| tables.rounds.get(number));
-                let matches: Vec<Slot> = span.filter(|slot| listing.passes(&tables, slot)).copied().collect();
+            yield Writer::new(Vec::new(), features)?.finish()?;
+            for start in (0..end).step_by(SCAN as usize) {
+                let matching = |Fold { tables, .. }: &Fold| -> Vec<Slot> {
+                    let span = (start..end.min(start + SCAN)).map_while(|number| tables.rounds.get(number));
+                    span.filter(|slot| listing.passes(tables, slot)).copied().collect()
+                };
+                let matches = self.replica.read(matching).await.map_err(io::Error::other)?;
                 for piece in pieces(&matches) {
-                    let mut writer = Writer::resume(Vec::new());
+                    let mut writer = Writer::resume(Vec::new(), features);
                     for round in self.replica.fetch(piece).await.map_err(io::Error::other)? {
                         writer.write(&round, &listing.names)?;
                     }

@@ -1,6 +1,9 @@
 //! What the coin and question numbers of compact rounds stand for.
 
-use rimba_core::{chain::CoinType, rounds::Question};
+use rimba_core::{
+    chain::CoinType,
+    rounds::{Eras, Question},
+};
 use serde::{Deserialize, Serialize};
 
 /// Both lists stay short, since only the configuration adds to them.
@@ -10,6 +13,7 @@ pub struct Legend {
     questions: Vec<Question>,
     /// That of the newest sighting.
     pub newest_question: Option<Question>,
+    pub eras: Eras,
 }
 
 impl Legend {

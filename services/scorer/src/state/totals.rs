@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use rimba_core::{
+    Millis,
     forecast::Forecaster,
     rounds::{Chance, Labels},
     score::{ScoredRound, Subset},
@@ -29,21 +30,34 @@ impl Total {
 }
 
 pub struct Totals {
+    /// When the present thresholds began.
+    era: Millis,
     headline: Labels,
     sums: HashMap<(u32, Chance, Data, Subset), Total>,
     /// The sighting time of the newest scored round in the headline.
-    pub last_headline_round: Option<rimba_core::Millis>,
+    pub last_headline_round: Option<Millis>,
 }
 
 impl Totals {
     pub fn new(headline: Labels) -> Self {
-        Self { headline, sums: HashMap::default(), last_headline_round: None }
+        Self { era: Millis::MIN, headline, sums: HashMap::default(), last_headline_round: None }
+    }
+
+    /// Forgets the chances that meant something else before the thresholds changed at this time.
+    pub fn begin_era(&mut self, start: Millis) {
+        if std::mem::replace(&mut self.era, start) != start {
+            self.sums.retain(|(_, chance, ..), _| !chance.event().is_large());
+        }
     }
 
     /// Counts one chance of a round, if it is scored. A `count` of -1 takes it out again.
     pub fn add(&mut self, round: &ScoredRound, chance: Chance, count: i64) {
         let is_forecast = !round.tracked && round.probability(chance, Forecaster::Blend).is_some();
-        let Some(moved) = round.happened(chance).filter(|_| is_forecast) else { return };
+        let Some(moved) =
+            round.happened(chance).filter(|_| is_forecast && (round.time >= self.era || !chance.event().is_large()))
+        else {
+            return;
+        };
         let headline = round.is_headline(self.headline).then_some(Data::Headline);
         self.last_headline_round =
             self.last_headline_round.max(headline.filter(|_| chance == Chance::Main).map(|_| round.time));

@@ -42,7 +42,12 @@ impl Ledger {
             unwritten: Vec::new(),
             written: Position::START,
         };
-        ledger.add(Record::Opened(Opened { chain_id: ChainId(ChainId::MAINNET.into()), nonce: 1, starter: None }));
+        ledger.add(Record::Opened(Opened {
+            chain_id: ChainId(ChainId::MAINNET.into()),
+            nonce: 1,
+            thresholds: 0,
+            starter: None,
+        }));
         ledger
     }
 
@@ -110,7 +115,7 @@ impl Ledger {
 
     pub fn round(&mut self, id: &str, wallet: u32, answer: Answer, change: impl FnOnce(&mut Call)) -> Arc<Call> {
         let call = self.call(id, wallet, change);
-        self.resolve(id, answer, 15 * MINUTE);
+        self.resolve(id, answer, 15 * MINUTE + 1);
         call
     }
 

@@ -8,7 +8,7 @@ use rimba_core::{
 use rimba_runtime::api::view;
 use tonic::Code;
 
-use super::{Ledger, Running, context, ledger::START, row};
+use super::{Ledger, Running, context, ledger::START, row, until};
 use crate::{export_csv, score_rows};
 
 fn set(call: &mut Call, forecaster: Forecaster, probability: f64) {
@@ -40,13 +40,31 @@ async fn the_headline_counts_only_its_pair_on_time_and_on_one_stream() {
     let headline = scorecard.headline.unwrap();
     assert_eq!(
         headline.counts,
-        Some(pb::RoundCounts { scored: 2, void: 1, pending: 1, excluded: 3, late: 1, near_gap: 0, unsettled: 0 })
+        Some(pb::RoundCounts {
+            scored: 2,
+            void: 1,
+            pending: 1,
+            excluded: 3,
+            late: 1,
+            near_gap: 0,
+            unsettled: 0,
+            flood: 0
+        })
     );
     assert!((row(&headline.rows, "", "all", "blend").brier - 0.05).abs() < 1e-12);
     assert_eq!(headline.empty_reason, "");
     assert_eq!(
         scorecard.counts,
-        Some(pb::RoundCounts { scored: 5, void: 1, pending: 1, excluded: 1, late: 1, near_gap: 0, unsettled: 0 })
+        Some(pb::RoundCounts {
+            scored: 5,
+            void: 1,
+            pending: 1,
+            excluded: 1,
+            late: 1,
+            near_gap: 0,
+            unsettled: 0,
+            flood: 0
+        })
     );
     assert!(scorecard.rows_label.starts_with("development data") && !scorecard.rows_label.contains("simulated"));
     assert_eq!((scorecard.question.unwrap().horizon_minutes, scorecard.ledger_head), (15, ledger.head.to_string()));
@@ -66,6 +84,10 @@ async fn a_filter_narrows_the_rows_and_only_the_question_changes_the_headline() 
         (pb::GetScorecardRequest { coin_type: "usdc".into(), ..any() }, 1, 2),
         (pb::GetScorecardRequest { start_time: second_sighting, ..any() }, 5, 2),
         (pb::GetScorecardRequest { end_time: second_sighting, ..any() }, 0, 2),
+        (pb::GetScorecardRequest { senders: vec!["0x2".into()], ..any() }, 2, 2),
+        (pb::GetScorecardRequest { min_probability: Some(0.85), ..any() }, 1, 2),
+        // The rounds in SUI are unpriced.
+        (pb::GetScorecardRequest { min_usd: Some(1.0), ..any() }, 1, 2),
         (pb::GetScorecardRequest { include_tracked: true, ..any() }, 6, 2),
         (pb::GetScorecardRequest { question, ..any() }, 1, 1),
     ] {
@@ -126,14 +148,15 @@ async fn an_exported_ledger_scores_as_the_live_one_and_a_backtest_replaces_its_f
 
     let (mut file, mut heard) = (Vec::new(), (0, 0));
     assert_eq!(
-        export_csv(&ledger.store, false, &Default::default(), &mut file, |read, all| heard = (read, all))
+        export_csv(&ledger.store, false, true, &Default::default(), &mut file, |read, all| heard = (read, all))
             .await
             .unwrap(),
         152
     );
     assert_eq!(heard, (ledger.head.index, ledger.head.index));
     let (rows, config) = (rimba_rounds_csv::read(&file).unwrap(), &scorer.context.config);
-    let score = |calls| score_rows(&rows, calls, &Default::default(), &config.rules.coins, config.headline);
+    let score =
+        |calls| score_rows(&rows, calls, &Default::default(), config.load_names().unwrap().now(), config.headline);
     assert_eq!(score(None).unwrap(), live);
 
     let mut calls = backtest::run(&rows, &config.rules, None, || {}).unwrap();
@@ -164,18 +187,20 @@ async fn bots_are_ranked_against_the_blend_without_the_early_rounds() {
             if number >= 40 { 15 * SECOND } else { MINUTE },
         );
     }
+    ledger.pass(15 * MINUTE);
+    ledger.add(Record::Mark);
     let mut scorer = Running::on(&mut ledger).await;
     let board = scorer.grpc.get_leaderboard(pb::GetLeaderboardRequest::default()).await.unwrap().into_inner();
-    assert_eq!((board.rounds, board.early_rounds, board.standings.len()), (40, 5, 7));
+    assert_eq!((board.rounds, board.early_rounds, board.standings.len()), (40, 5, 8));
     let [best, .., worst, new] = &board.standings[..] else { panic!() };
     let places = [best, worst, new].map(|standing| (standing.forecaster.as_str(), standing.rank, standing.rounds));
-    assert_eq!(places, [("sharp", 1, 40), ("wrong", 6, 40), ("new", 0, 1)]);
+    assert_eq!(places, [("sharp", 1, 40), ("wrong", 7, 40), ("new", 0, 1)]);
     assert!((best.skill - 0.84).abs() < 1e-9 && (best.differences[0].brier_difference + 0.21).abs() < 1e-9);
     assert!(board.method.contains("first 15 s"));
 
     let request = pb::GetLeaderboardRequest { coin_type: "USDC".into(), ..Default::default() };
     let board = scorer.grpc.get_leaderboard(request).await.unwrap().into_inner();
-    assert_eq!(board.standings.iter().map(|standing| standing.rounds).collect::<Vec<_>>(), [1; 6]);
+    assert_eq!(board.standings.iter().map(|standing| standing.rounds).collect::<Vec<_>>(), [1; 7]);
 }
 
 #[tokio::test]
@@ -190,4 +215,42 @@ async fn the_metrics_give_the_scorecards_figures() {
     assert_eq!(value(r#"rimba_brier{forecaster="blend",subset="seen_before",data="headline"}"#), None);
     let third_sighting = (START + 30 * MINUTE) / SECOND + 3;
     assert_eq!(value("rimba_headline_last_round_timestamp_seconds"), Some(third_sighting as f64));
+}
+
+#[tokio::test]
+async fn an_early_yes_is_scored_only_once_its_window_has_passed() {
+    let mut ledger = Ledger::new();
+    ledger.call("early", 1, |_| {});
+    ledger.resolve("early", Answer::Yes, MINUTE);
+    let mut scorer = Running::on(&mut ledger).await;
+    for (span, scored) in [(14 * MINUTE, 0), (1, 1)] {
+        ledger.pass(span);
+        ledger.add(Record::Mark);
+        ledger.flush().await;
+        scorer.settle().await;
+        let counts = scorer.scorecard(Default::default()).await.counts.unwrap();
+        let board = scorer.grpc.get_leaderboard(pb::GetLeaderboardRequest::default()).await.unwrap().into_inner();
+        assert_eq!((counts.scored, counts.unsettled, board.rounds), (scored, 1 - scored, scored));
+        let metric = "rimba_scored_rounds{subset=\"all\",data=\"development\"} 1";
+        until(async || (scorer.context.metrics.text().contains(metric) == (scored == 1)).then_some(())).await;
+    }
+}
+
+#[tokio::test]
+async fn a_forecaster_is_compared_on_the_rounds_that_it_forecast() {
+    let mut ledger = Ledger::new();
+    ledger.round("both", 1, Answer::Yes, |call| set(call, Forecaster::Blend, 0.9));
+    ledger.round("ours", 2, Answer::No, |call| set(call, Forecaster::Blend, 0.9));
+    ledger.flush().await;
+    let mut file = Vec::new();
+    export_csv(&ledger.store, false, false, &Default::default(), &mut file, |_, _| {}).await.unwrap();
+    let lines = std::str::from_utf8(&file).unwrap().lines().zip(["p_mine", "0.8", ""]);
+    let file: String = lines.map(|(line, mine)| format!("{line},{mine}\n")).collect();
+    let saved = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&saved, file).unwrap();
+    let (rows, config) = (rimba_rounds_csv::read_file_to_score(&saved).unwrap(), context(&ledger.store, "").config);
+    let card = score_rows(&rows, None, &Default::default(), config.load_names().unwrap().now(), config.headline);
+    let paired = row(&card.unwrap().rows, "", "all", "mine").differences.last().unwrap().clone();
+    assert_eq!((paired.baseline.as_str(), paired.rounds), ("blend", 1));
+    assert!((paired.brier_difference - 0.03).abs() < 1e-12);
 }

@@ -26,49 +26,49 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14rimba/v1/round.proto\x12\x08rimba.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdb\x05\n\x04\x43\x61ll\x12\x10\n\x08round_id\x18\x01 \x01(\t\x12 \n\x06origin\x18\x02 \x01(\x0e\x32\x10.rimba.v1.Origin\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\"\n\x07verdict\x18\x04 \x01(\x0e\x32\x11.rimba.v1.Verdict\x12\x16\n\x0e\x61\x62stain_reason\x18\x05 \x01(\t\x12\x0f\n\x07species\x18\x06 \x01(\t\x12%\n\tforecasts\x18\x07 \x03(\x0b\x32\x12.rimba.v1.Forecast\x12%\n\tcitations\x18\x08 \x03(\x0b\x32\x12.rimba.v1.Citation\x12\x0f\n\x07reasons\x18\t \x03(\t\x12$\n\x08transfer\x18\n \x01(\x0b\x32\x12.rimba.v1.Transfer\x12,\n\x08\x64\x65\x61\x64line\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x08question\x18\x0c \x01(\x0b\x32\x12.rimba.v1.Question\x12 \n\x06labels\x18\r \x01(\x0b\x32\x10.rimba.v1.Labels\x12\x15\n\rmodel_version\x18\x0e \x01(\t\x12\x1a\n\x12sender_seen_before\x18\x0f \x01(\x08\x12\x18\n\x10history_complete\x18\x10 \x01(\x08\x12\x0c\n\x04late\x18\x11 \x01(\x08\x12.\n\ncreated_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x0cmemory_state\x18\x13 \x01(\x0e\x32\x15.rimba.v1.MemoryState\x12\x17\n\x0f\x62\x65low_threshold\x18\x14 \x01(\x08\x12\'\n\x0bnear_misses\x18\x15 \x03(\x0b\x32\x12.rimba.v1.Citation\x12\x14\n\x0c\x66rom_history\x18\x16 \x01(\x08\x12!\n\x07outlook\x18\x17 \x03(\x0b\x32\x10.rimba.v1.Chance\x12\x0f\n\x07routine\x18\x18 \x01(\x08\"U\n\x06\x43hance\x12\x1e\n\x05\x65vent\x18\x01 \x01(\x0e\x32\x0f.rimba.v1.Event\x12\x16\n\x0ewithin_minutes\x18\x02 \x01(\r\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\"l\n\rChanceOutcome\x12\x1e\n\x05\x65vent\x18\x01 \x01(\x0e\x32\x0f.rimba.v1.Event\x12\x16\n\x0ewithin_minutes\x18\x02 \x01(\r\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.rimba.v1.RoundState\"K\n\x08\x46orecast\x12\x12\n\nforecaster\x18\x01 \x01(\t\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x16\n\x0e\x61\x62stain_reason\x18\x03 \x01(\t\"\xad\x01\n\x08\x43itation\x12\x0f\n\x07note_id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x12\x1e\n\x05tally\x18\x03 \x01(\x0b\x32\x0f.rimba.v1.Tally\x12\x0e\n\x06weight\x18\x04 \x01(\x01\x12\x16\n\x0etrait_distance\x18\x05 \x01(\x01\x12\x1f\n\x12\x65mbedding_distance\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x15\n\x13_embedding_distance\"#\n\x05Tally\x12\x0b\n\x03yes\x18\x01 \x01(\r\x12\r\n\x05total\x18\x02 \x01(\r\"\x81\x03\n\x08Transfer\x12\x1a\n\x12transaction_digest\x18\x01 \x01(\t\x12\x0e\n\x06sender\x18\x02 \x01(\t\x12\x11\n\tcoin_type\x18\x03 \x01(\t\x12\x12\n\namount_raw\x18\x04 \x01(\t\x12\x12\n\nrecipients\x18\x05 \x03(\t\x12\x12\n\ncheckpoint\x18\x06 \x01(\x04\x12\x33\n\x0f\x63heckpoint_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06symbol\x18\x08 \x01(\t\x12\x0e\n\x06\x61mount\x18\t \x01(\t\x12\x10\n\x08\x64\x65\x63imals\x18\n \x01(\r\x12\x1e\n\x05payer\x18\x0b \x01(\x0b\x32\x0f.rimba.v1.Party\x12\x1f\n\x06payees\x18\x0c \x03(\x0b\x32\x0f.rimba.v1.Party\x12\x16\n\tusd_value\x18\r \x01(\x01H\x00\x88\x01\x01\x12,\n\tprice_age\x18\x0e \x01(\x0b\x32\x19.google.protobuf.DurationB\x0c\n\n_usd_value\"H\n\x05Party\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x12\n\namount_raw\x18\x04 \x01(\t\"6\n\x08Question\x12\x17\n\x0fhorizon_minutes\x18\x01 \x01(\r\x12\x11\n\tmove_rule\x18\x02 \x01(\t\"(\n\x06Labels\x12\x0e\n\x06stream\x18\x01 \x01(\t\x12\x0e\n\x06memory\x18\x02 \x01(\t\"\x9e\x01\n\x05Round\x12\x1c\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x0e.rimba.v1.Call\x12#\n\x05state\x18\x02 \x01(\x0e\x32\x14.rimba.v1.RoundState\x12(\n\nresolution\x18\x03 \x01(\x0b\x32\x14.rimba.v1.Resolution\x12(\n\x07outlook\x18\x04 \x03(\x0b\x32\x17.rimba.v1.ChanceOutcome\"\xa7\x01\n\nResolution\x12\x12\n\ncheckpoint\x18\x01 \x01(\x04\x12\x33\n\x0f\x63heckpoint_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12transaction_digest\x18\x03 \x01(\t\x12\x0e\n\x06stream\x18\x04 \x01(\t\x12$\n\x08transfer\x18\x05 \x01(\x0b\x32\x12.rimba.v1.Transfer\"\xa1\x01\n\x0b\x43hainStatus\x12\x12\n\ncheckpoint\x18\x01 \x01(\x04\x12\x33\n\x0f\x63heckpoint_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05stale\x18\x03 \x01(\x08\x12\x0e\n\x06stream\x18\x04 \x01(\t\x12*\n\x07history\x18\x05 \x01(\x0b\x32\x19.rimba.v1.HistoryProgress\".\n\x0fHistoryProgress\x12\x0c\n\x04read\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04*W\n\x05\x45vent\x12\x15\n\x11\x45VENT_UNSPECIFIED\x10\x00\x12\x0e\n\nEVENT_MOVE\x10\x01\x12\x14\n\x10\x45VENT_LARGE_MOVE\x10\x02\x12\x11\n\rEVENT_FORWARD\x10\x03*b\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x13\n\x0fORIGIN_SIGHTING\x10\x01\x12\x12\n\x0eORIGIN_TRACKED\x10\x02\x12\x17\n\x13ORIGIN_HYPOTHETICAL\x10\x03*X\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x13\n\x0fVERDICT_ABSTAIN\x10\x03*z\n\x0bMemoryState\x12\x1c\n\x18MEMORY_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12MEMORY_STATE_FRESH\x10\x01\x12\x17\n\x13MEMORY_STATE_CACHED\x10\x02\x12\x1c\n\x18MEMORY_STATE_UNAVAILABLE\x10\x03*\x81\x01\n\nRoundState\x12\x1b\n\x17ROUND_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13ROUND_STATE_PENDING\x10\x01\x12\x13\n\x0fROUND_STATE_YES\x10\x02\x12\x12\n\x0eROUND_STATE_NO\x10\x03\x12\x14\n\x10ROUND_STATE_VOID\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14rimba/v1/round.proto\x12\x08rimba.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xea\x05\n\x04\x43\x61ll\x12\x10\n\x08round_id\x18\x01 \x01(\t\x12 \n\x06origin\x18\x02 \x01(\x0e\x32\x10.rimba.v1.Origin\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\"\n\x07verdict\x18\x04 \x01(\x0e\x32\x11.rimba.v1.Verdict\x12\x16\n\x0e\x61\x62stain_reason\x18\x05 \x01(\t\x12\x0f\n\x07species\x18\x06 \x01(\t\x12%\n\tforecasts\x18\x07 \x03(\x0b\x32\x12.rimba.v1.Forecast\x12%\n\tcitations\x18\x08 \x03(\x0b\x32\x12.rimba.v1.Citation\x12\x0f\n\x07reasons\x18\t \x03(\t\x12$\n\x08transfer\x18\n \x01(\x0b\x32\x12.rimba.v1.Transfer\x12,\n\x08\x64\x65\x61\x64line\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x08question\x18\x0c \x01(\x0b\x32\x12.rimba.v1.Question\x12 \n\x06labels\x18\r \x01(\x0b\x32\x10.rimba.v1.Labels\x12\x15\n\rmodel_version\x18\x0e \x01(\t\x12\x1a\n\x12sender_seen_before\x18\x0f \x01(\x08\x12\x18\n\x10history_complete\x18\x10 \x01(\x08\x12\x0c\n\x04late\x18\x11 \x01(\x08\x12.\n\ncreated_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x0cmemory_state\x18\x13 \x01(\x0e\x32\x15.rimba.v1.MemoryState\x12\x17\n\x0f\x62\x65low_threshold\x18\x14 \x01(\x08\x12\'\n\x0bnear_misses\x18\x15 \x03(\x0b\x32\x12.rimba.v1.Citation\x12\x14\n\x0c\x66rom_history\x18\x16 \x01(\x08\x12!\n\x07outlook\x18\x17 \x03(\x0b\x32\x10.rimba.v1.Chance\x12\x0f\n\x07routine\x18\x18 \x01(\x08\x12\r\n\x05\x66lood\x18\x19 \x01(\x08\"U\n\x06\x43hance\x12\x1e\n\x05\x65vent\x18\x01 \x01(\x0e\x32\x0f.rimba.v1.Event\x12\x16\n\x0ewithin_minutes\x18\x02 \x01(\r\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\"l\n\rChanceOutcome\x12\x1e\n\x05\x65vent\x18\x01 \x01(\x0e\x32\x0f.rimba.v1.Event\x12\x16\n\x0ewithin_minutes\x18\x02 \x01(\r\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.rimba.v1.RoundState\"K\n\x08\x46orecast\x12\x12\n\nforecaster\x18\x01 \x01(\t\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x16\n\x0e\x61\x62stain_reason\x18\x03 \x01(\t\"\xad\x01\n\x08\x43itation\x12\x0f\n\x07note_id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x12\x1e\n\x05tally\x18\x03 \x01(\x0b\x32\x0f.rimba.v1.Tally\x12\x0e\n\x06weight\x18\x04 \x01(\x01\x12\x16\n\x0etrait_distance\x18\x05 \x01(\x01\x12\x1f\n\x12\x65mbedding_distance\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x15\n\x13_embedding_distance\"#\n\x05Tally\x12\x0b\n\x03yes\x18\x01 \x01(\r\x12\r\n\x05total\x18\x02 \x01(\r\"\x81\x03\n\x08Transfer\x12\x1a\n\x12transaction_digest\x18\x01 \x01(\t\x12\x0e\n\x06sender\x18\x02 \x01(\t\x12\x11\n\tcoin_type\x18\x03 \x01(\t\x12\x12\n\namount_raw\x18\x04 \x01(\t\x12\x12\n\nrecipients\x18\x05 \x03(\t\x12\x12\n\ncheckpoint\x18\x06 \x01(\x04\x12\x33\n\x0f\x63heckpoint_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06symbol\x18\x08 \x01(\t\x12\x0e\n\x06\x61mount\x18\t \x01(\t\x12\x10\n\x08\x64\x65\x63imals\x18\n \x01(\r\x12\x1e\n\x05payer\x18\x0b \x01(\x0b\x32\x0f.rimba.v1.Party\x12\x1f\n\x06payees\x18\x0c \x03(\x0b\x32\x0f.rimba.v1.Party\x12\x16\n\tusd_value\x18\r \x01(\x01H\x00\x88\x01\x01\x12,\n\tprice_age\x18\x0e \x01(\x0b\x32\x19.google.protobuf.DurationB\x0c\n\n_usd_value\"H\n\x05Party\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x12\n\namount_raw\x18\x04 \x01(\t\"6\n\x08Question\x12\x17\n\x0fhorizon_minutes\x18\x01 \x01(\r\x12\x11\n\tmove_rule\x18\x02 \x01(\t\"(\n\x06Labels\x12\x0e\n\x06stream\x18\x01 \x01(\t\x12\x0e\n\x06memory\x18\x02 \x01(\t\"\x9e\x01\n\x05Round\x12\x1c\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x0e.rimba.v1.Call\x12#\n\x05state\x18\x02 \x01(\x0e\x32\x14.rimba.v1.RoundState\x12(\n\nresolution\x18\x03 \x01(\x0b\x32\x14.rimba.v1.Resolution\x12(\n\x07outlook\x18\x04 \x03(\x0b\x32\x17.rimba.v1.ChanceOutcome\"\xa7\x01\n\nResolution\x12\x12\n\ncheckpoint\x18\x01 \x01(\x04\x12\x33\n\x0f\x63heckpoint_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12transaction_digest\x18\x03 \x01(\t\x12\x0e\n\x06stream\x18\x04 \x01(\t\x12$\n\x08transfer\x18\x05 \x01(\x0b\x32\x12.rimba.v1.Transfer\"\xa1\x01\n\x0b\x43hainStatus\x12\x12\n\ncheckpoint\x18\x01 \x01(\x04\x12\x33\n\x0f\x63heckpoint_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05stale\x18\x03 \x01(\x08\x12\x0e\n\x06stream\x18\x04 \x01(\t\x12*\n\x07history\x18\x05 \x01(\x0b\x32\x19.rimba.v1.HistoryProgress\".\n\x0fHistoryProgress\x12\x0c\n\x04read\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04*W\n\x05\x45vent\x12\x15\n\x11\x45VENT_UNSPECIFIED\x10\x00\x12\x0e\n\nEVENT_MOVE\x10\x01\x12\x14\n\x10\x45VENT_LARGE_MOVE\x10\x02\x12\x11\n\rEVENT_FORWARD\x10\x03*b\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x13\n\x0fORIGIN_SIGHTING\x10\x01\x12\x12\n\x0eORIGIN_TRACKED\x10\x02\x12\x17\n\x13ORIGIN_HYPOTHETICAL\x10\x03*X\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bVERDICT_YES\x10\x01\x12\x0e\n\nVERDICT_NO\x10\x02\x12\x13\n\x0fVERDICT_ABSTAIN\x10\x03*z\n\x0bMemoryState\x12\x1c\n\x18MEMORY_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12MEMORY_STATE_FRESH\x10\x01\x12\x17\n\x13MEMORY_STATE_CACHED\x10\x02\x12\x1c\n\x18MEMORY_STATE_UNAVAILABLE\x10\x03*\x81\x01\n\nRoundState\x12\x1b\n\x17ROUND_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13ROUND_STATE_PENDING\x10\x01\x12\x13\n\x0fROUND_STATE_YES\x10\x02\x12\x12\n\x0eROUND_STATE_NO\x10\x03\x12\x14\n\x10ROUND_STATE_VOID\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rimba.v1.round_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EVENT']._serialized_start=2423
-  _globals['_EVENT']._serialized_end=2510
-  _globals['_ORIGIN']._serialized_start=2512
-  _globals['_ORIGIN']._serialized_end=2610
-  _globals['_VERDICT']._serialized_start=2612
-  _globals['_VERDICT']._serialized_end=2700
-  _globals['_MEMORYSTATE']._serialized_start=2702
-  _globals['_MEMORYSTATE']._serialized_end=2824
-  _globals['_ROUNDSTATE']._serialized_start=2827
-  _globals['_ROUNDSTATE']._serialized_end=2956
+  _globals['_EVENT']._serialized_start=2438
+  _globals['_EVENT']._serialized_end=2525
+  _globals['_ORIGIN']._serialized_start=2527
+  _globals['_ORIGIN']._serialized_end=2625
+  _globals['_VERDICT']._serialized_start=2627
+  _globals['_VERDICT']._serialized_end=2715
+  _globals['_MEMORYSTATE']._serialized_start=2717
+  _globals['_MEMORYSTATE']._serialized_end=2839
+  _globals['_ROUNDSTATE']._serialized_start=2842
+  _globals['_ROUNDSTATE']._serialized_end=2971
   _globals['_CALL']._serialized_start=100
-  _globals['_CALL']._serialized_end=831
-  _globals['_CHANCE']._serialized_start=833
-  _globals['_CHANCE']._serialized_end=918
-  _globals['_CHANCEOUTCOME']._serialized_start=920
-  _globals['_CHANCEOUTCOME']._serialized_end=1028
-  _globals['_FORECAST']._serialized_start=1030
-  _globals['_FORECAST']._serialized_end=1105
-  _globals['_CITATION']._serialized_start=1108
-  _globals['_CITATION']._serialized_end=1281
-  _globals['_TALLY']._serialized_start=1283
-  _globals['_TALLY']._serialized_end=1318
-  _globals['_TRANSFER']._serialized_start=1321
-  _globals['_TRANSFER']._serialized_end=1706
-  _globals['_PARTY']._serialized_start=1708
-  _globals['_PARTY']._serialized_end=1780
-  _globals['_QUESTION']._serialized_start=1782
-  _globals['_QUESTION']._serialized_end=1836
-  _globals['_LABELS']._serialized_start=1838
-  _globals['_LABELS']._serialized_end=1878
-  _globals['_ROUND']._serialized_start=1881
-  _globals['_ROUND']._serialized_end=2039
-  _globals['_RESOLUTION']._serialized_start=2042
-  _globals['_RESOLUTION']._serialized_end=2209
-  _globals['_CHAINSTATUS']._serialized_start=2212
-  _globals['_CHAINSTATUS']._serialized_end=2373
-  _globals['_HISTORYPROGRESS']._serialized_start=2375
-  _globals['_HISTORYPROGRESS']._serialized_end=2421
+  _globals['_CALL']._serialized_end=846
+  _globals['_CHANCE']._serialized_start=848
+  _globals['_CHANCE']._serialized_end=933
+  _globals['_CHANCEOUTCOME']._serialized_start=935
+  _globals['_CHANCEOUTCOME']._serialized_end=1043
+  _globals['_FORECAST']._serialized_start=1045
+  _globals['_FORECAST']._serialized_end=1120
+  _globals['_CITATION']._serialized_start=1123
+  _globals['_CITATION']._serialized_end=1296
+  _globals['_TALLY']._serialized_start=1298
+  _globals['_TALLY']._serialized_end=1333
+  _globals['_TRANSFER']._serialized_start=1336
+  _globals['_TRANSFER']._serialized_end=1721
+  _globals['_PARTY']._serialized_start=1723
+  _globals['_PARTY']._serialized_end=1795
+  _globals['_QUESTION']._serialized_start=1797
+  _globals['_QUESTION']._serialized_end=1851
+  _globals['_LABELS']._serialized_start=1853
+  _globals['_LABELS']._serialized_end=1893
+  _globals['_ROUND']._serialized_start=1896
+  _globals['_ROUND']._serialized_end=2054
+  _globals['_RESOLUTION']._serialized_start=2057
+  _globals['_RESOLUTION']._serialized_end=2224
+  _globals['_CHAINSTATUS']._serialized_start=2227
+  _globals['_CHAINSTATUS']._serialized_end=2388
+  _globals['_HISTORYPROGRESS']._serialized_start=2390
+  _globals['_HISTORYPROGRESS']._serialized_end=2436
 # @@protoc_insertion_point(module_scope)

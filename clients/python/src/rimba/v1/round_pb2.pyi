@@ -186,6 +186,7 @@ class Call(_message.Message):
     FROM_HISTORY_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
     ROUTINE_FIELD_NUMBER: _builtins.int
+    FLOOD_FIELD_NUMBER: _builtins.int
     round_id: _builtins.str
     """A sighting's is its transaction digest. Empty for a hypothetical call."""
     origin: Global___Origin.ValueType
@@ -215,9 +216,15 @@ class Call(_message.Message):
     """The sender had 10 or more sightings in the 24 h before. Such wallets usually move again,
     so a high probability is no news. False in a call with no outlook.
     """
+    flood: _builtins.bool
+    """The sender had over 60 sightings in the hour before. The round is graded as any other, but no
+    forecaster learns from it, and scores count it apart.
+    """
     @_builtins.property
     def forecasts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Forecast]:
-        """Those of `blend`, `memory`, `base_rate` and `frequency`, made together."""
+        """Those of `blend`, `memory`, `base_rate`, `frequency` and `wallet_rate`, made together. An old
+        call has no `wallet_rate`.
+        """
 
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Citation]:
@@ -281,10 +288,11 @@ class Call(_message.Message):
         from_history: _builtins.bool = ...,
         outlook: _abc.Iterable[Global___Chance] | None = ...,
         routine: _builtins.bool = ...,
+        flood: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "deadline", b"deadline", "labels", b"labels", "question", b"question", "transfer", b"transfer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_reason", b"abstain_reason", "below_threshold", b"below_threshold", "citations", b"citations", "created_at", b"created_at", "deadline", b"deadline", "forecasts", b"forecasts", "from_history", b"from_history", "history_complete", b"history_complete", "labels", b"labels", "late", b"late", "memory_state", b"memory_state", "model_version", b"model_version", "near_misses", b"near_misses", "origin", b"origin", "outlook", b"outlook", "probability", b"probability", "question", b"question", "reasons", b"reasons", "round_id", b"round_id", "routine", b"routine", "sender_seen_before", b"sender_seen_before", "species", b"species", "transfer", b"transfer", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_reason", b"abstain_reason", "below_threshold", b"below_threshold", "citations", b"citations", "created_at", b"created_at", "deadline", b"deadline", "flood", b"flood", "forecasts", b"forecasts", "from_history", b"from_history", "history_complete", b"history_complete", "labels", b"labels", "late", b"late", "memory_state", b"memory_state", "model_version", b"model_version", "near_misses", b"near_misses", "origin", b"origin", "outlook", b"outlook", "probability", b"probability", "question", b"question", "reasons", b"reasons", "round_id", b"round_id", "routine", b"routine", "sender_seen_before", b"sender_seen_before", "species", b"species", "transfer", b"transfer", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -329,7 +337,7 @@ class ChanceOutcome(_message.Message):
     event: Global___Event.ValueType
     within_minutes: _builtins.int
     state: Global___RoundState.ValueType
-    """Void if checkpoints were lost before it was answered, or if a tracked transfer named no
+    """Void if checkpoints were lost or the thresholds changed before it was answered, or if a tracked transfer named no
     recipient to watch. On a quiet ledger a NO can take a minute longer to show.
     """
     def __init__(
@@ -717,7 +725,9 @@ class ChainStatus(_message.Message):
     checkpoint: _builtins.int
     """The newest checkpoint, or 0 before the first."""
     stale: _builtins.bool
-    """No checkpoint is recent (30 s by default), so the answer may be out of date."""
+    """No checkpoint is recent (30 s by default), or calls are that far behind, so the answer may be
+    out of date. The scorer takes a minute longer to tell that calls are behind.
+    """
     stream: _builtins.str
     """The newest checkpoint's stream, as in Labels."""
     @_builtins.property

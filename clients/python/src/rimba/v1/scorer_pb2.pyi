@@ -66,6 +66,21 @@ class GetScorecardRequest(_message.Message):
     MAX_DAYS_FIELD_NUMBER: _builtins.int
     EVENT_FIELD_NUMBER: _builtins.int
     WITHIN_MINUTES_FIELD_NUMBER: _builtins.int
+    COIN_TYPES_FIELD_NUMBER: _builtins.int
+    MIN_AMOUNT_FIELD_NUMBER: _builtins.int
+    MIN_AMOUNT_RAW_FIELD_NUMBER: _builtins.int
+    MIN_USD_FIELD_NUMBER: _builtins.int
+    SENDERS_FIELD_NUMBER: _builtins.int
+    RECIPIENTS_FIELD_NUMBER: _builtins.int
+    EXCLUDE_SENDERS_FIELD_NUMBER: _builtins.int
+    PAYER_NAME_FIELD_NUMBER: _builtins.int
+    PAYER_KIND_FIELD_NUMBER: _builtins.int
+    PAYEE_NAME_FIELD_NUMBER: _builtins.int
+    PAYEE_KIND_FIELD_NUMBER: _builtins.int
+    MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
+    MAX_PROBABILITY_FIELD_NUMBER: _builtins.int
+    EXCLUDE_ROUTINE_FIELD_NUMBER: _builtins.int
+    NEVER_SEEN_ONLY_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
     """As in Labels."""
     memory: _builtins.str
@@ -83,6 +98,17 @@ class GetScorecardRequest(_message.Message):
     """
     within_minutes: _builtins.int
     """With `event`. Unset is the horizon for EVENT_MOVE, and 15 for the others."""
+    min_amount: _builtins.str
+    min_amount_raw: _builtins.str
+    min_usd: _builtins.float
+    payer_name: _builtins.str
+    payer_kind: _builtins.str
+    payee_name: _builtins.str
+    payee_kind: _builtins.str
+    min_probability: _builtins.float
+    max_probability: _builtins.float
+    exclude_routine: _builtins.bool
+    never_seen_only: _builtins.bool
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The sighting's checkpoint time, inclusive."""
@@ -95,6 +121,16 @@ class GetScorecardRequest(_message.Message):
     def question(self) -> _round_pb2.Question:
         """Unset is the question of the newest round. The headline follows this too."""
 
+    @_builtins.property
+    def coin_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rest are as in ListRoundsRequest, except that an unpriced round fails `min_usd`."""
+
+    @_builtins.property
+    def senders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def exclude_senders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -108,12 +144,38 @@ class GetScorecardRequest(_message.Message):
         max_days: _builtins.int = ...,
         event: _round_pb2.Event.ValueType = ...,
         within_minutes: _builtins.int = ...,
+        coin_types: _abc.Iterable[_builtins.str] | None = ...,
+        min_amount: _builtins.str = ...,
+        min_amount_raw: _builtins.str = ...,
+        min_usd: _builtins.float | None = ...,
+        senders: _abc.Iterable[_builtins.str] | None = ...,
+        recipients: _abc.Iterable[_builtins.str] | None = ...,
+        exclude_senders: _abc.Iterable[_builtins.str] | None = ...,
+        payer_name: _builtins.str = ...,
+        payer_kind: _builtins.str = ...,
+        payee_name: _builtins.str = ...,
+        payee_kind: _builtins.str = ...,
+        min_probability: _builtins.float | None = ...,
+        max_probability: _builtins.float | None = ...,
+        exclude_routine: _builtins.bool = ...,
+        never_seen_only: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "question", b"question", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_probability", b"min_probability", "min_usd", b"min_usd", "question", b"question", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coin_type", b"coin_type", "end_time", b"end_time", "event", b"event", "include_tracked", b"include_tracked", "max_days", b"max_days", "memory", b"memory", "question", b"question", "start_time", b"start_time", "stream", b"stream", "within_minutes", b"within_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "event", b"event", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "include_tracked", b"include_tracked", "max_days", b"max_days", "max_probability", b"max_probability", "memory", b"memory", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_probability", b"min_probability", "min_usd", b"min_usd", "never_seen_only", b"never_seen_only", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "question", b"question", "recipients", b"recipients", "senders", b"senders", "start_time", b"start_time", "stream", b"stream", "within_minutes", b"within_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__max_probability: _TypeAlias = _typing.Literal["max_probability"]  # noqa: Y015
+    _WhichOneofArgType__max_probability: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability"]  # noqa: Y015
+    _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
+    _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
+    _WhichOneofReturnType__min_usd: _TypeAlias = _typing.Literal["min_usd"]  # noqa: Y015
+    _WhichOneofArgType__min_usd: _TypeAlias = _typing.Literal["_min_usd", b"_min_usd"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_probability) -> _WhichOneofReturnType__max_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_usd) -> _WhichOneofReturnType__min_usd | None: ...
 
 Global___GetScorecardRequest: _TypeAlias = GetScorecardRequest  # noqa: Y015
 
@@ -235,11 +297,14 @@ class RoundCounts(_message.Message):
     LATE_FIELD_NUMBER: _builtins.int
     NEAR_GAP_FIELD_NUMBER: _builtins.int
     UNSETTLED_FIELD_NUMBER: _builtins.int
+    FLOOD_FIELD_NUMBER: _builtins.int
     scored: _builtins.int
     void: _builtins.int
     pending: _builtins.int
     excluded: _builtins.int
-    """Left out: of another question or, in the headline, late or resolved on another stream."""
+    """Left out: of another question, asked of sightings under other thresholds than the newest
+    round's or, in the headline, late or resolved on another stream.
+    """
     late: _builtins.int
     """Late calls. The headline excludes them, and development data scores them. For a rounds CSV
     it includes the rounds that were resolved on another stream.
@@ -249,9 +314,11 @@ class RoundCounts(_message.Message):
     there, so scoring them would bias every figure.
     """
     unsettled: _builtins.int
-    """Among `scored`: rounds that are no older than one which is still pending. A YES comes sooner
-    than a NO, so these lean toward YES. Set `end_time` one window back to leave them out.
+    """Answered early, and not scored until their whole window has passed. A NO takes all of it, so
+    scoring them sooner would lean toward YES.
     """
+    flood: _builtins.int
+    """Marked `flood`, and so in no score and none of the counts of states above."""
     def __init__(
         self,
         *,
@@ -262,10 +329,11 @@ class RoundCounts(_message.Message):
         late: _builtins.int = ...,
         near_gap: _builtins.int = ...,
         unsettled: _builtins.int = ...,
+        flood: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded", b"excluded", "late", b"late", "near_gap", b"near_gap", "pending", b"pending", "scored", b"scored", "unsettled", b"unsettled", "void", b"void"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded", b"excluded", "flood", b"flood", "late", b"late", "near_gap", b"near_gap", "pending", b"pending", "scored", b"scored", "unsettled", b"unsettled", "void", b"void"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -383,15 +451,22 @@ Global___Interval: _TypeAlias = Interval  # noqa: Y015
 
 @_typing.final
 class Difference(_message.Message):
-    """This forecaster's Brier score minus a baseline's, on the same rounds. Below zero is better."""
+    """This forecaster's Brier score minus a baseline's, on the rounds that both forecast. Below
+    zero is better.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     BASELINE_FIELD_NUMBER: _builtins.int
     BRIER_DIFFERENCE_FIELD_NUMBER: _builtins.int
     INTERVAL_FIELD_NUMBER: _builtins.int
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    WALLETS_FIELD_NUMBER: _builtins.int
     baseline: _builtins.str
     brier_difference: _builtins.float
+    rounds: _builtins.int
+    """Those rounds, and their senders."""
+    wallets: _builtins.int
     @_builtins.property
     def interval(self) -> Global___Interval: ...
     def __init__(
@@ -400,10 +475,12 @@ class Difference(_message.Message):
         baseline: _builtins.str = ...,
         brier_difference: _builtins.float = ...,
         interval: Global___Interval | None = ...,
+        rounds: _builtins.int = ...,
+        wallets: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["interval", b"interval"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "brier_difference", b"brier_difference", "interval", b"interval"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "brier_difference", b"brier_difference", "interval", b"interval", "rounds", b"rounds", "wallets", b"wallets"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -472,6 +549,7 @@ class ListRoundsRequest(_message.Message):
     PAYEE_KIND_FIELD_NUMBER: _builtins.int
     EXCLUDE_ROUTINE_FIELD_NUMBER: _builtins.int
     NEVER_SEEN_ONLY_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     sender: _builtins.str
     coin_type: _builtins.str
     """The type or symbol of a coin that is watched, or that the ledger holds."""
@@ -505,6 +583,8 @@ class ListRoundsRequest(_message.Message):
     """Leaves out routine senders."""
     never_seen_only: _builtins.bool
     """Only senders at their first sighting."""
+    features: _builtins.bool
+    """For /v1/rounds.csv: adds the blend's features, as columns named `f_…`."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The sighting's checkpoint time, inclusive."""
@@ -556,10 +636,11 @@ class ListRoundsRequest(_message.Message):
         payee_kind: _builtins.str = ...,
         exclude_routine: _builtins.bool = ...,
         never_seen_only: _builtins.bool = ...,
+        features: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_probability", b"min_probability", "min_usd", b"min_usd", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_probability", b"min_probability", "min_usd", b"min_usd", "never_seen_only", b"never_seen_only", "page_size", b"page_size", "page_token", b"page_token", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipient", b"recipient", "recipients", b"recipients", "sender", b"sender", "senders", b"senders", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "features", b"features", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_probability", b"min_probability", "min_usd", b"min_usd", "never_seen_only", b"never_seen_only", "page_size", b"page_size", "page_token", b"page_token", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipient", b"recipient", "recipients", b"recipients", "sender", b"sender", "senders", b"senders", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_probability: _TypeAlias = _typing.Literal["max_probability"]  # noqa: Y015
     _WhichOneofArgType__max_probability: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability"]  # noqa: Y015
@@ -710,6 +791,7 @@ class GetLeaderboardResponse(_message.Message):
     ROUNDS_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
     NEAR_GAP_ROUNDS_FIELD_NUMBER: _builtins.int
+    FLOOD_ROUNDS_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     """Says in words how the ranking is made, what it leaves out and which data it is."""
     early_rounds: _builtins.int
@@ -720,6 +802,8 @@ class GetLeaderboardResponse(_message.Message):
     """The rounds that count."""
     near_gap_rounds: _builtins.int
     """The rounds left out because their window reaches a gap."""
+    flood_rounds: _builtins.int
+    """The rounds that are left out because they are marked `flood`."""
     @_builtins.property
     def standings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Standing]:
         """Best first, by the high end of the interval of the difference from `reference`, and the
@@ -741,10 +825,11 @@ class GetLeaderboardResponse(_message.Message):
         rounds: _builtins.int = ...,
         question: _round_pb2.Question | None = ...,
         near_gap_rounds: _builtins.int = ...,
+        flood_rounds: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "early_rounds", b"early_rounds", "method", b"method", "near_gap_rounds", b"near_gap_rounds", "question", b"question", "reference", b"reference", "rounds", b"rounds", "standings", b"standings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "early_rounds", b"early_rounds", "flood_rounds", b"flood_rounds", "method", b"method", "near_gap_rounds", b"near_gap_rounds", "question", b"question", "reference", b"reference", "rounds", b"rounds", "standings", b"standings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

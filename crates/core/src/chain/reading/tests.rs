@@ -1,4 +1,3 @@
-
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 
 use super::*;

@@ -5,19 +5,22 @@
 //! A step never asks again for a record that was applied, so after a crash the same checkpoint can
 //! be processed again, and only the missing records are written.
 
+mod step;
+
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+pub use self::step::{CallInput, Happenings, Step};
 use crate::{
     Millis, SECOND,
-    chain::{Address, Checkpoint, Coin, CoinType, Coins, Gap, Quote, Reading, Sighting, Tip},
+    chain::{Address, Coin, CoinType, Gap, Quote, Sighting, Tip},
     forecast::{Answering, Clues, Learner, Learners, Model, Starter, Teacher},
     memory::{Note, Notebook, Outbox, Past, Species, Topic, Vote, Writer},
     rounds::{
         Call, Entrant, Freshness, Grades, Labels, Memory, Opened, Origin, Outcome, Question, Recalled, Record, Refusal,
-        Resolver, RoundId, Source, Written,
+        Resolver, RoundId, Thresholds, Written,
     },
     rules::Rules,
     wallets::{RecentTransfers, RecentView},
@@ -47,81 +50,12 @@ impl Place {
     }
 }
 
-/// A transfer to call, and the circumstances that the call records.
-#[derive(Clone, Debug)]
-pub struct CallInput {
-    pub round_id: RoundId,
-    pub origin: Origin,
-    pub sighting: Sighting,
-    pub source: Source,
-    pub reading: Reading,
-    /// Whether Walrus answered a recall made for this very call.
-    pub just_recalled: bool,
-    /// By the wall clock, or by a simulated or replayed chain's own.
-    pub now: Millis,
-    pub from_history: bool,
-    /// A recorded species and "seen before", which a backtest takes instead of deriving them.
-    pub recorded: Option<(Option<Species>, bool)>,
-}
-
-impl CallInput {
-    /// A sighting from the chain, called at its checkpoint's own time with no fresh recall.
-    pub fn sighted(sighting: Sighting, source: Source) -> Self {
-        let (round_id, now) = (RoundId::new(&sighting.transfer.digest), sighting.time);
-        Self {
-            round_id,
-            origin: Origin::Sighting,
-            sighting,
-            source,
-            reading: Reading::default(),
-            just_recalled: false,
-            now,
-            from_history: false,
-            recorded: None,
-        }
-    }
-}
-
-/// A checkpoint as [`Naturalist::step`] reads it: one from the chain, or a file's record of one.
-pub trait Happenings {
-    fn time(&self) -> Millis;
-    /// The outcomes that it gives to rounds which are still open.
-    fn outcomes(&self, open: &Resolver, coins: &Coins) -> Vec<Outcome>;
-    /// Its sightings, in the chain's order.
-    fn sightings(&self) -> impl Iterator<Item = CallInput>;
-}
-
-impl Happenings for Checkpoint {
-    fn time(&self) -> Millis {
-        self.time
-    }
-
-    fn outcomes(&self, open: &Resolver, coins: &Coins) -> Vec<Outcome> {
-        open.settle(self, coins)
-    }
-
-    fn sightings(&self) -> impl Iterator<Item = CallInput> {
-        self.sightings.iter().map(|sighting| CallInput {
-            from_history: self.history.is_some(),
-            reading: self.reading,
-            ..CallInput::sighted(sighting.clone(), self.source)
-        })
-    }
-}
-
-/// What a checkpoint adds to the ledger next.
-pub enum Step {
-    Write(Vec<Record>),
-    /// Make this call with [`Naturalist::call`], and write it. A live service first recalls notes
-    /// for it, and says what time it is.
-    Call(Box<CallInput>),
-    Done,
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Naturalist {
     rules: Rules,
     opened: Option<Opened>,
+    /// Those of the newest checkpoint that said.
+    thresholds: u64,
     /// The starter that the ledger will be opened with, which answers until then.
     #[serde(skip)]
     expected_starter: Option<Arc<Starter>>,
@@ -148,6 +82,7 @@ impl Naturalist {
         Self {
             rules,
             opened: None,
+            thresholds: 0,
             expected_starter: None,
             coins: Vec::new(),
             quotes: HashMap::default(),
@@ -213,7 +148,8 @@ impl Naturalist {
     pub fn apply(&mut self, entry: u64, record: &Record, finished: Option<Tip>) {
         let mut resolved = None;
         match record {
-            Record::Opened(opened) => self.opened = Some(opened.clone()),
+            Record::Opened(opened) => (self.opened, self.thresholds) = (Some(opened.clone()), opened.thresholds),
+            Record::Thresholds(thresholds) => self.thresholds = thresholds.fingerprint,
             Record::Call(call) => self.apply_call(entry, call),
             Record::Outcome(outcome) => resolved = self.apply_outcome(entry, outcome),
             Record::Written(Written { note, time, for_walrus }) => {
@@ -244,6 +180,15 @@ impl Naturalist {
     /// The one order in which a checkpoint becomes records: its outcomes, then the notes that are
     /// due, then its calls one at a time. So a call knows every outcome up to its own checkpoint.
     pub fn step(&self, checkpoint: &impl Happenings) -> Step {
+        let uncalled = match checkpoint.uncalled(|round_id| self.place(round_id).is_some()) {
+            // All the rest came before its first call. Asking again for each call would make a burst cost its square.
+            Some((1.., input)) => return Step::Call(Box::new(input)),
+            uncalled => uncalled,
+        };
+        let fingerprint = checkpoint.thresholds();
+        if ![0, self.thresholds].contains(&fingerprint) {
+            return Step::Write(vec![Record::Thresholds(Thresholds { fingerprint, changed: self.thresholds != 0 })]);
+        }
         let outcomes = checkpoint.outcomes(&self.resolver, &self.rules.coins);
         if !outcomes.is_empty() {
             return Step::Write(outcomes.into_iter().map(Record::Outcome).collect());
@@ -252,8 +197,7 @@ impl Naturalist {
         if !notes.is_empty() {
             return Step::Write(notes);
         }
-        let uncalled = checkpoint.sightings().find(|input| self.place(&input.round_id).is_none());
-        uncalled.map_or(Step::Done, |input| Step::Call(Box::new(input)))
+        uncalled.map_or(Step::Done, |(_, input)| Step::Call(Box::new(input)))
     }
 
     /// The records of a gap, to be written together. `last_seen` is the checkpoint before the gap.
@@ -326,6 +270,7 @@ impl Naturalist {
             species,
             seen_before,
             routine: history.routine.is_routine(&sighting.transfer.sender, sighting.time),
+            flood: history.floods.is_flood(&sighting.transfer.sender, sighting.time),
             forecasts,
             outlook,
             blend,
@@ -395,7 +340,7 @@ impl Naturalist {
     fn apply_outcome(&mut self, entry: u64, outcome: &Outcome) -> Option<Arc<Call>> {
         let call = self.resolver.close(outcome.call_entry)?;
         self.places.entry(call.round_id.fingerprint()).and_modify(|place| place.outcome = entry as u32);
-        let is_noted = call.origin == Origin::Sighting && call.question == self.rules.question;
+        let is_noted = call.teaches() && call.question == self.rules.question;
         if let Some(moved) = outcome.answer.moved().filter(|_| is_noted) {
             self.writer.observe(call.species, outcome.checkpoint, moved, &self.known);
         }
