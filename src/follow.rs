@@ -3,7 +3,7 @@
 use std::{
     fmt, fs,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -50,6 +50,19 @@ pub fn follow<T>(client: NaturalistServiceClient<T>, request: SubscribeCallsRequ
     }
 }
 
+/// Replaces a file's text whole, so that a crash leaves the old text or the new. A symbolic link stays, and its
+/// target is written. The file's folder must exist and be writable.
+pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
+    // It is made first, since a link that leads to no file yet cannot be resolved.
+    let existing = fs::File::options().append(true).create(true).open(path)?;
+    let target = path.canonicalize()?;
+    let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().set_permissions(existing.metadata()?.permissions())?;
+    draft.as_file().sync_data()?;
+    draft.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
 type OnRetry = Box<dyn FnMut(&Status, Duration) + Send>;
 
 /// See [`follow`].
@@ -80,10 +93,18 @@ impl<T> Follow<T> {
     /// Keeps the cursor in a file. A cursor that is there already beats the request's.
     pub fn cursor_file(mut self, path: impl Into<PathBuf>) -> Result<Self, FollowError> {
         let path = path.into();
-        match fs::read_to_string(&path) {
-            Ok(text) if !text.trim().is_empty() => self.request.after_cursor = text.trim().into(),
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(FollowError::CursorFile(path, cause)),
-            _ => {}
+        // Written back at once, so that a file which cannot be kept is found before any event is handled.
+        let open = || {
+            let text = match fs::read_to_string(&path) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
+                text => text?,
+            };
+            replace_file(&path, &text).map(|()| text)
+        };
+        let text = open().map_err(|cause| FollowError::CursorFile(path.clone(), cause))?;
+        let cursor = text.trim_start_matches('\u{feff}').trim();
+        if !cursor.is_empty() {
+            self.request.after_cursor = cursor.into();
         }
         Ok(Self { file: Some(path), ..self })
     }
@@ -97,14 +118,7 @@ impl<T> Follow<T> {
     pub fn save(&mut self) -> Result<(), FollowError> {
         let cursor = &self.request.after_cursor;
         let Some(path) = self.file.as_ref().filter(|_| *cursor != self.saved) else { return Ok(()) };
-        let write = || {
-            let draft = path.with_added_extension("new");
-            let mut file = fs::File::create(&draft)?;
-            writeln!(file, "{cursor}")?;
-            file.sync_data()?;
-            fs::rename(draft, path)
-        };
-        write().map_err(|cause| FollowError::CursorFile(path.clone(), cause))?;
+        replace_file(path, &format!("{cursor}\n")).map_err(|cause| FollowError::CursorFile(path.clone(), cause))?;
         self.saved.clone_from(cursor);
         Ok(())
     }
@@ -182,7 +196,11 @@ impl fmt::Display for FollowError {
                 status.message(),
                 file.display()
             ),
-            Self::CursorFile(file, cause) => write!(f, "the cursor file {} cannot be used: {cause}", file.display()),
+            Self::CursorFile(file, cause) => write!(
+                f,
+                "the cursor file {} cannot be used: {cause}. Its folder must exist and be writable: in a container, mount the folder and not the file",
+                file.display()
+            ),
         }
     }
 }

@@ -26,7 +26,7 @@
 
 mod follow;
 
-pub use follow::{Follow, FollowError, follow};
+pub use follow::{Follow, FollowError, follow, replace_file};
 pub use pbjson_types::{Duration, Timestamp};
 pub use prost;
 pub use tonic;

@@ -203,6 +203,7 @@ async fn a_forecast_is_taken_once_in_time_and_only_as_a_probability() {
     assert_refused(submit("c", Some(0.5)).await, Code::FailedPrecondition, "within 10 s");
 
     chain.add(MINUTE, &[(1, DUST)]);
+    chain.add(15 * MINUTE, &[(2, LARGE)]);
     let bots = eventually("the leaderboard", async || {
         let board = server.scorer().get_leaderboard(GetLeaderboardRequest::default()).await.unwrap().into_inner();
         let bots: Vec<_> = board

@@ -24,13 +24,13 @@ async fn each_chance_is_graded_by_its_own_event_and_a_yes_names_its_move() {
 
     chain.add(90 * SECOND, &[(1, DUST)]);
     let round = server.outcome(&id).await;
-    assert_eq!(states(&round), [No, Yes, Yes, Yes, Pending, Pending, Pending]);
+    assert_eq!(states(&round), [No, Yes, Yes, Yes, Pending, Pending, Pending, Pending]);
     let moved = round.resolution.unwrap().transfer.unwrap();
     assert_eq!((moved.amount_raw, moved.recipients), (DUST.to_string(), vec![wallet(255).to_hex()]));
 
     chain.add_with(|block| block.pay(wallet(255), wallet(9), LARGE));
     server.call(&chain.add(20 * MINUTE, &[(1, LARGE)])[0]).await;
-    let graded = [No, Yes, Yes, Yes, No, Yes, Yes];
+    let graded = [No, Yes, Yes, Yes, No, Yes, Yes, Pending];
     assert_eq!(states(&server.outcome(&id).await), graded);
     eventually("the scorer's grades", async || {
         let round =
@@ -59,6 +59,7 @@ async fn a_key_enters_several_models_and_a_sender_is_routine_after_ten_sightings
         server.naturalist().submit_forecast(request).await.unwrap();
     }
     chain.add(MINUTE, &[(1, DUST)]);
+    chain.add(15 * MINUTE, &[(2, LARGE)]);
     eventually("both models", async || {
         let board = server.scorer().get_leaderboard(GetLeaderboardRequest::default()).await.unwrap().into_inner();
         let bots = board.standings.iter().filter(|standing| standing.bot && standing.rounds == 1);

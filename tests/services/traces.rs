@@ -99,6 +99,7 @@ async fn one_trace_follows_a_sighting_through_three_processes_and_holds_no_secre
     let trace_id: String = root.trace_id.iter().map(|byte| format!("{byte:02x}")).collect();
     let logged: serde_json::Value = serde_json::from_str(&servers[1].logs("\"called\"").await).unwrap();
     assert_eq!(logged["span"]["trace_id"], trace_id);
+    chain.add(16 * rimba_core::MINUTE, &[(7, LARGE)]);
     // Tatum and Walrus, on time: the one kind of round that the headline counts.
     servers[2].reaches("rimba_scored_rounds{subset=\"all\",data=\"headline\"}", 1.0).await;
 

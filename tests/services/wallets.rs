@@ -54,7 +54,9 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
     );
     for (query, expected) in [
         ("payee_kind=Exchange&min_usd=1500".into(), vec![&unpriced, &paid_in]),
-        ("payer_name=%3DREEF".into(), vec![&within, &paid_out]),
+        ("payer_name=%3DREEF".into(), vec![&paid_out]),
+        ("payer_name=%3DREEF&movements=MOVEMENT_INTERNAL".into(), vec![&within]),
+        (format!("addresses={}&min_usd=1", wallet(21)), vec![&within, &paid_out]),
         (format!("recipients={}&exclude_senders={}", wallet(21), wallet(20)), vec![&dust]),
         ("coin_types=usdc,sui&min_amount=1000".into(), vec![&paid_in, &dust]),
         (format!("never_seen_only=true&senders={}", wallet(1)), vec![&unpriced]),
@@ -74,7 +76,7 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
             http().get(format!("{}/v1/calls?after_cursor=0&{query}", server.http)).send().await.unwrap(),
             String::new(),
         );
-        while !text.contains(*expected.last().unwrap()) {
+        while !text.contains(*expected.last().unwrap()) || !text.ends_with("\n\n") {
             text += std::str::from_utf8(&stream.chunk().await.unwrap().unwrap()).unwrap();
         }
         assert_eq!(text.matches("event: call").count(), expected.len(), "{query}");

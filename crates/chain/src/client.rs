@@ -11,7 +11,7 @@ use sui_rpc::{client::HeadersInterceptor, proto::sui::rpc::v2 as sui};
 use tonic::{Status, Streaming};
 use tower::util::MapResponseLayer;
 
-use crate::{Decoder, Endpoint, Error, Transaction, Undecodable, decode, error::keep_http_status, mask};
+use crate::{Decoder, Endpoint, Error, Transaction, Undecodable, decode, error::keep_http_status, mask, proxy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -76,13 +76,27 @@ impl Client {
         if let Some((name, key)) = endpoint.key() {
             headers.headers_mut().insert(name.clone(), key.clone());
         }
-        let rpc = sui_rpc::Client::new(endpoint.url())
+        let key = headers.headers().clone().into_headers();
+        let mut rpc = sui_rpc::Client::new(endpoint.url())
             .map_err(|status| Error::from_status(&status, endpoint, limits.message_bytes))?
             .with_headers(headers)
             .with_max_decoding_message_size(limits.message_bytes)
             // Each read has its own limit. The watchdog would add a task and a hop to every message.
             .without_body_idle_timeout()
             .request_layer(MapResponseLayer::new(keep_http_status::<tonic::body::Body>));
+        let proxied = proxy::channel(rpc.uri()).map_err(|cause| tonic::Status::from_error(cause.into()));
+        if let Some(channel) = proxied.map_err(|status| Error::from_status(&status, endpoint, limits.message_bytes))? {
+            // sui-rpc takes no connector, so its requests are turned aside before they reach its own channel.
+            let signed = move |mut request: http::Request<tonic::body::Body>| {
+                request.headers_mut().extend(key.clone());
+                request
+            };
+            let through = tower::ServiceBuilder::new()
+                .map_request(signed)
+                .map_response(keep_http_status::<tonic::body::Body>)
+                .service(channel);
+            rpc = rpc.request_layer(tower::layer::layer_fn(move |_| through.clone()));
+        }
         Ok(Self { rpc, endpoint: endpoint.clone(), limits })
     }
 

@@ -10,6 +10,7 @@ mod endpoint;
 mod error;
 mod list;
 mod mask;
+mod proxy;
 
 pub use client::{Client, Limits, ServiceInfo, Streamed, Subscription};
 pub use decode::{Decoder, Transaction, Undecodable};

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use rimba_core::{
     chain::Tip,
     forecast::Starter,
-    offline::{CsvClock, CsvRound, backtest},
+    offline::{CsvClock, CsvRound, backtest, grading},
     rounds::{Call, Record},
     rules::Rules,
 };
@@ -45,7 +45,11 @@ pub struct Backtest {
 
 impl Backtest {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (config, rows) = (self.config.load()?, read_rows(&self.file)?);
+        let (config, mut rows) = (self.config.load()?, read_rows(&self.file)?);
+        let names = config.load_names()?.now();
+        for row in &mut rows {
+            row.named_hub |= row.transfer.recipients.first().is_some_and(|paid| names.is_exchange(paid.fingerprint()));
+        }
         self.out.iter().try_for_each(|out| check_apart(out, &self.file))?;
         self.report.check(&config)?;
         let starter = config.model.starter()?;
@@ -57,8 +61,9 @@ impl Backtest {
         drop(progress);
         let calls = calls.with_context(|| self.file.display().to_string())?;
         if let Some(out) = &self.out {
+            let roles = grading::roles(&rows, &grading::grade(&rows), names);
             write_whole(Some(out), async |out| {
-                Ok(rimba_rounds_csv::write_backtest(out, &rows, &calls, self.features)?)
+                Ok(rimba_rounds_csv::write_backtest(out, &rows, &calls, &roles, self.features)?)
             })
             .await?;
         }

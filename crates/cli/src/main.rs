@@ -5,6 +5,7 @@ mod backup;
 mod bot;
 mod doctor;
 mod fit;
+mod lockstep;
 mod narrate;
 mod output;
 mod score;
@@ -52,8 +53,10 @@ enum Command {
     Rounds(Box<bot::Rounds>),
     /// Sum up the large transfers that an address sent and received
     Wallet(bot::Wallet),
-    /// Sum what went into and out of each named exchange and protocol, by default in the last 24 h
+    /// Sum the deposits and withdrawals of each exchange and hub, by default in the last 24 h
     Flows(bot::Flows),
+    /// Follow a sighting's money onward to a hub, and back to its sources
+    Trace(bot::Trace),
     /// Print the scorecard of a running service, or of a rounds CSV
     Score(score::Score),
     /// Run RIMBA's forecasters over a rounds CSV, with no look-ahead
@@ -86,6 +89,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Rounds(command) => command.run().await,
         Command::Wallet(command) => command.run().await,
         Command::Flows(command) => command.run().await,
+        Command::Trace(command) => command.run().await,
         Command::Score(command) => command.run().await,
         Command::Backtest(command) => command.run().await,
         Command::Fit(command) => command.run().await,

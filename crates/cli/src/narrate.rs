@@ -32,7 +32,7 @@ impl Narrator {
             return;
         };
         while let Some(Ok(message)) = events.next().await {
-            match (&progress, show::event(&message)) {
+            match (&progress, show::event(&message, &Default::default())) {
                 (Some(progress), _) if !matches!(message.event, Some(Event::Heartbeat(_))) => {
                     progress.inc(1);
                     if Some(progress.position()) == progress.length() {

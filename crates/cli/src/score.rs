@@ -51,9 +51,9 @@ pub struct Report {
     #[arg(long, value_name = "TIME", value_parser = time)]
     before: Option<Timestamp>,
     /// Score this event of the outlook, in place of the main question
-    #[arg(long, value_parser = ["move", "large-move", "forward"])]
+    #[arg(long, value_parser = ["move", "large-move", "forward", "reach-hub"])]
     event: Option<String>,
-    /// The event's minutes: 1, 2 or 5 for a move, 15 or 60 for a large one [default: the horizon, or 15]
+    /// The event's minutes: 1, 2 or 5 for a move, 15 or 60 for a large one [default: the horizon, or the shortest]
     #[arg(long, value_name = "MINUTES")]
     within: Option<u32>,
     /// Print the response as JSON

@@ -90,6 +90,8 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
         config.model.starter()?;
     }
     let script = chain.replay.as_deref().map(|file| Script::read(file, &config)).transpose()?;
+    let lockstep = script.as_ref().map(|script| script.sighted.clone()).zip(chain.wait_for_bot);
+    anyhow::ensure!(lockstep.is_none() || role == Role::All, "--wait-for-bot works only with `rimba up`");
     let replay_events = script.as_ref().map(|script| script.events);
     let mut stopped = std::pin::pin!(stop_signal()?);
     let ports = Ports::bind(&config).await?;
@@ -145,7 +147,14 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
         }
         std::future::pending().await
     };
+    let paced = async {
+        if let Some((node, (sighted, patience))) = node.as_ref().zip(lockstep) {
+            crate::lockstep::run(node, &context, sighted, patience.into()).await?;
+        }
+        std::future::pending().await
+    };
     tokio::select! {
+        failed = paced => failed,
         ended = serve(&context, ports, services) => ended,
         never = alongside => never,
     }

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use rimba_core::chain::Tip;
+use rimba_core::{chain::Tip, rounds::RoundId};
 use rimba_runtime::Config;
 use rimba_sim::node::{Chain, Node, Options, Pace, Replay, Simulation};
 
@@ -26,6 +26,10 @@ pub struct ChainChoice {
     /// How many times faster than real time [default: 60, and a replay as fast as it is read]
     #[arg(long, value_name = "N", requires = "stand_in")]
     speed: Option<f64>,
+    /// Hold the replay until a bot has subscribed, and at each round until it has given its forecast or this
+    /// much time has passed [default: 10s]
+    #[arg(long, value_name = "TIME", requires = "replay", conflicts_with = "speed", num_args = 0..=1, default_missing_value = "10s")]
+    pub wait_for_bot: Option<humantime::Duration>,
     /// Picks the simulated chain [default: 1]
     #[arg(long, value_name = "N", requires = "demo")]
     seed: Option<u64>,
@@ -35,6 +39,7 @@ pub struct ChainChoice {
 pub struct Script {
     chain: Chain,
     pub events: u64,
+    pub sighted: Vec<(u64, Vec<RoundId>)>,
 }
 
 impl Script {
@@ -52,7 +57,11 @@ impl Script {
             ours.horizon.minutes(),
             ours.rule
         );
-        Ok(Self { chain: replay.chain, events: rows.iter().map(|row| 1 + u64::from(row.resolution.is_some())).sum() })
+        Ok(Self {
+            chain: replay.chain,
+            sighted: replay.sighted,
+            events: rows.iter().map(|row| 1 + u64::from(row.resolution.is_some())).sum(),
+        })
     }
 }
 
@@ -65,6 +74,7 @@ impl ChainChoice {
     pub async fn start(&self, script: Option<Script>, tip: Option<Tip>) -> anyhow::Result<Node> {
         let seed = self.seed.unwrap_or(1);
         let (chain, pace) = match script {
+            Some(script) if self.wait_for_bot.is_some() => (script.chain, Pace::Manual),
             Some(script) => (script.chain, self.speed.map_or(Pace::Reader, Pace::Timed)),
             None => {
                 let simulation =

@@ -109,6 +109,8 @@ fn plain_chance(sighting: &Sighting, chance: Chance, horizon: Horizon, inputs: &
             Event::Move => later.transfers().any(|paid| paid.sender == sender),
             Event::LargeMove => later.sightings.iter().any(|large| large.transfer.sender == sender),
             Event::Forward => later.sightings.iter().any(|large| large.transfer.sender == recipient),
+            // These chains have too few wallets for a hub. `wallets/owners/tests.rs` and the services' tests have some.
+            Event::ReachHub => false,
         }
         .then_some(Answer::Yes),
         _ => Some(Answer::Void),
@@ -117,7 +119,7 @@ fn plain_chance(sighting: &Sighting, chance: Chance, horizon: Horizon, inputs: &
 
 fn assert_consistent(call: &Call) {
     let horizon = call.question.horizon;
-    let given = |chance: Chance| call.chance(chance, Forecaster::Blend).filter(|_| chance != Chance::Forward15);
+    let given = |chance: Chance| call.chance(chance, Forecaster::Blend).filter(|_| !chance.event().is_recipients());
     for (a, b) in Chance::ALL.into_iter().flat_map(|a| Chance::ALL.map(|b| (a, b))) {
         let implies = a.minutes(horizon) <= b.minutes(horizon) && (a.event() == b.event() || b.event() == Event::Move);
         assert!(!implies || given(a).zip(given(b)).is_none_or(|(a, b)| a <= b), "{a:?} {b:?} {:?}", call.outlook);

@@ -4,6 +4,7 @@
 //! Start reading at [`naturalist`], which turns each checkpoint into the records of the ledger.
 
 pub mod chain;
+pub mod chunked;
 pub mod forecast;
 pub mod memory;
 pub mod naturalist;

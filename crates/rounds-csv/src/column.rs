@@ -48,6 +48,7 @@ pub enum Column {
     PWalletRate,
     Flood,
     Threshold,
+    PayeeHub,
     Address,
     Name,
     Kind,
@@ -62,7 +63,7 @@ pub enum Of {
     Outcome,
 }
 
-const PLAIN: [(Column, &str); 33] = [
+const PLAIN: [(Column, &str); 34] = [
     (Column::RoundId, "round_id"),
     (Column::CreatedAt, "created_at"),
     (Column::Stream, "network_source"),
@@ -96,6 +97,7 @@ const PLAIN: [(Column, &str); 33] = [
     (Column::PWalletRate, "p_wallet_rate"),
     (Column::Flood, "flood"),
     (Column::Threshold, "threshold_raw"),
+    (Column::PayeeHub, "payee_hub"),
 ];
 
 const OF_NAMES: [(Column, &str); 3] = [(Column::Address, "address"), (Column::Name, "name"), (Column::Kind, "kind")];

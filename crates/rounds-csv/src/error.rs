@@ -20,6 +20,8 @@ pub enum Error {
     TooLarge,
     #[error("the file is over the limit of {MOST_NAMES} names in {} MiB: keep only those that you look for", MOST_NAMES_BYTES >> 20)]
     TooManyNames,
+    #[error("the file is over the limit of 4 MiB, and a filter takes at most 10,000 addresses")]
+    TooManyAddresses,
     #[error("this is a workbook (xlsx, xls or ods) or a zip archive, not a CSV: save the sheet as CSV UTF-8")]
     Workbook,
     #[error("the file is empty: {}", .0.header())]

@@ -3,6 +3,7 @@
 //! A file that went through a spreadsheet gives the same rows. Where it is ambiguous or damaged,
 //! nothing is guessed: the error names the row, the column, the value and the fix.
 
+mod addresses;
 mod cell;
 mod column;
 mod date;
@@ -15,6 +16,7 @@ mod tests;
 mod text;
 mod write;
 
+pub use addresses::read_addresses;
 pub use error::Error;
 pub use names::directory;
 pub use read::{read, read_file, read_file_to_score};

@@ -119,7 +119,7 @@ mod tests {
             (b"0xb,B,\"x\n0xc,C,x", "row 3, column kind"),
             (b"0xb,B, Inc,x", "row 3: it has 4 cells"),
             (b"0x0a,B,x", "in row 2"),
-            (&[b','; 2 << 20], "row 3: it is over the limit of 1 MiB"),
+            (&vec![b','; 17 << 20], "row 3: it is over the limit of 16 MiB"),
         ] {
             let refusal = named(&[b"address,name,kind\n0xa,A,x\n", row].concat()).unwrap_err();
             assert!(refusal.contains(cause), "{refusal}");

@@ -141,6 +141,9 @@ impl Cells<'_> {
             created_at: 0,
             exact: self.exact()?,
             own_forecasts: Vec::new(),
+            named_hub: self
+                .optional(Column::PayeeHub, str::parse)?
+                .is_some_and(|hub: Address| transfer.recipients.first() == Some(&hub)),
             labels,
             checkpoint,
             transfer,

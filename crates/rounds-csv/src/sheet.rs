@@ -23,7 +23,8 @@ const HEADER_WITHIN_BYTES: usize = 1 << 20;
 const LEAST_NAMED: usize = 3;
 
 /// Bytes. A round with 10,000 recipients fits.
-const MAX_ROW: u64 = 1 << 20;
+/// Room for a round with 150,000 payees.
+const MAX_ROW: u64 = 16 << 20;
 /// How zip archives (xlsx, ods) and Excel's older files begin.
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
@@ -107,7 +108,8 @@ impl<'a> Sheet<'a> {
             self.reader.get_mut().set_limit(allowed + 2);
             let read = self.reader.read_record(record);
             if self.reader.position().byte() - start > allowed {
-                let problem = "it is over the limit of 1 MiB, so it has an unclosed quote or is not a row of the table";
+                let problem =
+                    "it is over the limit of 16 MiB, so it has an unclosed quote or is not a row of the table";
                 return Err(Error::Row { row: self.row, problem: problem.into() });
             }
             match read {

@@ -8,7 +8,7 @@ use rimba_core::{
     forecast::{Feature, Forecaster},
     offline::CsvRound,
     rounds::{Answer, Call, Chance, Origin, Outcome, Round, Verdict},
-    wallets::Directory,
+    wallets::{Directory, Roles},
 };
 
 use crate::{
@@ -67,6 +67,8 @@ const LATER_COLUMNS: [(&str, Cell); 3] = [
     ("threshold_raw", |call, _| call.sighting.coin.threshold.to_string()),
 ];
 
+const ROLES: [&str; 3] = ["movement", "payee_hub", "source"];
+
 type OutlookColumns = Vec<(Chance, Of)>;
 
 /// Columns are only ever appended. So those of the first outlook stand in the middle, and later ones at the end.
@@ -94,6 +96,7 @@ impl<W: io::Write> Writer<W> {
         header.extend(PARTIES.map(String::from));
         header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
         header.extend(later.into_iter().map(named));
+        header.extend(ROLES.map(String::from));
         header.extend(writer.features.iter().map(|feature| feature.column()));
         writer.out.write_record(header).map_err(io_error)?;
         Ok(writer)
@@ -107,14 +110,12 @@ impl<W: io::Write> Writer<W> {
     pub fn write(&mut self, round: &Round, names: &Directory) -> io::Result<()> {
         let (call, (first, later)) = (&round.call, outlook_columns());
         let plain = |(_, cell): (&str, Cell)| text::defuse(&cell(call, round.outcome.as_ref())).into_owned();
+        let is_asked = |chance: Chance| {
+            chance.is_asked(call.question.horizon) && (chance != Chance::Hub60 || call.outlook.has(chance))
+        };
         let of_chance = |(chance, of): (Chance, Of)| match of {
             Of::Forecast(forecaster) => probability(call, chance, forecaster),
-            Of::Outcome => round
-                .grades
-                .get(chance)
-                .filter(|_| chance.is_asked(call.question.horizon))
-                .map(answer)
-                .unwrap_or_default(),
+            Of::Outcome => round.grades.get(chance).filter(|_| is_asked(chance)).map(answer).unwrap_or_default(),
         };
         let mut cells: Vec<String> = COLUMNS.map(plain).into();
         cells.extend(first.into_iter().map(of_chance));
@@ -126,9 +127,10 @@ impl<W: io::Write> Writer<W> {
                 .map(|minutes| minutes.to_string())
                 .unwrap_or_default(),
         );
-        cells.extend(parties(call, names));
+        cells.extend(parties(round, names));
         cells.extend(LATER_COLUMNS.map(plain));
         cells.extend(later.into_iter().map(of_chance));
+        cells.extend(role_cells(&round.roles));
         cells.extend(self.features.iter().map(|feature| value(call, *feature)));
         self.out.write_record(cells).map_err(io_error)
     }
@@ -139,14 +141,26 @@ impl<W: io::Write> Writer<W> {
     }
 }
 
+fn role_cells(roles: &Roles) -> [String; ROLES.len()] {
+    let (hub, source) = (roles.payees.first().and_then(|(hub, _)| *hub), roles.source.map(|(source, _)| source));
+    let [hub, source] = [hub, source].map(|address| address.map(|address| address.to_hex()));
+    [roles.movement().map(|movement| movement.as_str().into()), hub, source].map(Option::unwrap_or_default)
+}
+
 fn value(call: &Call, feature: Feature) -> String {
     feature.read(&call.blend.features).map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn parties(call: &Call, names: &Directory) -> [String; PARTIES.len()] {
+fn parties(Round { call, roles, .. }: &Round, names: &Directory) -> [String; PARTIES.len()] {
     let transfer = &call.sighting.transfer;
-    let (name, kind) = names.name_and_kind(&transfer.sender);
-    let payees: Vec<_> = transfer.recipients.iter().map(|recipient| names.name_and_kind(recipient)).collect();
+    let (name, kind) = names.name_and_kind(&transfer.sender, roles.payer);
+    let hub = |position: usize| roles.payees.get(position).and_then(|(hub, _)| *hub);
+    let payees: Vec<_> = transfer
+        .recipients
+        .iter()
+        .enumerate()
+        .map(|(position, payee)| names.name_and_kind(payee, hub(position)))
+        .collect();
     let payees = if payees.iter().all(|(name, _)| name.is_empty()) { &[] } else { &payees[..] };
     [
         call.dollars(&names.coins).map(|dollars| format!("{dollars:.2}")).unwrap_or_default(),
@@ -160,7 +174,13 @@ fn parties(call: &Call, names: &Directory) -> [String; PARTIES.len()] {
 }
 
 /// Writes a backtest's forecasts beside each row's outcome. `features` adds the blend's.
-pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>], features: bool) -> io::Result<()> {
+pub fn write_backtest(
+    out: impl io::Write,
+    rows: &[CsvRound],
+    calls: &[Arc<Call>],
+    roles: &[Roles],
+    features: bool,
+) -> io::Result<()> {
     let (mut writer, features) = (csv::Writer::from_writer(out), if features { Feature::ALL } else { &[] });
     let (first, later): (Vec<Chance>, Vec<Chance>) =
         Chance::OUTLOOK.iter().partition(|chance| **chance <= Chance::Forward15);
@@ -170,9 +190,10 @@ pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>
     header.extend(first.iter().map(named));
     header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
     header.extend(later.iter().map(named));
+    header.extend(ROLES.map(String::from));
     header.extend(features.iter().map(|feature| feature.column()));
     writer.write_record(header).map_err(io_error)?;
-    for (row, call) in rows.iter().zip(calls) {
+    for ((row, call), roles) in rows.iter().zip(calls).zip(roles) {
         let blend = |chance: &Chance| probability(call, *chance, Forecaster::Blend);
         let mut cells = vec![text::defuse(row.round_id.as_str()).into_owned()];
         cells.extend(
@@ -183,6 +204,7 @@ pub fn write_backtest(out: impl io::Write, rows: &[CsvRound], calls: &[Arc<Call>
         cells.extend(first.iter().map(blend));
         cells.extend(LATER_COLUMNS.map(|(_, cell)| cell(call, None)));
         cells.extend(later.iter().map(blend));
+        cells.extend(role_cells(roles));
         cells.extend(features.iter().map(|feature| value(call, *feature)));
         writer.write_record(cells).map_err(io_error)?;
     }

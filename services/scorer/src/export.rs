@@ -1,11 +1,11 @@
 //! A store's ledger as the rounds CSV, with no service running.
 
-use std::{collections::BTreeMap, io::Write};
+use std::{collections::BTreeMap, io::Write, sync::Arc};
 
 use anyhow::Context;
 use rimba_core::{
     rounds::{Grader, Origin, Record, Round, Watched},
-    wallets::Directory,
+    wallets::{Book, Directory},
 };
 use rimba_ledger::LedgerEntry;
 use rimba_rounds_csv::Writer;
@@ -13,13 +13,13 @@ use rimba_streams::{Position, Store, Stream};
 
 /// Writes the rounds that the ledger has now, oldest call first, and returns their count.
 ///
-/// It holds only the rounds since the oldest one with a window still open. `progress` hears how many entries
+/// It holds whole only the rounds since the oldest one with a window still open. `progress` hears how many entries
 /// are read, and of how many.
 pub async fn export_csv(
     store: &Store,
     include_tracked: bool,
     features: bool,
-    names: &Directory,
+    names: Arc<Directory>,
     out: impl Write,
     mut progress: impl FnMut(u64, u64),
 ) -> anyhow::Result<u64> {
@@ -29,6 +29,7 @@ pub async fn export_csv(
     let mut writer = Writer::new(out, features).context(UNWRITABLE)?;
     let mut waiting: BTreeMap<u64, Round> = BTreeMap::new();
     let (mut rounds, mut grader) = (0, Grader::default());
+    let (mut book, names) = (Book::new(names.clone()), &*names);
     while reader.position().index < head.index {
         let entries = reader.next_stored().await?;
         if entries.is_empty() {
@@ -37,9 +38,13 @@ pub async fn export_csv(
         for entry in entries.iter().take_while(|entry| entry.position.index <= head.index) {
             let LedgerEntry { record, progress, .. } = LedgerEntry::decode(entry)?;
             match record.clone() {
-                Record::Call(call) if include_tracked || call.origin == Origin::Sighting => {
-                    waiting.insert(entry.position.index, Round::new(call, None));
-                    rounds += 1;
+                Record::Call(call) => {
+                    book.called(entry.position.index, &call);
+                    if include_tracked || call.origin == Origin::Sighting {
+                        let roles = book.pages.roles_of_entry(entry.position.index);
+                        waiting.insert(entry.position.index, Round { roles, ..Round::new(call, None) });
+                        rounds += 1;
+                    }
                 }
                 Record::Outcome(outcome) => {
                     if let Some(round) = waiting.get_mut(&outcome.call_entry) {

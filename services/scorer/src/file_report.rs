@@ -9,9 +9,9 @@ use rimba_core::{
     offline::{CsvRound, grading},
     rounds::{Call, Chance, Labels},
     score::{Grading, OwnForecaster, ScoredRound},
-    wallets::Directory,
+    wallets::{Directory, Roles},
 };
-use rimba_runtime::api::filter::Facts;
+use rimba_runtime::api::filter::{Facts, parties};
 use tonic::Status;
 
 use crate::{filter::Filter, report::scorecard, state::Legend};
@@ -40,7 +40,9 @@ pub fn score_rows(
     };
     let mut rounds: Vec<ScoredRound> = rows.iter().enumerate().map(compact).collect();
     settle(rows, &mut rounds);
-    let listed = rounds.iter().zip(rows).map(|(round, row)| (round, is_listed(row, round, &filter)));
+    let roles = grading::roles(rows, &grades, names.clone());
+    let listed =
+        rounds.iter().zip(rows).zip(&roles).map(|((round, row), roles)| (round, is_listed(row, round, roles, &filter)));
     let mut response = scorecard(listed, &legend, &filter, headline, &own_forecasters(rows))?;
     if calls.is_some() {
         response.rows_label += " The forecasts are a backtest's, made afterwards with no look-ahead.";
@@ -67,8 +69,9 @@ fn settle(rows: &[CsvRound], rounds: &mut [ScoredRound]) {
     for chance in Chance::ALL {
         // What is derived from the rows themselves is graded only where they cover its window.
         let is_derived = chance.event().is_large() && rows.iter().all(|row| row.exact.is_none());
-        let is_pending =
-            |round: &ScoredRound| chance.is_asked(round.horizon) && round.progress(chance) == Grading::Pending;
+        let is_pending = |round: &ScoredRound| {
+            (chance == Chance::Main || round.outlook.has(chance)) && round.progress(chance) == Grading::Pending
+        };
         let is_whole = is_derived || !rounds.iter().any(is_pending);
         rounds
             .iter_mut()
@@ -77,13 +80,15 @@ fn settle(rows: &[CsvRound], rounds: &mut [ScoredRound]) {
     }
 }
 
-fn is_listed(row: &CsvRound, round: &ScoredRound, filter: &Filter) -> bool {
+fn is_listed(row: &CsvRound, round: &ScoredRound, roles: &Roles, filter: &Filter) -> bool {
     let (transfer, Some((listed, names))) = (&row.transfer, &filter.listed) else { return true };
     let at_fixed_price = names.coins.fixed_price(&transfer.coin_type).map(|price| transfer.worth(price));
     let given = |forecaster| round.forecasts.probability(forecaster);
+    let (payer, payees) = parties(transfer, roles);
     let facts = Facts {
-        sender: transfer.sender.fingerprint(),
-        recipients: transfer.shares().map(|(recipient, share)| (recipient.fingerprint(), share)),
+        payer,
+        payees,
+        hub_chance: round.outlook.get(Chance::Hub60, Forecaster::Blend),
         coin_type: &transfer.coin_type,
         amount: transfer.amount,
         usd_value: row.exact.as_ref().and_then(|exact| exact.usd_value).or(at_fixed_price),
@@ -93,7 +98,7 @@ fn is_listed(row: &CsvRound, round: &ScoredRound, filter: &Filter) -> bool {
         seen_before: round.seen_before,
         tracked: false,
     };
-    listed.passes(facts, names)
+    listed.share(facts, names).is_some()
 }
 
 fn own_forecasters(rows: &[CsvRound]) -> Vec<OwnForecaster> {

@@ -73,6 +73,7 @@ impl Follower {
             result = follow => result,
             () = self.watch_chain() => Ok(()),
             () = self.save_snapshots() => Ok(()),
+            never = self.replica.feed.keep_book() => match never {},
         }
     }
 
@@ -80,6 +81,7 @@ impl Follower {
         let Replica { store, gate, feed, .. } = &*self.replica;
         gate.close(format!("waiting for the store, to read {}", Stream::Rounds));
         let tables: Tables = patiently(|| self.snapshots.load()).await?.map(|(_, tables)| tables).unwrap_or_default();
+        feed.open_book(tables.position).await?;
         let config = self.config.clone();
         let mut fold = spawn_blocking(move || Fold::new(tables, &config)).await?;
         let mut batches = pin!(batches(store, Stream::Rounds, Some(fold.tables.position)));
@@ -116,7 +118,9 @@ impl Follower {
                 self.replica.gate.close(format!("reading {}, at entry {at} of {head}", Stream::Rounds));
                 self.lag.set((head - at).cast_signed());
                 for entry in batches.next().await.transpose()?.unwrap_or_default() {
-                    fold.apply(entry.position, &LedgerEntry::decode(&entry)?);
+                    let decoded = LedgerEntry::decode(&entry)?;
+                    fold.apply(entry.position, &decoded);
+                    self.replica.feed.note(entry.position, &decoded);
                 }
             }
             if fold.tables.position.index >= head {
@@ -132,6 +136,8 @@ impl Follower {
         for stored in batch {
             let (entry, position) = (LedgerEntry::decode(stored)?, stored.position);
             let _span = span(position.index, &entry).entered();
+            // First, so that the book has every round that a reader finds in the fold.
+            feed.note(position, &entry);
             if let Some(fold) = fold.write().as_mut() {
                 fold.apply(position, &entry);
             }

@@ -2,7 +2,10 @@
 
 use parking_lot::RwLock;
 use rimba_api::{prost::Message, v1 as pb};
-use rimba_core::{rounds::Round, wallets::Directory};
+use rimba_core::{
+    rounds::Round,
+    wallets::{Directory, Pages},
+};
 use rimba_ledger::lookup;
 use rimba_runtime::api::{field::store_status, view};
 use rimba_runtime::{
@@ -42,6 +45,11 @@ impl Replica {
         self.fold.read().as_ref().map(look).ok_or_else(rebuilding)
     }
 
+    /// The roles of at least the rounds that the fold had before.
+    pub fn pages(&self) -> Pages {
+        self.feed.book().pages.clone()
+    }
+
     /// Waits until everything that the store holds now is applied.
     pub async fn catch_up(&self) -> Result<(), Status> {
         self.feed.catch_up().await.map(drop)
@@ -51,7 +59,7 @@ impl Replica {
     pub async fn show(&self, slots: &[Slot], names: &Directory) -> Result<Vec<pb::Round>, Status> {
         let (mut shown, mut bytes) = (Vec::new(), 0);
         for piece in pieces(slots) {
-            for round in self.fetch(piece).await?.iter().map(|round| view::round(round, names)) {
+            for round in self.fetch(piece).await?.iter().map(|round| view::round(round, names, &[])) {
                 bytes += round.encoded_len();
                 if bytes > REPLY_BYTES && !shown.is_empty() {
                     return Ok(shown);
@@ -68,7 +76,12 @@ impl Replica {
         let rounds = lookup::rounds(&self.store, &places).await.map_err(store_status)?;
         // A store that lost its tail and was refilled has other rounds under the same numbers.
         let same = rounds.iter().zip(slots).all(|(round, slot)| round.call.round_id.fingerprint() == slot.id);
-        let graded = rounds.into_iter().zip(slots).map(|(round, slot)| Round { grades: slot.round.grades, ..round });
+        let book = self.feed.book();
+        let graded = rounds.into_iter().zip(slots).map(|(round, slot)| Round {
+            grades: slot.round.grades,
+            roles: book.pages.roles(slot.number),
+            ..round
+        });
         same.then(|| graded.collect()).ok_or_else(rebuilding)
     }
 }

@@ -52,7 +52,7 @@ impl Export {
                 &store,
                 self.include_tracked,
                 self.features,
-                &config.load_names()?.now(),
+                config.load_names()?.now(),
                 out,
                 progress,
             )

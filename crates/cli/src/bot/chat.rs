@@ -28,10 +28,10 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn body(&self, message: &SubscribeCallsResponse) -> Value {
+    pub fn body(&self, message: &SubscribeCallsResponse, focus: &show::Focus) -> Value {
         let text = || {
             let link = show::call_of(message).map(|call| format!("\n{}", self.link(call)));
-            self.escape(&show::alert(message)) + &link.unwrap_or_default()
+            self.escape(&show::alert(message, focus)) + &link.unwrap_or_default()
         };
         match self.format {
             Format::Json => json!(message),

@@ -1,7 +1,7 @@
 //! The flags that say which rounds are wanted, for `watch`, `rounds` and `score` alike.
 
-use clap::Args;
-use rimba_api::v1::SubscribeCallsRequest;
+use clap::{Args, ValueEnum};
+use rimba_api::v1::{Movement, SubscribeCallsRequest};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Filters")]
@@ -21,6 +21,16 @@ pub struct Filters {
     /// Only to this wallet; repeat it for several
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
     recipient: Vec<String>,
+    /// Only from or to this wallet; repeat it for several, or give @FILE with one on each line
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',', value_parser = addresses)]
+    address: Vec<Addresses>,
+    /// Only this movement; repeat it for several. Without it, a name or kind passes no sweep, internal move or
+    /// money between hubs
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    movement: Vec<Kind>,
+    /// Only if the money's chance of reaching a hub within the hour is at least this
+    #[arg(long, value_name = "P")]
+    min_hub_chance: Option<f64>,
     /// Not from this wallet; repeat it for several
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
     exclude_sender: Vec<String>,
@@ -30,7 +40,7 @@ pub struct Filters {
     /// Only from this kind of name, such as exchange
     #[arg(long, value_name = "KIND")]
     payer_kind: Option<String>,
-    /// Only to this name
+    /// Only to this name, or its deposit addresses. A hub with no name goes by its address
     #[arg(long, value_name = "NAME")]
     payee_name: Option<String>,
     /// Only to this kind of name
@@ -53,6 +63,27 @@ pub struct Filters {
     include_tracked: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Deposit = Movement::Deposit as isize,
+    Withdrawal = Movement::Withdrawal as isize,
+    Sweep = Movement::Sweep as isize,
+    Internal = Movement::Internal as isize,
+    #[value(alias = "between_hubs")]
+    BetweenHubs = Movement::BetweenHubs as isize,
+    Other = Movement::Other as isize,
+}
+
+#[derive(Clone)]
+struct Addresses(Vec<String>);
+
+fn addresses(given: &str) -> Result<Addresses, String> {
+    match given.strip_prefix('@') {
+        None => Ok(Addresses(vec![given.into()])),
+        Some(file) => rimba_rounds_csv::read_addresses(file).map(Addresses).map_err(|cause| cause.to_string()),
+    }
+}
+
 impl From<Filters> for SubscribeCallsRequest {
     fn from(flags: Filters) -> Self {
         Self {
@@ -64,6 +95,9 @@ impl From<Filters> for SubscribeCallsRequest {
                 .collect(),
             min_amount: flags.min_amount.unwrap_or_default(),
             min_usd: flags.min_usd,
+            addresses: flags.address.into_iter().flat_map(|given| given.0).collect(),
+            movements: flags.movement.into_iter().map(|kind| kind as i32).collect(),
+            min_hub_chance: flags.min_hub_chance,
             senders: flags.sender,
             recipients: flags.recipient,
             exclude_senders: flags.exclude_sender,

@@ -5,6 +5,7 @@ mod filters;
 mod lookups;
 mod predict;
 mod resolve;
+mod sieve;
 mod watch;
 mod webhook;
 
@@ -23,7 +24,7 @@ use tonic::{
 
 pub use self::{
     filters::Filters,
-    lookups::{Flows, Rounds, Wallet},
+    lookups::{Flows, Rounds, Trace, Wallet},
     predict::Predict,
     resolve::Resolve,
     watch::Watch,

@@ -1,18 +1,14 @@
 //! `rimba watch`, which prints each event, and posts it to a webhook if it has one.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use rimba_api::{
     FollowError,
-    v1::{Call, SubscribeCallsRequest, SubscribeCallsResponse, subscribe_calls_response::Event},
+    v1::{SubscribeCallsRequest, subscribe_calls_response::Event},
 };
 
-use super::{Server, filters::Filters, refusal, webhook::WebhookFlags};
+use super::{Server, filters::Filters, refusal, sieve::Sieve, webhook::WebhookFlags};
 use crate::show;
 
 #[derive(Args)]
@@ -24,7 +20,7 @@ pub struct Watch {
     /// Keep the cursor in this file, and go on from it. It beats --after
     #[arg(long, value_name = "FILE")]
     cursor_file: Option<PathBuf>,
-    /// At most one call for each sender in this much checkpoint time, such as 10m. A restart forgets it
+    /// At most one call for each sender in this much checkpoint time, such as 10m. With --cursor-file, it outlasts a restart
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     cooldown: Option<Duration>,
     /// Leave out resolutions
@@ -46,22 +42,19 @@ pub struct Watch {
 
 impl Watch {
     pub async fn run(self) -> anyhow::Result<()> {
-        let webhook = self.webhook.open()?;
+        let mut webhook = self.webhook.open()?;
         // An alert that starts before its server waits for it. A person at a terminal is told at once.
         let is_unattended = webhook.is_some() || self.cursor_file.is_some();
         let client = if is_unattended { self.server.patient_naturalist()? } else { self.server.naturalist().await? };
-        let mut sieve = Sieve {
-            history: self.after.is_some(),
-            calls_only: self.calls_only,
-            cooldown: self.cooldown,
-            ..Sieve::default()
-        };
+        let history = self.after.is_some();
         let request = SubscribeCallsRequest { after_cursor: self.after.unwrap_or_default(), ..self.filters.into() };
+        let focus = show::Focus::new(&request);
         let mut events = rimba_api::follow(client, request)
             .on_retry(|status, pause| eprintln!("{}; resuming in {pause:.1?}", refusal(status.clone())));
-        if let Some(file) = self.cursor_file {
+        if let Some(file) = &self.cursor_file {
             events = events.cursor_file(file)?;
         }
+        let mut sieve = Sieve::open(history, self.calls_only, self.cooldown, self.cursor_file.as_deref())?;
         let (mut left, mut advice) = (self.count.unwrap_or(u64::MAX), show::PriceAdvice::default());
         while left > 0 {
             let message = events.next().await.map_err(|error| match error {
@@ -69,13 +62,16 @@ impl Watch {
                 FollowError::CursorLost(..) => anyhow::anyhow!("OUT_OF_RANGE: {error}"),
                 error => error.into(),
             })?;
-            if !sieve.passes(&message) {
+            if let Some(Event::Heartbeat(beat)) = &message.event {
+                show::warn(&beat.warning);
+            }
+            if !sieve.passes(&message)? {
                 continue;
             }
             show::call_of(&message).into_iter().for_each(|call| advice.give(call));
-            let line = show::event(&message);
-            if let Some(webhook) = webhook.as_ref().filter(|_| line.is_some()) {
-                webhook.deliver(&message).await?;
+            let line = show::event(&message, &focus);
+            if let Some(webhook) = webhook.as_mut().filter(|_| line.is_some()) {
+                webhook.deliver(&message, &focus).await?;
             }
             left -= u64::from(show::call_of(&message).is_some());
             if self.json {
@@ -85,40 +81,5 @@ impl Watch {
             }
         }
         Ok(events.save()?)
-    }
-}
-
-/// What the server's filters leave to the client. A restart forgets the cooldowns.
-#[derive(Default)]
-struct Sieve {
-    history: bool,
-    calls_only: bool,
-    cooldown: Option<Duration>,
-    /// The second at which each sender's cooldown ends.
-    cooling: HashMap<String, i64>,
-    /// The rounds whose calls were held back, and whose resolutions are therefore no news.
-    held_back: HashSet<String>,
-}
-
-impl Sieve {
-    fn passes(&mut self, message: &SubscribeCallsResponse) -> bool {
-        let Some(call) = show::call_of(message) else { return true };
-        match message.event {
-            _ if call.from_history && !self.history => false,
-            Some(Event::Resolution(_)) => !self.held_back.remove(&call.round_id) && !self.calls_only,
-            _ => self.has_cooled(call),
-        }
-    }
-
-    fn has_cooled(&mut self, call: &Call) -> bool {
-        let Some((cooldown, transfer)) = self.cooldown.zip(call.transfer.as_ref()) else { return true };
-        let now = transfer.checkpoint_time.unwrap_or_default().seconds;
-        self.cooling.retain(|_, until| *until > now);
-        if self.cooling.contains_key(&transfer.sender) {
-            self.held_back.insert(call.round_id.clone());
-            return false;
-        }
-        self.cooling.insert(transfer.sender.clone(), now.saturating_add_unsigned(cooldown.as_secs()));
-        true
     }
 }

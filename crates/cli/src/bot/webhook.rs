@@ -13,7 +13,10 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use super::chat::{Chat, Format};
+use crate::show::Focus;
 
+/// Characters of a chat's reason for a refusal.
+const LONGEST_REASON: usize = 200;
 const TIMEOUT: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -47,10 +50,16 @@ pub struct Webhook {
 impl WebhookFlags {
     pub fn open(self) -> anyhow::Result<Option<Webhook>> {
         let Some(url) = self.webhook else { return Ok(None) };
-        let url = Url::parse(url.trim()).context("--webhook is not a URL")?;
+        let mut url = Url::parse(url.trim()).context("--webhook is not a URL")?;
         ensure!(matches!(url.scheme(), "http" | "https"), "--webhook must start with https:// or http://");
         let chat_id = self.chat_id.or_else(|| Some(url.query_pairs().find(|(name, _)| name == "chat_id")?.1.into()));
         ensure!(self.format != Format::Telegram || chat_id.is_some(), "--format telegram needs --chat-id");
+        if self.format == Format::Discord {
+            // Otherwise Discord answers 2xx even for a message that it did not save.
+            let others: Vec<(String, String)> =
+                url.query_pairs().into_owned().filter(|(name, _)| name != "wait").collect();
+            url.query_pairs_mut().clear().extend_pairs(others).append_pair("wait", "true");
+        }
         let secret = std::env::var("RIMBA_WEBHOOK_SECRET").ok().filter(|secret| !secret.trim().is_empty());
         let key = secret.map(|secret| {
             let key = BASE64_STANDARD.decode(secret.trim().trim_start_matches("whsec_")).ok().filter(|key| !key.is_empty());
@@ -71,26 +80,21 @@ impl WebhookFlags {
 
 impl Webhook {
     /// Returns once the receiver has accepted the event. It fails only on a refusal that will not pass.
-    pub async fn deliver(&self, message: &SubscribeCallsResponse) -> anyhow::Result<()> {
+    pub async fn deliver(&mut self, message: &SubscribeCallsResponse, focus: &Focus) -> anyhow::Result<()> {
         // A cursor names one entry of one ledger, so the id outlives retries and restarts.
-        let (id, body) = (format!("msg_{}", message.cursor), self.chat.body(message).to_string());
-        let (host, mut backoff) = (self.url.host_str().unwrap_or_default(), Backoff::new(FIRST_PAUSE, LONGEST_PAUSE));
+        let (id, host) = (format!("msg_{}", message.cursor), self.url.host_str().unwrap_or_default().to_owned());
+        let mut backoff = Backoff::new(FIRST_PAUSE, LONGEST_PAUSE);
         loop {
-            let (problem, asked) = match self.post(&id, &body).await {
+            let (problem, asked) = match self.post(&id, &self.chat.body(message, focus).to_string()).await {
                 Ok(response) if response.status().is_success() => return Ok(()),
-                Ok(response) if may_pass(response.status()) => {
-                    (format!("answered {}", response.status()), wait_asked(response).await)
-                }
-                Ok(response) if response.status().is_redirection() => {
-                    bail!(
-                        "the webhook at {host} answered {}, and no redirect is followed: give the URL that it leads to",
-                        response.status()
+                Ok(response) => {
+                    let answer = Answer::read(response).await;
+                    (
+                        self.judge(&answer)
+                            .with_context(|| format!("the webhook at {host} answered {}", answer.status))?,
+                        answer.wait(),
                     )
                 }
-                Ok(response) => bail!(
-                    "the webhook at {host} refused the event with {}, so trying again would not help. Check the URL, --format and the secret",
-                    response.status()
-                ),
                 Err(error) => {
                     (format!("cannot be reached: {}", anyhow::anyhow!(error.without_url()).root_cause()), None)
                 }
@@ -98,6 +102,48 @@ impl Webhook {
             let pause = backoff.failed().max(asked.unwrap_or_default().min(LONGEST_WAIT));
             eprintln!("the webhook at {host} {problem}; trying again in {pause:.1?}");
             tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// Says what went wrong, and fails if trying again would not help.
+    fn judge(&mut self, answer: &Answer) -> anyhow::Result<String> {
+        let status = answer.status;
+        if let Some(id) =
+            answer.json["parameters"]["migrate_to_chat_id"].as_i64().filter(|_| self.chat.format == Format::Telegram)
+        {
+            let others: Vec<(String, String)> =
+                self.url.query_pairs().into_owned().filter(|(name, _)| name != "chat_id").collect();
+            self.url.query_pairs_mut().clear().extend_pairs(others);
+            self.chat.chat_id = Some(id.to_string());
+            return Ok(format!(
+                "says that the chat now has the id {id}, which is used from here on: give it as --chat-id"
+            ));
+        }
+        let is_busy = status.is_server_error()
+            || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_EARLY | StatusCode::TOO_MANY_REQUESTS);
+        // By Standard Webhooks, only 410 means "stop". One's own server may answer anything during a deploy.
+        let may_pass = if self.chat.format == Format::Json { status != StatusCode::GONE } else { is_busy };
+        let hint =
+            if status.is_redirection() { ", and no redirect is followed: give the URL that it leads to" } else { "" };
+        if !may_pass {
+            bail!("{}trying again would not help{hint}. Check the URL, --format and the secret", self.reason(answer));
+        }
+        Ok(format!("answered {status}{hint}"))
+    }
+
+    /// The receiver's own words, short and on one line, and without the secret parts of the URL.
+    fn reason(&self, answer: &Answer) -> String {
+        let given = ["description", "message"]
+            .into_iter()
+            .find_map(|field| answer.json[field].as_str())
+            .unwrap_or(&answer.text);
+        let secrets = self.url.path().split(['/', ':']).chain(self.url.query().unwrap_or_default().split(['&', '=']));
+        let given =
+            secrets.filter(|part| part.len() > 5).fold(given.to_owned(), |given, secret| given.replace(secret, "…"));
+        if given.is_empty() {
+            given
+        } else {
+            format!("it says {:?}, so ", given.chars().take(LONGEST_REASON).collect::<String>())
         }
     }
 
@@ -113,20 +159,31 @@ impl Webhook {
     }
 }
 
-fn may_pass(status: StatusCode) -> bool {
-    status.is_server_error()
-        || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_EARLY | StatusCode::TOO_MANY_REQUESTS)
+/// An answer that is no success, with the start of its body.
+struct Answer {
+    status: StatusCode,
+    retry_after: Option<String>,
+    text: String,
+    json: Value,
 }
 
-/// The longest of `Retry-After`, in seconds or as a date, and of what Discord and Telegram put in the body.
-async fn wait_asked(mut response: Response) -> Option<Duration> {
-    let until = |date: &str| {
-        Some((chrono::DateTime::parse_from_rfc2822(date).ok()?.timestamp() - chrono::Utc::now().timestamp()) as f64)
-    };
-    let header = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
-    let header = header.and_then(|text| text.parse().ok().or_else(|| until(text)));
-    let body: Value =
-        response.chunk().await.ok().flatten().and_then(|start| serde_json::from_slice(&start).ok()).unwrap_or_default();
-    let asked = [header, body["retry_after"].as_f64(), body["parameters"]["retry_after"].as_f64()];
-    asked.into_iter().filter_map(|seconds| Duration::try_from_secs_f64(seconds?).ok()).max()
+impl Answer {
+    async fn read(mut response: Response) -> Self {
+        let retry_after =
+            response.headers().get(header::RETRY_AFTER).and_then(|value| Some(value.to_str().ok()?.to_owned()));
+        let start = response.chunk().await.ok().flatten().unwrap_or_default();
+        let (text, json) =
+            (String::from_utf8_lossy(&start).trim().into(), serde_json::from_slice(&start).unwrap_or_default());
+        Self { status: response.status(), retry_after, text, json }
+    }
+
+    /// The longest of `Retry-After`, in seconds or as a date, and of what Discord and Telegram put in the body.
+    fn wait(&self) -> Option<Duration> {
+        let until = |date: &str| {
+            Some((chrono::DateTime::parse_from_rfc2822(date).ok()?.timestamp() - chrono::Utc::now().timestamp()) as f64)
+        };
+        let header = self.retry_after.as_ref().and_then(|text| text.parse().ok().or_else(|| until(text)));
+        let asked = [header, self.json["retry_after"].as_f64(), self.json["parameters"]["retry_after"].as_f64()];
+        asked.into_iter().filter_map(|seconds| Duration::try_from_secs_f64(seconds?).ok()).max()
+    }
 }

@@ -5,10 +5,7 @@ use rimba_api::v1::{
 };
 use rimba_core::rounds::Source;
 
-use super::{
-    round::{event_words, state_word},
-    time, transfer,
-};
+use super::{Focus, round::state_word, time, transfer};
 
 /// The call of a call or of a resolution.
 pub fn call_of(message: &SubscribeCallsResponse) -> Option<&Call> {
@@ -20,12 +17,20 @@ pub fn call_of(message: &SubscribeCallsResponse) -> Option<&Call> {
 }
 
 /// `None` for a heartbeat that tells of no gap.
-pub fn event(message: &SubscribeCallsResponse) -> Option<String> {
+pub fn event(message: &SubscribeCallsResponse, focus: &Focus) -> Option<String> {
     match message.event.as_ref()? {
-        Event::Call(call) => line(time(call.transfer.as_ref()?.checkpoint_time, "%T"), "call", call, message.replayed),
+        Event::Call(call) => {
+            line(time(call.transfer.as_ref()?.checkpoint_time, "%T"), "call", call, message.replayed, focus)
+        }
         Event::Resolution(round) => {
             let what = format!("graded {}", state_word(round.state()));
-            line(time(round.resolution.as_ref()?.checkpoint_time, "%T"), &what, round.call.as_ref()?, message.replayed)
+            line(
+                time(round.resolution.as_ref()?.checkpoint_time, "%T"),
+                &what,
+                round.call.as_ref()?,
+                message.replayed,
+                focus,
+            )
         }
         Event::Heartbeat(beat) => {
             beat.gap.as_ref().map(|gap| format!("{:<8}  {:<11}  {}", time(gap.start_time, "%T"), "gap", lost(gap)))
@@ -33,20 +38,27 @@ pub fn event(message: &SubscribeCallsResponse) -> Option<String> {
     }
 }
 
-pub fn round_line(round: &Round) -> Option<String> {
+pub fn round_line(round: &Round, focus: &Focus) -> Option<String> {
     let call = round.call.as_ref()?;
-    line(time(call.transfer.as_ref()?.checkpoint_time, "%F %T"), state_word(round.state()), call, false)
+    line(time(call.transfer.as_ref()?.checkpoint_time, "%F %T"), state_word(round.state()), call, false, focus)
 }
 
-fn line(at: String, what: &str, call: &Call, replayed: bool) -> Option<String> {
+fn line(at: String, what: &str, call: &Call, replayed: bool, focus: &Focus) -> Option<String> {
     let marks = [
         (true, call.labels.as_ref()?.stream.as_str()),
         (replayed, "past"),
         (call.late, "late"),
         (call.routine, "routine"),
+        (call.flood, "flood"),
     ];
-    let (paid, marks) = (transfer::sentence(call.transfer.as_ref()?), listed(&marks));
-    Some(format!("{at}  {what:<11}  p={:.2}  {paid}  {}  [{marks}]", call.probability, call.round_id))
+    let (paid, marks) = (transfer::sentence(call.transfer.as_ref()?, focus), listed(&marks));
+    let hub = chance(call, pb::Event::ReachHub).map_or(0.0, |chance| chance.probability);
+    let hub = if hub < 0.5 { String::new() } else { format!(", {} to reach a hub", percent(hub)) };
+    Some(format!("{at}  {what:<11}  p={:.2}  {paid}{hub}  {}  [{marks}]", call.probability, call.round_id))
+}
+
+fn chance(call: &Call, event: pb::Event) -> Option<&pb::Chance> {
+    call.outlook.iter().find(|chance| chance.event() == event)
 }
 
 fn listed(marks: &[(bool, &str)]) -> String {
@@ -61,27 +73,24 @@ fn lost(gap: &Gap) -> String {
 }
 
 /// A few lines of plain text. Each starts with RIMBA's own words.
-pub fn alert(message: &SubscribeCallsResponse) -> String {
+pub fn alert(message: &SubscribeCallsResponse, focus: &Focus) -> String {
     let Some(call) = call_of(message) else {
         let gap = if let Some(Event::Heartbeat(beat)) = &message.event { beat.gap.as_ref() } else { None };
         return gap.map(|gap| format!("Gap: {}", lost(gap))).unwrap_or_default();
     };
-    let mut lines = vec![call.transfer.as_ref().map(transfer::sentence).unwrap_or_default()];
+    let mut lead = call.transfer.as_ref().map(|paid| transfer::sentence(paid, focus)).unwrap_or_default();
+    lead.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    let mut lines = vec![lead];
     if let Some(Event::Resolution(round)) = &message.event {
         lines.push(format!("Outcome: {}. The call gave {}", outcome(round), percent(call.probability)));
     } else {
-        let chance =
-            |chance: &pb::Chance| format!("{} within {} min", percent(chance.probability), chance.within_minutes);
-        let line = |chances: &[pb::Chance]| {
-            format!(
-                "Chance of {}: {}",
-                event_words(chances[0].event()),
-                chances.iter().map(chance).collect::<Vec<_>>().join(", ")
-            )
-        };
-        lines.extend(call.outlook.chunk_by(|a, b| a.event == b.event).map(line));
-        lines.extend(call.outlook.is_empty().then(|| format!("Chance of a move: {}", percent(call.probability))));
-        lines.extend(call.reasons.first().map(|reason| format!("Why: {reason}")));
+        // The two that a reader can act on. The link leads to the rest.
+        let hub = chance(call, pb::Event::ReachHub).map(|hub| (percent(hub.probability), hub.within_minutes));
+        lines.extend(
+            hub.map(|(chance, minutes)| format!("Chance that the money reaches a hub within {minutes} min: {chance}")),
+        );
+        let minutes = call.question.as_ref().map_or(0, |question| question.horizon_minutes);
+        lines.push(format!("Chance that the sender moves again within {minutes} min: {}", percent(call.probability)));
     }
     let source = call.labels.as_ref().and_then(|labels| labels.stream.parse::<Source>().ok());
     let marks = listed(&[

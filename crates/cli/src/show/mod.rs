@@ -1,8 +1,10 @@
 //! Output for people. Results go to standard output, and progress to standard error.
 
 mod event;
+mod focus;
 mod round;
 mod scorecard;
+mod trace;
 mod transfer;
 mod wallet;
 
@@ -14,8 +16,10 @@ use rimba_api::Timestamp;
 
 pub use self::{
     event::{alert, call_of, event, round_line},
+    focus::Focus,
     round::call,
     scorecard::{leaderboard, scorecard},
+    trace::trace,
     transfer::PriceAdvice,
     wallet::{flows, wallet},
 };
@@ -23,6 +27,13 @@ pub use self::{
 /// Unlike `println!`, it does not panic when the reader has gone.
 pub fn say(text: impl Display) -> anyhow::Result<()> {
     Ok(writeln!(std::io::stdout().lock(), "{text}")?)
+}
+
+/// Passes on what a server says of a filter, if anything.
+pub fn warn(warning: &str) {
+    if !warning.is_empty() {
+        eprintln!("warning: {}", warning.replace(char::is_control, " "));
+    }
 }
 
 pub fn json(message: &impl serde::Serialize) -> anyhow::Result<()> {

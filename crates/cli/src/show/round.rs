@@ -26,17 +26,15 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
                 call.round_id.clone()
             },
         ),
-        (
-            "transfer",
-            format!(
-                "{} {}{} from {}",
-                transfer.amount,
-                transfer.symbol,
-                worth(&transfer),
-                in_full(&transfer.sender, &payer.name, &payer.kind)
-            ),
-        ),
+        ("transfer", format!("{} {}{} from {}", transfer.amount, transfer.symbol, worth(&transfer), in_full(&payer))),
         ("to", paid(&transfer)),
+        (
+            "movement",
+            super::transfer::movement(transfer.movement())
+                .map(|words| format!("{words}, as inferred from earlier sightings"))
+                .unwrap_or_default(),
+        ),
+        ("money from", transfer.source.as_ref().map(in_full).unwrap_or_default()),
         ("species", call.species.clone()),
         (
             "call",
@@ -87,6 +85,7 @@ pub(super) fn event_words(event: pb::Event) -> &'static str {
     match event {
         pb::Event::LargeMove => "another large transfer",
         pb::Event::Forward => "a large transfer by the recipient",
+        pb::Event::ReachHub => "the money reaching a hub",
         pb::Event::Move | pb::Event::Unspecified => "a move",
     }
 }
@@ -116,10 +115,12 @@ fn paid(transfer: &pb::Transfer) -> String {
         let share = amount::parse_raw(&payee.amount_raw).ok().filter(|_| transfer.payees.len() > 1);
         let share = share
             .map(|share| format!(": {} {}", amount::format_whole(share, transfer.decimals as u8), transfer.symbol));
-        in_full(&payee.address, &payee.name, &payee.kind) + &share.unwrap_or_default()
+        in_full(payee) + &share.unwrap_or_default()
     };
-    let more =
-        transfer.payees.len().checked_sub(PAYEES_SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    let more = (transfer.payees.len() + transfer.payees_left_out as usize)
+        .checked_sub(PAYEES_SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more"));
     transfer.payees.iter().take(PAYEES_SHOWN).map(line).chain(more).collect::<Vec<_>>().join("\n")
 }
 

@@ -2,21 +2,54 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use super::Focus;
 use humantime::format_duration;
 use indicatif::HumanCount;
-use rimba_api::v1::{Call, Party, Transfer};
+use rimba_api::v1::{Call, Movement, Party, Role, Transfer};
 use rimba_core::chain::amount::{format_whole, parse_raw};
 
+/// What a party is, such as `an inferred deposit address of Bybit`. Empty if nothing is known.
+fn title(party: &Party) -> String {
+    match (party.role(), party.name.as_str()) {
+        (Role::DepositAddress, "") => format!("an inferred deposit address of the hub {}", short(&party.hub)),
+        (Role::DepositAddress, name) => format!("an inferred deposit address of {name}"),
+        (Role::Hub, "") => "an inferred hub".into(),
+        (_, name) => name.into(),
+    }
+}
+
+fn short(address: &str) -> String {
+    address.get(..6).zip(address.get(62..)).map_or_else(|| address.into(), |(start, end)| format!("{start}…{end}"))
+}
+
 /// Such as `Binance (0x935f…1c2d)`.
-pub fn who(address: &str, name: &str) -> String {
-    let short =
-        address.get(..6).zip(address.get(62..)).map_or_else(|| address.into(), |(start, end)| format!("{start}…{end}"));
-    if name.is_empty() { short } else { format!("{name} ({short})") }
+pub fn who(party: &Party) -> String {
+    match title(party) {
+        title if title.is_empty() => short(&party.address),
+        title => format!("{title} ({})", short(&party.address)),
+    }
 }
 
 /// With its whole address, to copy.
-pub fn in_full(address: &str, name: &str, kind: &str) -> String {
-    [address, name, kind].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+pub fn in_full(party: &Party) -> String {
+    [&party.address, &title(party), &party.kind]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// `None` for a transfer that is nothing in particular.
+pub fn movement(movement: Movement) -> Option<&'static str> {
+    match movement {
+        Movement::Deposit => Some("deposit"),
+        Movement::Withdrawal => Some("withdrawal"),
+        Movement::Sweep => Some("sweep"),
+        Movement::Internal => Some("internal move"),
+        Movement::BetweenHubs => Some("move between hubs"),
+        Movement::Other | Movement::Unspecified => None,
+    }
 }
 
 /// Such as ` (about $12,500)`, or nothing.
@@ -52,20 +85,47 @@ pub fn payees(transfer: &Transfer) -> String {
             .ok()
             .filter(|_| !transfer.symbol.is_empty())
             .map(|whole| format!(" with {} {}", coins(&whole), transfer.symbol));
-        format!(", among them {}{}", who(&payee.address, &payee.name), share.unwrap_or_default())
+        format!(", among them {}{}", who(payee), share.unwrap_or_default())
     };
     let named = others.iter().find(|payee| !payee.name.is_empty()).map(share).unwrap_or_default();
-    let more = if others.is_empty() { String::new() } else { format!(" and {} more{named}", others.len()) };
-    who(&first.address, &first.name) + &more
+    let more = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} more{named}", others.len() + transfer.payees_left_out as usize)
+    };
+    who(first) + &more
 }
 
-pub fn payer(transfer: &Transfer) -> String {
-    who(&transfer.sender, transfer.payer.as_ref().map_or("", |payer| &payer.name))
-}
-
-/// Such as `500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`.
-pub fn sentence(transfer: &Transfer) -> String {
-    format!("{} from {} to {}", amount(transfer) + &worth(transfer), payer(transfer), payees(transfer))
+/// Such as `deposit of 500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`. If the user asked about one
+/// payee of several, it tells of that one's share.
+pub fn sentence(transfer: &Transfer, focus: &Focus) -> String {
+    let Some((payee, share)) =
+        focus.payee(transfer).and_then(|payee| Some((payee, parse_raw(&payee.amount_raw).ok()?)))
+    else {
+        let kind = movement(transfer.movement()).map(|words| format!("{words} of ")).unwrap_or_default();
+        let payer = transfer.payer.as_ref().map(who).unwrap_or_default();
+        let source = transfer.source.as_ref().map(|source| format!(", passing on money from {}", who(source)));
+        return format!(
+            "{kind}{}{} from {payer} to {}{}",
+            amount(transfer),
+            worth(transfer),
+            payees(transfer),
+            source.unwrap_or_default()
+        );
+    };
+    let part = Transfer {
+        amount: format_whole(share, transfer.decimals as u8),
+        usd_value: transfer
+            .usd_value
+            .map(|all| all * share as f64 / parse_raw(&transfer.amount_raw).unwrap_or(1).max(share) as f64),
+        movement: payee.movement,
+        payees: vec![payee.clone()],
+        payees_left_out: 0,
+        source: None,
+        ..transfer.clone()
+    };
+    let all = transfer.payees.len() + transfer.payees_left_out as usize;
+    format!("{}, as part of {} to {all} payees", sentence(&part, &Focus::default()), amount(transfer))
 }
 
 /// Such as ` (about $600, at a price 3h old)`.

@@ -1,18 +1,18 @@
-//! A wallet's profile, and flows by name.
+//! A wallet's profile, and flows by owner.
 
-use rimba_api::v1::{Counterparty, Flow, GetFlowsResponse, GetWalletResponse, Total, WalletCoin};
+use rimba_api::v1::{Counterparty, Flow, GetFlowsResponse, GetWalletResponse, OwnerFlow, Party, Total, WalletCoin};
 
 use super::{
-    card, round_line, table, time,
+    Focus, card, round_line, table, time,
     transfer::{about, coins, in_full},
 };
 
 const UTC: &str = "%F %T UTC";
 
 pub fn wallet(wallet: &GetWalletResponse) -> String {
-    let totals = |side: fn(&WalletCoin) -> Option<&Total>| {
+    let totals = |coins: &[WalletCoin], side: fn(&WalletCoin) -> Option<&Total>| -> Vec<String> {
         let line = |coin: &WalletCoin| Some(total(side(coin).filter(|total| total.sightings > 0)?, &coin.symbol));
-        wallet.coins.iter().filter_map(line).collect::<Vec<_>>().join("\n")
+        coins.iter().filter_map(line).collect()
     };
     let tally = wallet.moved_again.unwrap_or_default();
     let wait = wallet
@@ -20,14 +20,23 @@ pub fn wallet(wallet: &GetWalletResponse) -> String {
         .map(|wait| format!(", with a median wait of {} s", wait.seconds))
         .unwrap_or_default();
     let other = |other: &Counterparty| {
-        let who = in_full(&other.address, &other.name, &other.kind);
-        format!("{who}: {} to it, {} from it", other.sightings_sent_to, other.sightings_received_from)
+        let Counterparty { address, name, kind, role, hub, .. } = other.clone();
+        let sent = totals(&other.coins, |coin| coin.sent.as_ref()).into_iter().map(|sum| format!("\n  to it {sum}"));
+        let received =
+            totals(&other.coins, |coin| coin.received.as_ref()).into_iter().map(|sum| format!("\n  from it {sum}"));
+        in_full(&Party { address, name, kind, role, hub, ..Party::default() })
+            + &sent.chain(received).collect::<String>()
     };
-    let mut open: Vec<String> = wallet.open_rounds.iter().filter_map(round_line).collect();
+    let mut open: Vec<String> =
+        wallet.open_rounds.iter().filter_map(|round| round_line(round, &Focus::default())).collect();
     let more = wallet.open_round_count as usize - open.len();
     open.extend((more > 0).then(|| format!("and {more} more")));
+    let GetWalletResponse { address, name, kind, role, hub, .. } = wallet.clone();
     card([
-        ("wallet", in_full(&wallet.address, &wallet.name, &wallet.kind)),
+        (
+            if address.is_empty() { "owner" } else { "wallet" },
+            in_full(&Party { address, name, kind, role, hub, ..Party::default() }),
+        ),
         (
             "sightings",
             format!(
@@ -37,8 +46,8 @@ pub fn wallet(wallet: &GetWalletResponse) -> String {
         ),
         ("first", time(wallet.first_sighting_time, UTC)),
         ("last", time(wallet.last_sighting_time, UTC)),
-        ("sent", totals(|coin| coin.sent.as_ref())),
-        ("received", totals(|coin| coin.received.as_ref())),
+        ("sent", totals(&wallet.coins, |coin| coin.sent.as_ref()).join("\n")),
+        ("received", totals(&wallet.coins, |coin| coin.received.as_ref()).join("\n")),
         (
             "moves again",
             if tally.total > 0 {
@@ -54,14 +63,48 @@ pub fn wallet(wallet: &GetWalletResponse) -> String {
 }
 
 pub fn flows(flows: &GetFlowsResponse) -> String {
-    let row = |row: &Flow| {
-        let [inflow, outflow] = [&row.inflow, &row.outflow]
-            .map(|side| side.as_ref().map(|side| total(side, &row.symbol)).unwrap_or_default());
-        let net = format!("{} {}{}", coins(&row.net_amount), row.symbol, about(row.net_usd_value));
-        vec![row.name.clone(), row.kind.clone(), inflow, outflow, net]
+    let name = |name: &str, hub: &str| if name.is_empty() { format!("the inferred hub {hub}") } else { name.into() };
+    let owner = |owner: &OwnerFlow| {
+        let dollars = |dollars: f64| about(Some(dollars)).replace(" (about ", "").replace(')', "");
+        let unpriced =
+            Some(owner.unpriced).filter(|count| *count > 0).map(|count| count.to_string()).unwrap_or_default();
+        vec![
+            name(&owner.name, &owner.hub),
+            owner.kind.clone(),
+            dollars(owner.inflow_usd),
+            dollars(owner.outflow_usd),
+            dollars(owner.net_usd),
+            unpriced,
+        ]
     };
-    let rows = table(&["name", "kind", "in", "out", "net"], flows.rows.iter().map(row));
-    format!("From {} to {}\n{rows}\n{}", time(flows.start_time, UTC), time(flows.end_time, UTC), flows.note)
+    let rows = |row: &Flow| {
+        let side = |side: &Option<Total>| {
+            side.as_ref().filter(|side| side.sightings > 0).map(|side| total(side, &row.symbol)).unwrap_or_default()
+        };
+        let net = |amount: &str, dollars| format!("{} {}{}", coins(amount), row.symbol, about(dollars));
+        let whole =
+            [name(&row.name, &row.hub), side(&row.inflow), side(&row.outflow), net(&row.net_amount, row.net_usd_value)];
+        let steps = row.series.iter().map(|step| {
+            vec![
+                time(step.start_time, "  %F %T"),
+                side(&step.inflow),
+                side(&step.outflow),
+                net(&step.net_amount, step.net_usd_value),
+            ]
+        });
+        [[&whole[..], &[side(&row.from_hubs), side(&row.to_hubs)]].concat()]
+            .into_iter()
+            .chain(steps)
+            .collect::<Vec<_>>()
+    };
+    format!(
+        "From {} to {}\n{}\n\n{}\n{}",
+        time(flows.start_time, UTC),
+        time(flows.end_time, UTC),
+        table(&["name", "kind", "in, about", "out, about", "net, about", "unpriced"], flows.owners.iter().map(owner)),
+        table(&["by coin", "in", "out", "net", "from other hubs", "to other hubs"], flows.rows.iter().flat_map(rows)),
+        flows.note
+    )
 }
 
 fn total(total: &Total, symbol: &str) -> String {

@@ -52,7 +52,7 @@ pub fn taught_by(answered: Chance, horizon: Horizon) -> impl Iterator<Item = Cha
 pub fn estimate(chance: Chance, by_trees: Option<f32>, rates: &[f32]) -> Option<f32> {
     match (by_trees, features::read(rates, PAIR)) {
         // Who passes money on changes faster than the trees are fitted, and the rate follows it at once.
-        (Some(by_trees), Some(pair)) if chance.event().is_recipients() => Some(by_trees.midpoint(pair)),
+        (Some(by_trees), Some(pair)) if chance == Chance::Forward15 => Some(by_trees.midpoint(pair)),
         _ => by_trees.or(features::read(rates, OWN)),
     }
 }
@@ -139,7 +139,7 @@ fn actor(transfer: &Transfer, chance: Chance) -> u64 {
 }
 
 /// How often each chance came true. It holds at least the last 114,688 wallets' tallies and the
-/// last 229,376 groups' rates, in at most 46 MB.
+/// last 229,376 groups' rates, in at most 53 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChanceRates {
     /// On no condition, for the baselines.
@@ -214,6 +214,6 @@ mod tests {
     fn full_tables_stay_within_the_stated_memory() {
         let ChanceRates { mut wallets, mut groups, .. } = ChanceRates::default();
         let bytes = wallets.fill().bytes() + groups.fill().bytes();
-        assert!((40_000_000..=46_000_000).contains(&bytes), "{bytes}");
+        assert!((46_000_000..=53_000_000).contains(&bytes), "{bytes}");
     }
 }

@@ -131,7 +131,16 @@ features! {
     RecipientUnspent: Recipient,
     /// Whether the recipient is the wallet that last paid the sender.
     PaysBack: Recipient,
-
+    /// 0 with no role, 1 for a deposit address and 2 for a hub, as learned with no names.
+    RecipientRole: Recipient,
+    Role: Record,
+    /// Whether the sender passes on what it was paid.
+    PassesOn: Funding,
+    /// The different senders that lately paid the recipient most, up to 10.
+    RecipientSenders: Recipient,
+    /// The shares of the recipient's sightings that went to a hub, and that passed money on.
+    RecipientToHubs: Recipient,
+    RecipientPassedOn: Recipient,
 }
 
 pub const COUNT: usize = Feature::ALL.len();

@@ -34,6 +34,7 @@ const VOTE_WEIGHT: f64 = 2.0;
 pub struct Clues<'a> {
     pub sighting: &'a Sighting,
     pub species: Species,
+    pub to_hub: bool,
     pub horizon: Horizon,
     pub recent: RecentView<'a>,
     pub history: &'a WalletHistory,
@@ -206,7 +207,7 @@ impl Learner {
         };
         let baselines = self.chance_rates.baselines(
             &clues.sighting.transfer,
-            Recipe::CURRENT.chances(clues.horizon),
+            Recipe::CURRENT.chances(clues.horizon, clues.to_hub),
             clues.baselines,
         );
         let outlook = outlook(baselines, &forecasts, &blended, clues.horizon, models);
@@ -219,7 +220,8 @@ impl Learner {
         let tally = self.rates.wallet(sender);
         let mut forecasts = self.without_trees(tally, &call.vote, &call.baselines);
         blend(&mut forecasts, tally, &call.blend.features, models);
-        let baselines = self.chance_rates.baselines(&call.sighting.transfer, recipe.chances(horizon), &call.baselines);
+        let baselines =
+            self.chance_rates.baselines(&call.sighting.transfer, recipe.chances(horizon, call.to_hub), &call.baselines);
         let outlook = outlook(baselines, &forecasts, &call.blend, horizon, models);
         (forecasts, outlook)
     }

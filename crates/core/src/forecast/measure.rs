@@ -10,6 +10,7 @@ use crate::{
     chain::Address,
     forecast::{Forecaster, Forecasts},
     wallets::{
+        Directory, Party,
         habit::{self, Habit},
         recent::Moment,
     },
@@ -32,6 +33,7 @@ pub fn features(clues: &Clues<'_>, rates: &Rates, forecasts: &Forecasts) -> Vec<
     vector.funding(clues, sender, &habit);
     if let Some(recipient) = transfer.recipients.first() {
         vector.recipient(clues, recipient);
+        vector.roles(clues, sender, recipient.fingerprint());
     }
     vector.amount(clues, &habit);
     vector.0
@@ -133,6 +135,18 @@ impl Vector {
         self.set(Feature::RecipientIdle, habit.since_received(clues.sighting.time));
         self.set(Feature::RecipientMoves, clues.recent.sent(recipient.fingerprint()).len() as f32);
         self.set(Feature::Recipients, f32::from(clues.species.recipients()));
+    }
+
+    fn roles(&mut self, clues: &Clues<'_>, sender: u64, recipient: u64) {
+        let (owners, time) = (&clues.history.owners, clues.sighting.time);
+        let role = |party: Party| f32::from(u8::from(party.hub != 0) + u8::from(party.is_hub()));
+        let spending = owners.spending(recipient);
+        self.set(Feature::RecipientRole, role(owners.party(recipient, time, Directory::none())));
+        self.set(Feature::Role, role(owners.party(sender, time, Directory::none())));
+        self.set(Feature::PassesOn, f32::from(owners.source(&clues.sighting.transfer).is_some()));
+        self.set(Feature::RecipientSenders, owners.senders(recipient, time) as f32);
+        self.set(Feature::RecipientToHubs, spending.to_hubs as f32 / spending.sightings as f32);
+        self.set(Feature::RecipientPassedOn, spending.passed_on as f32 / spending.sightings as f32);
     }
 
     fn amount(&mut self, clues: &Clues<'_>, habit: &Habit) {

@@ -24,25 +24,30 @@ pub struct Recipe {
     last: Chance,
     pub(super) main: Growth,
     outlook: Growth,
+    /// That of [`Chance::Hub60`], which alone gains from reading the roles.
+    hub: Growth,
 }
 
 impl Recipe {
     const FIRST: Growth =
         Growth { inputs: 45, trees: 128, learning_rate: 0.06, l2: 20.0, bins: 16, inputs_per_tree: 15 };
 
+    const SECOND: Self = Self {
+        version: 2,
+        last: Chance::Forward15,
+        main: Growth { trees: 96, inputs_per_tree: 10, ..Self::FIRST },
+        outlook: Growth { inputs: OWN_RATES + 58, trees: 64, learning_rate: 0.1, inputs_per_tree: 20, ..Self::FIRST },
+        hub: Self::FIRST,
+    };
+
     const ALL: &[Self] = &[
-        Self { version: 1, last: Chance::Main, main: Self::FIRST, outlook: Self::FIRST },
+        Self { version: 1, last: Chance::Main, main: Self::FIRST, outlook: Self::FIRST, hub: Self::FIRST },
+        Self::SECOND,
         Self {
-            version: 2,
-            last: Chance::Forward15,
-            main: Growth { trees: 96, inputs_per_tree: 10, ..Self::FIRST },
-            outlook: Growth {
-                inputs: OWN_RATES + 58,
-                trees: 64,
-                learning_rate: 0.1,
-                inputs_per_tree: 20,
-                ..Self::FIRST
-            },
+            version: 3,
+            last: Chance::Hub60,
+            hub: Growth { inputs: OWN_RATES + 64, trees: 128, ..Self::SECOND.outlook },
+            ..Self::SECOND
         },
     ];
 
@@ -54,9 +59,11 @@ impl Recipe {
         Self::ALL.iter().find(|recipe| recipe.version == version)
     }
 
-    /// The chances that its calls give under this horizon.
-    pub fn chances(&self, horizon: Horizon) -> impl Iterator<Item = Chance> {
-        Chance::ALL.into_iter().filter(move |chance| *chance <= self.last && chance.is_asked(horizon))
+    /// The chances that its calls give under this horizon, by whether the largest recipient is a hub.
+    pub fn chances(&self, horizon: Horizon, to_hub: bool) -> impl Iterator<Item = Chance> {
+        Chance::ALL.into_iter().filter(move |chance| {
+            *chance <= self.last && chance.is_asked(horizon) && !(to_hub && *chance == Chance::Hub60)
+        })
     }
 
     /// A version with no outlook had no starter model either.
@@ -65,6 +72,10 @@ impl Recipe {
     }
 
     pub(super) fn growth(&self, chance: Chance) -> Option<Growth> {
-        (chance <= self.last).then_some(if chance == Chance::Main { self.main } else { self.outlook })
+        (chance <= self.last).then_some(match chance {
+            Chance::Main => self.main,
+            Chance::Hub60 => self.hub,
+            _ => self.outlook,
+        })
     }
 }

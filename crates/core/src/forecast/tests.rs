@@ -36,6 +36,7 @@ fn row(number: u64) -> CsvRound {
     let coin = Rules::default().coins.find("SUI").unwrap().clone();
 
     CsvRound {
+        named_hub: false,
         round_id: RoundId::new(&format!("r{number}")),
         created_at: checkpoint as Millis * SECOND,
         labels: Labels { stream: Source::Simulated, memory: Memory::Local },

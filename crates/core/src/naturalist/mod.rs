@@ -61,7 +61,7 @@ pub struct Naturalist {
     expected_starter: Option<Arc<Starter>>,
     /// Those of the ledger's calls, watched or not.
     coins: Vec<Coin>,
-    /// Each coin's newest price in a call, by its fingerprint. It outlasts the stored checkpoints, which a restart reads.
+    /// Each coin's newest price in the ledger, by its fingerprint. It outlasts the stored checkpoints, which a restart reads.
     quotes: HashMap<u64, Quote>,
     places: HashMap<[u8; 16], Place>,
     resolver: Resolver,
@@ -150,6 +150,7 @@ impl Naturalist {
         match record {
             Record::Opened(opened) => (self.opened, self.thresholds) = (Some(opened.clone()), opened.thresholds),
             Record::Thresholds(thresholds) => self.thresholds = thresholds.fingerprint,
+            Record::Quotes(quotes) => self.quotes.extend(quotes.iter().copied()),
             Record::Call(call) => self.apply_call(entry, call),
             Record::Outcome(outcome) => resolved = self.apply_outcome(entry, outcome),
             Record::Written(Written { note, time, for_walrus }) => {
@@ -239,7 +240,9 @@ impl Naturalist {
             neighbours: self.notebook().map(|notebook| notebook.neighbours(&species, &rule)).unwrap_or_default(),
         };
         let (history, baselines) = (&self.teacher.history, &self.rules.baselines);
+        let to_hub = input.named_hub || history.pays_hub(&sighting.transfer, sighting.time);
         let clues = Clues {
+            to_hub,
             sighting: &sighting,
             species,
             horizon: self.rules.question.horizon,
@@ -271,6 +274,7 @@ impl Naturalist {
             seen_before,
             routine: history.routine.is_routine(&sighting.transfer.sender, sighting.time),
             flood: history.floods.is_flood(&sighting.transfer.sender, sighting.time),
+            to_hub,
             forecasts,
             outlook,
             blend,
@@ -290,6 +294,16 @@ impl Naturalist {
     /// The newest price that swaps gave, however old.
     pub fn quote(&self, coin_type: &CoinType, recent: RecentView<'_>) -> Option<Quote> {
         Quote::newest([recent.quote(coin_type, &self.rules.coins), self.quotes.get(&coin_type.fingerprint()).copied()])
+    }
+
+    /// The prices that are newer than the ledger's, as a record. `None` if there is none.
+    pub fn quotes_due(&self, recent: RecentView<'_>) -> Option<Record> {
+        let newer = |coin: &Coin| {
+            let (coin, quote) = (coin.coin_type.fingerprint(), recent.quote(&coin.coin_type, &self.rules.coins)?);
+            self.quotes.get(&coin).is_none_or(|known| known.time < quote.time).then_some((coin, quote))
+        };
+        let floating = self.rules.coins.iter().filter(|coin| self.rules.coins.fixed_price(&coin.coin_type).is_none());
+        Some(floating.filter_map(newer).collect::<Vec<_>>()).filter(|quotes| !quotes.is_empty()).map(Record::Quotes)
     }
 
     /// Whether a bot may still put its forecast on a round, at the time `now`.

@@ -5,6 +5,7 @@ use crate::{
     chain::{Checkpoint, Coins, Reading, Sighting},
     memory::Species,
     rounds::{Origin, Outcome, Record, Resolver, RoundId, Source},
+    wallets::Directory,
 };
 
 /// A transfer to call, and the circumstances that the call records.
@@ -20,11 +21,19 @@ pub struct CallInput {
     /// By the wall clock, or by a simulated or replayed chain's own.
     pub now: Millis,
     pub from_history: bool,
+    /// Whether the list of names makes its largest recipient a hub.
+    pub named_hub: bool,
     /// A recorded species and "seen before", which a backtest takes instead of deriving them.
     pub recorded: Option<(Option<Species>, bool)>,
 }
 
 impl CallInput {
+    pub fn named_by(self, names: &Directory) -> Self {
+        let named_hub =
+            self.sighting.transfer.recipients.first().is_some_and(|paid| names.is_exchange(paid.fingerprint()));
+        Self { named_hub, ..self }
+    }
+
     /// A sighting from the chain, called at its checkpoint's own time with no fresh recall.
     pub fn sighted(sighting: Sighting, source: Source) -> Self {
         let (round_id, now) = (RoundId::new(&sighting.transfer.digest), sighting.time);
@@ -37,6 +46,7 @@ impl CallInput {
             just_recalled: false,
             now,
             from_history: false,
+            named_hub: false,
             recorded: None,
         }
     }

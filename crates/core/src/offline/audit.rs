@@ -147,6 +147,11 @@ impl Audit {
         if call.flood != (is_marked && is_flood) {
             problems.push(format!("it says that flood is {}, and the sender's earlier sightings do not", call.flood));
         }
+        // The list of names may make a hub of anyone, but cannot unmake one.
+        if call.outlook.has(Chance::Hub60) && self.teacher.history.pays_hub(&call.sighting.transfer, call.sighting.time)
+        {
+            problems.push("it says that its recipient is no hub, and the earlier sightings make it one".into());
+        }
         self.open.insert(entry, call.clone());
         problems
     }

@@ -99,6 +99,7 @@ impl Backtest {
         checkpoint.sighting = Some(CallInput {
             round_id: row.round_id.clone(),
             just_recalled: true,
+            named_hub: row.named_hub,
             recorded: Some((row.species, row.seen_before)),
             ..CallInput::sighted(
                 Sighting { time: self.clock.steady_time(row.checkpoint), ..sighting },

@@ -23,6 +23,8 @@ pub struct CsvRound {
     pub checkpoint: u64,
     /// Its digest is the round's id when the file has none.
     pub transfer: Transfer,
+    /// Whether the file or a list of names says that its largest recipient is a hub.
+    pub named_hub: bool,
     pub species: Option<Species>,
     pub seen_before: bool,
     pub question: Question,

@@ -1,10 +1,12 @@
-//! What a file's rows say of each other: each round's grades, and whether its sender is routine or floods.
+//! What a file's rows say of each other: each round's grades and roles, and whether its sender is routine or floods.
+
+use std::sync::Arc;
 
 use crate::{
     Millis,
     offline::{CsvClock, CsvRound},
-    rounds::{Chance, Grader, Grades, Origin, Outcome, Watched},
-    wallets::{Floods, Routine},
+    rounds::{Chance, Grader, Grades, Opening, Outcome, Watched},
+    wallets::{Book, Directory, Floods, Roles, Routine},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,7 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
     let (mut grades, mut routine) = (vec![Grades::default(); rows.len()], vec![false; rows.len()]);
     let (mut grader, mut senders, mut end) = (Grader::default(), Routine::default(), Millis::MIN);
     let (mut floods, mut flood) = (Floods::default(), vec![false; rows.len()]);
+    let mut book = Book::default();
     let changed = &mut |round: &Watched<()>, _| grades[round.entry as usize] = round.grades;
     for (checkpoint, is_call, position) in order {
         let row = &rows[position];
@@ -37,15 +40,13 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
             senders.sighted(&row.transfer.sender, end);
             flood[position] = floods.is_flood(&row.transfer.sender, end);
             floods.sighted(&row.transfer.sender, end);
-            grader.watch(
-                position as u64,
-                &row.transfer,
-                (checkpoint, end),
-                row.question.horizon,
-                Origin::Sighting,
-                (),
-                changed,
-            );
+            let (transfer, horizon) = (&row.transfer, row.question.horizon);
+            let to_hub =
+                row.named_hub || transfer.recipients.first().is_some_and(|paid| book.hub_of(paid, end) == Some(*paid));
+            book.add(0, transfer, end, !flood[position]);
+            let opening =
+                Opening { transfer, checkpoint, time: end, horizon, is_sighting: true, to_hub, asks_hub: !to_hub };
+            grader.watch(position as u64, opening, (), changed);
         } else if let Some(outcome) = &outcomes[position] {
             grader.resolve(outcome, changed);
         }
@@ -69,4 +70,16 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
         }
     };
     rows.iter().enumerate().map(finish).collect()
+}
+
+/// One for each row, in the rows' order. `graded` is what [`grade`] gave.
+pub fn roles(rows: &[CsvRound], graded: &[Graded], names: Arc<Directory>) -> Vec<Roles> {
+    let (clock, mut order) = (CsvClock::new(rows), Vec::from_iter(0..rows.len()));
+    order.sort_by_key(|position| rows[*position].checkpoint);
+    let (mut book, mut roles) = (Book::new(names), vec![Roles::default(); rows.len()]);
+    for (round, position) in (0..).zip(order) {
+        book.add(0, &rows[position].transfer, clock.steady_time(rows[position].checkpoint), !graded[position].flood);
+        roles[position] = book.pages.roles(round);
+    }
+    roles
 }

@@ -28,16 +28,27 @@ pub struct Watched<T> {
     time: Millis,
     horizon: Horizon,
     is_sighting: bool,
-    /// The fingerprints of its sender and of its largest recipient.
-    wallets: [Option<u64>; 2],
+    /// Each event that a sighting answers, with the wallet that must make it. `None` if it is not asked.
+    awaited: [(Option<u64>, Event); 3],
+}
+
+/// What grading needs of a call, or of a file's row.
+pub(crate) struct Opening<'a> {
+    pub transfer: &'a Transfer,
+    pub checkpoint: u64,
+    pub time: Millis,
+    pub horizon: Horizon,
+    pub is_sighting: bool,
+    pub to_hub: bool,
+    /// False also for a call from before that chance, since its time's calls do not say what went to a hub.
+    pub asks_hub: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grader<T> {
     watched: BTreeMap<u64, Watched<T>>,
-    /// The rounds that the next sighting from a wallet would answer, oldest first, each with whether the wallet
-    /// is its recipient.
-    waiting: HashMap<u64, VecDeque<(u64, bool)>>,
+    /// The rounds that the next sighting of some kind from a wallet would answer, oldest first.
+    waiting: HashMap<(u64, Event), VecDeque<u64>>,
     /// The end of each window, with its round.
     deadlines: BTreeSet<(Millis, u64, Chance)>,
 }
@@ -68,8 +79,16 @@ impl<T> Grader<T> {
         match record {
             Record::Call(call) => {
                 let Sighting { transfer, checkpoint, time, .. } = &call.sighting;
-                let at = (*checkpoint, *time);
-                self.watch(entry, transfer, at, call.question.horizon, call.origin, keep(call), changed);
+                let opening = Opening {
+                    transfer,
+                    checkpoint: *checkpoint,
+                    time: *time,
+                    horizon: call.question.horizon,
+                    is_sighting: call.origin == Origin::Sighting,
+                    to_hub: call.to_hub,
+                    asks_hub: call.outlook.has(Chance::Hub60),
+                };
+                self.watch(entry, opening, keep(call), changed);
             }
             Record::Outcome(outcome) => self.resolve(outcome, changed),
             Record::Gap(_) => finished.into_iter().for_each(|last_seen| self.gap(last_seen.time, changed)),
@@ -93,37 +112,31 @@ impl<T> Grader<T> {
         }
     }
 
-    /// Starts to watch a round, whose transfer was `at` a checkpoint and its time.
-    #[allow(clippy::too_many_arguments, reason = "a file's row has these, and no call")]
-    pub(crate) fn watch(
-        &mut self,
-        entry: u64,
-        transfer: &Transfer,
-        (checkpoint, time): (u64, Millis),
-        horizon: Horizon,
-        origin: Origin,
-        kept: T,
-        changed: &mut impl OnChange<T>,
-    ) {
-        let (sender, is_sighting) = (transfer.sender.fingerprint(), origin == Origin::Sighting);
+    /// Starts to watch a round.
+    pub(crate) fn watch(&mut self, entry: u64, opening: Opening<'_>, kept: T, changed: &mut impl OnChange<T>) {
+        let Opening { transfer, checkpoint, time, horizon, is_sighting, to_hub, asks_hub } = opening;
+        let (sender, recipient) =
+            (transfer.sender.fingerprint(), transfer.recipients.first().map(Address::fingerprint));
         if is_sighting {
             self.advance(time, changed);
-            self.sighted(sender, checkpoint, changed);
+            for event in [Event::LargeMove, Event::Forward].into_iter().chain(to_hub.then_some(Event::ReachHub)) {
+                self.sighted(sender, event, checkpoint, changed);
+            }
         }
-        let wallets = [Some(sender), transfer.recipients.first().map(Address::fingerprint)];
-        for (wallet, is_recipient) in wallets.into_iter().zip([false, true]) {
-            wallet
-                .into_iter()
-                .for_each(|wallet| self.waiting.entry(wallet).or_default().push_back((entry, is_recipient)));
-        }
+        let awaited = [
+            (Some(sender), Event::LargeMove),
+            (recipient, Event::Forward),
+            (recipient.filter(|_| asks_hub), Event::ReachHub),
+        ];
         let asked = Chance::ALL.into_iter().filter(|chance| chance.is_asked(horizon));
         self.deadlines.extend(asked.map(|chance| (time.saturating_add(chance.millis(horizon)), entry, chance)));
         let grades = Grades::default();
-        self.watched.insert(entry, Watched { grades, kept, entry, checkpoint, time, horizon, is_sighting, wallets });
-        if wallets[1].is_none() {
-            // A bot's transfer may name no recipient, and then there is nobody to watch.
-            for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event().is_recipients()) {
-                self.answer(entry, chance, Answer::Void, changed);
+        self.watched.insert(entry, Watched { grades, kept, entry, checkpoint, time, horizon, is_sighting, awaited });
+        for (wallet, event) in awaited {
+            match wallet {
+                Some(wallet) => self.waiting.entry((wallet, event)).or_default().push_back(entry),
+                // A bot's transfer may name no recipient, and then there is nobody to watch.
+                None => self.answer_event(entry, event, Answer::Void, changed),
             }
         }
     }
@@ -143,19 +156,22 @@ impl<T> Grader<T> {
         }
     }
 
-    /// A sighting by `wallet` answers the rounds that it sent or received in earlier checkpoints.
-    fn sighted(&mut self, wallet: u64, checkpoint: u64, changed: &mut impl OnChange<T>) {
-        let Some(mut waiting) = self.waiting.remove(&wallet) else { return };
-        while let Some((entry, is_recipient)) =
-            waiting.pop_front_if(|(entry, _)| self.watched.get(entry).is_none_or(|round| checkpoint > round.checkpoint))
+    /// A sighting by `wallet` is this event for the rounds of earlier checkpoints that wait for it.
+    fn sighted(&mut self, wallet: u64, event: Event, checkpoint: u64, changed: &mut impl OnChange<T>) {
+        let Some(mut waiting) = self.waiting.remove(&(wallet, event)) else { return };
+        while let Some(entry) =
+            waiting.pop_front_if(|entry| self.watched.get(entry).is_none_or(|round| checkpoint > round.checkpoint))
         {
-            let event = if is_recipient { Event::Forward } else { Event::LargeMove };
             // Windows that are over were answered before this, and an answer never changes.
-            for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() == event) {
-                self.answer(entry, chance, Answer::Yes, changed);
-            }
+            self.answer_event(entry, event, Answer::Yes, changed);
         }
-        self.waiting.extend((!waiting.is_empty()).then_some((wallet, waiting)));
+        self.waiting.extend((!waiting.is_empty()).then_some(((wallet, event), waiting)));
+    }
+
+    fn answer_event(&mut self, entry: u64, event: Event, answer: Answer, changed: &mut impl OnChange<T>) {
+        for chance in Chance::OUTLOOK.into_iter().filter(|chance| chance.event() == event) {
+            self.answer(entry, chance, answer, changed);
+        }
     }
 
     /// Checkpoints are missing after the time `last_seen`, so no window that is still open can be graded.
@@ -185,9 +201,9 @@ impl<T> Grader<T> {
     }
 
     fn forget(&mut self, entry: u64) {
-        for wallet in self.watched.remove(&entry).into_iter().flat_map(|round| round.wallets).flatten() {
-            if let Entry::Occupied(mut waiting) = self.waiting.entry(wallet) {
-                while waiting.get_mut().pop_front_if(|(entry, _)| !self.watched.contains_key(entry)).is_some() {}
+        for (wallet, event) in self.watched.remove(&entry).into_iter().flat_map(|round| round.awaited) {
+            if let Some(Entry::Occupied(mut waiting)) = wallet.map(|wallet| self.waiting.entry((wallet, event))) {
+                while waiting.get_mut().pop_front_if(|entry| !self.watched.contains_key(entry)).is_some() {}
                 if waiting.get().is_empty() {
                     waiting.remove();
                 }

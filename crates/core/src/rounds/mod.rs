@@ -12,6 +12,7 @@ mod round;
 
 pub use entrant::Entrant;
 pub use eras::Eras;
+pub(crate) use grader::Opening;
 pub use grader::{Grader, OnChange, Watched};
 pub use labels::{ChainId, Freshness, Labels, Memory, Source};
 pub use outlook::{Chance, Event, Grades, Outlook};

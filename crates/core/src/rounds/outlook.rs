@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// What a chance is of. Each counts only checkpoints after the sighting's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Event {
     /// The sender makes a transfer that the question's move rule counts.
     Move,
@@ -17,6 +17,8 @@ pub enum Event {
     LargeMove,
     /// The largest recipient makes a sighting of its own.
     Forward,
+    /// The largest recipient makes a sighting to a hub. It is not asked of a hub.
+    ReachHub,
 }
 
 impl Event {
@@ -26,6 +28,7 @@ impl Event {
             Self::Move => "move",
             Self::LargeMove => "large_move",
             Self::Forward => "forward",
+            Self::ReachHub => "reach_hub",
         }
     }
 
@@ -38,7 +41,7 @@ impl Event {
     pub fn is_recipients(self) -> bool {
         match self {
             Self::Move | Self::LargeMove => false,
-            Self::Forward => true,
+            Self::Forward | Self::ReachHub => true,
         }
     }
 }
@@ -92,6 +95,7 @@ chances! {
     Large15: LargeMove within 15, "large_15m", given Main Yes;
     Large60: LargeMove within 60, "large_60m", given Large15 No;
     Forward15: Forward within 15, "forward_15m";
+    Hub60: ReachHub within 60, "hub_60m";
 }
 
 impl Chance {

@@ -27,6 +27,8 @@ pub enum Record {
     Forecast(BotForecast),
     Refused(Refusal),
     Thresholds(Thresholds),
+    /// Prices by their coin's fingerprint, which must outlast the checkpoints of the swaps behind them.
+    Quotes(Vec<(u64, crate::chain::Quote)>),
     /// Only records how far the naturalist has read.
     Mark,
 }

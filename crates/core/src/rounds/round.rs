@@ -10,6 +10,7 @@ use crate::{
     forecast::{Baselines, Blended, Forecaster, Forecasts, Probability},
     memory::{Species, Vote},
     rounds::{Chance, Freshness, Grades, Labels, Outlook, Question, Source},
+    wallets::Roles,
 };
 
 /// A sighting's is its transaction digest. A hypothetical call's is empty.
@@ -75,6 +76,8 @@ pub struct Call {
     pub routine: bool,
     /// See [`crate::wallets::Floods`].
     pub flood: bool,
+    /// Whether its largest recipient was a hub, by what was learned or by the names of that time.
+    pub to_hub: bool,
     /// The blend's is always among them.
     pub forecasts: Forecasts,
     pub outlook: Outlook,
@@ -180,6 +183,8 @@ pub struct Round {
     pub call: Arc<Call>,
     pub outcome: Option<Outcome>,
     pub grades: Grades,
+    /// Empty until they are looked up in a [`crate::wallets::Book`].
+    pub roles: Roles,
 }
 
 impl Round {
@@ -187,6 +192,6 @@ impl Round {
     pub fn new(call: Arc<Call>, outcome: Option<Outcome>) -> Self {
         let grades =
             outcome.as_ref().map(|outcome| Grades::of_outcome(call.sighting.time, call.question.horizon, outcome));
-        Self { call, outcome, grades: grades.unwrap_or_default() }
+        Self { call, outcome, grades: grades.unwrap_or_default(), roles: Roles::default() }
     }
 }

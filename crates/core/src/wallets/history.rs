@@ -7,14 +7,15 @@ use super::{
     table::{BoundedTable, filling, key},
 };
 use crate::{
-    chain::Address,
+    Millis,
+    chain::{Address, Transfer},
     rounds::Call,
-    wallets::{Floods, Routine},
+    wallets::{Directory, Floods, Owners, Routine},
 };
 
 /// Exact for at least the 917,504 senders and the 1,835,008 sender-recipient pairs sighted last.
 /// It also holds the habits of at least the last 57,344 addresses. Whatever is older may be
-/// forgotten, and then counts as never seen. The tables never take more than 100 MB.
+/// forgotten, and then counts as never seen. These tables never take more than 100 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct WalletHistory {
     sightings: BoundedTable<u32, { filling(20) }>,
@@ -22,6 +23,8 @@ pub struct WalletHistory {
     habits: BoundedTable<Habit, { filling(16) }>,
     pub routine: Routine,
     pub floods: Floods,
+    /// Learned with no names, so that no forecast depends on a list.
+    pub owners: Owners,
 }
 
 impl WalletHistory {
@@ -33,6 +36,8 @@ impl WalletHistory {
         if call.flood {
             return;
         }
+        let placed = self.owners.place(&sighting.transfer, sighting.time, Directory::none());
+        self.owners.learn(&sighting.transfer, sighting.time, 0, &placed, Directory::none());
         let sender = sighting.transfer.sender.fingerprint();
         let sightings = self.sightings.write(sender);
         *sightings = sightings.saturating_add(1);
@@ -41,6 +46,14 @@ impl WalletHistory {
             self.pairs.write(key([sender, recipient, 0, 0]));
             self.habits.write(recipient).receive(sighting, !call.seen_before);
         }
+    }
+
+    /// Whether the sightings alone show a transfer's largest recipient to be a hub.
+    pub fn pays_hub(&self, transfer: &Transfer, time: Millis) -> bool {
+        transfer
+            .recipients
+            .first()
+            .is_some_and(|paid| self.owners.party(paid.fingerprint(), time, Directory::none()).is_hub())
     }
 
     /// How many sightings the wallet has sent.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// Holds at least the `KEYS` fingerprints written last, and never more than twice as many.
 /// What it forgets depends on the order of writes alone.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BoundedTable<V, const KEYS: usize> {
     young: HashMap<u64, V>,
     old: HashMap<u64, V>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::pb::{self, note_job, rounds_entry::Record as Stored};
 use rimba_core::{
+    chain::Quote,
     chain::Tip,
     forecast::Probability,
     rounds::{
@@ -87,6 +88,10 @@ pub(super) fn encode(record: &Record) -> Stored {
         &Record::Thresholds(Thresholds { fingerprint, changed }) => {
             Stored::Thresholds(pb::StoredThresholds { fingerprint, changed })
         }
+        Record::Quotes(quotes) => {
+            let stored = |&(coin, Quote { price, time }): &(u64, Quote)| pb::StoredQuote { coin, price, time };
+            Stored::Quotes(pb::StoredQuotes { quotes: quotes.iter().map(stored).collect() })
+        }
         Record::Mark => Stored::Mark(pb::Mark {}),
     }
 }
@@ -146,6 +151,13 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
         Stored::Thresholds(pb::StoredThresholds { fingerprint, changed }) => {
             Record::Thresholds(Thresholds { fingerprint, changed })
         }
+        Stored::Quotes(stored) => Record::Quotes(
+            stored
+                .quotes
+                .into_iter()
+                .map(|pb::StoredQuote { coin, price, time }| (coin, Quote { price, time }))
+                .collect(),
+        ),
         Stored::Mark(_) => Record::Mark,
     })
 }

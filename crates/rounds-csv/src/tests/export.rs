@@ -34,8 +34,9 @@ fn written(rounds: &[Round]) -> Vec<u8> {
     writer.finish().unwrap()
 }
 
-fn row(Round { call, outcome, grades }: &Round, excluded: bool) -> CsvRound {
+fn row(Round { call, outcome, grades, .. }: &Round, excluded: bool) -> CsvRound {
     CsvRound {
+        named_hub: false,
         round_id: call.round_id.clone(),
         created_at: call.sighting.time,
         labels: call.labels,

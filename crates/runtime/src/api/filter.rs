@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use crate::api::field;
+use crate::api::{field, view};
 use foldhash::HashSet;
 use rimba_api::v1::{GetScorecardRequest, ListRoundsRequest, SubscribeCallsRequest};
 use rimba_core::{
-    chain::{Address, Coin, CoinType, Coins, amount},
-    forecast::Probability,
-    rounds::{Call, Origin},
-    wallets::{Directory, Owner},
+    chain::{Address, Coin, CoinType, Coins, Transfer, amount},
+    forecast::{Forecaster, Probability},
+    rounds::{Call, Chance, Origin},
+    wallets::{Directory, Movement, Owner, Party, Roles},
 };
 use tonic::Status;
 
@@ -22,7 +22,7 @@ macro_rules! same_filters {
     ($from:expr => $to:ident) => {
         $crate::same_filters!($from => $to: coin_type coin_types min_amount min_amount_raw min_usd senders recipients
             exclude_senders payer_name payer_kind payee_name payee_kind min_probability max_probability exclude_routine
-            never_seen_only include_tracked)
+            never_seen_only include_tracked movements addresses min_hub_chance)
     };
     ($from:expr => $to:ident: $($field:ident)*) => {{
         let from = $from;
@@ -32,16 +32,38 @@ macro_rules! same_filters {
 
 /// What a filter needs to know of a round. Addresses are given as their fingerprints.
 pub struct Facts<'a, R> {
-    pub sender: u64,
-    /// Each with what it got, if that is known.
-    pub recipients: R,
+    pub payer: Party,
+    /// An iterator of [`Paid`].
+    pub payees: R,
     pub coin_type: &'a CoinType,
     pub amount: u128,
     pub usd_value: Option<f64>,
     pub probability: f64,
+    pub hub_chance: Option<f64>,
     pub routine: bool,
     pub seen_before: bool,
     pub tracked: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Paid {
+    pub payee: Party,
+    /// `None` if it is not known.
+    pub share: Option<u128>,
+    pub movement: Movement,
+}
+
+/// A transfer's payer and payees, as [`Facts`] takes them.
+pub fn parties<'a>(transfer: &'a Transfer, roles: &'a Roles) -> (Party, impl Iterator<Item = Paid> + 'a) {
+    let party = |address: &Address, hub: Option<Address>| Party {
+        wallet: address.fingerprint(),
+        hub: hub.map_or(0, |hub| hub.fingerprint()),
+    };
+    let payees = transfer.shares().zip(&roles.payees);
+    (
+        party(&transfer.sender, roles.payer),
+        payees.map(move |((payee, share), &(hub, movement))| Paid { payee: party(payee, hub), share, movement }),
+    )
 }
 
 /// An empty list, and an empty owner, let every round pass.
@@ -49,7 +71,11 @@ pub struct Facts<'a, R> {
 pub struct RoundFilter {
     pub senders: HashSet<u64>,
     pub recipients: HashSet<u64>,
+    /// On either side.
+    addresses: HashSet<u64>,
     excluded: HashSet<u64>,
+    movements: Vec<Movement>,
+    least_hub_chance: Option<f64>,
     /// Each with its least amount.
     coins: Vec<(CoinType, u128)>,
     least_usd: Option<f64>,
@@ -73,6 +99,10 @@ impl RoundFilter {
         if request.min_usd.is_some_and(|dollars| !(0.0..f64::INFINITY).contains(&dollars)) {
             return Err(field::invalid("min_usd", "must be a number of dollars from zero up"));
         }
+        let movement = |number: &i32| {
+            let known = Movement::ALL.into_iter().find(|known| i32::from(view::movement(*known)) == *number);
+            known.ok_or_else(|| field::invalid("movements", format_args!("{number} is not a Movement")))
+        };
         let wallets = |name: &str, texts: &[String]| -> Result<_, Status> {
             Ok(field::list(name, texts, MAX_ADDRESSES)?.iter().map(Address::fingerprint).collect())
         };
@@ -80,6 +110,10 @@ impl RoundFilter {
             senders: wallets("senders", &request.senders)?,
             recipients: wallets("recipients", &request.recipients)?,
             excluded: wallets("exclude_senders", &request.exclude_senders)?,
+            addresses: wallets("addresses", &request.addresses)?,
+            movements: request.movements.iter().map(movement).collect::<Result<_, _>>()?,
+            least_hub_chance: field::check("min_hub_chance", request.min_hub_chance.map(Probability::new).transpose())?
+                .map(Probability::get),
             coins: least_amounts(request, coins)?,
             least_usd: request.min_usd,
             unpriced: true,
@@ -108,48 +142,82 @@ impl RoundFilter {
         Ok(Self { unpriced: false, ..filter })
     }
 
-    pub fn passes(
-        &self,
-        round: Facts<'_, impl Iterator<Item = (u64, Option<u128>)> + Clone>,
-        names: &Directory,
-    ) -> bool {
-        let is_owned = |wallet: u64, wanted: &Owner| names.get(wallet).is_some_and(|owner| owner.fits(wanted));
-        // With a payee's name or kind, only what went to such payees counts toward a least amount.
-        let amount = if self.payee.is_empty() {
-            Some(round.amount)
-        } else {
-            let wanted = round.recipients.clone().filter(|(one, _)| is_owned(*one, &self.payee));
-            wanted.map(|(_, share)| share.unwrap_or(round.amount)).reduce(u128::saturating_add)
-        };
-        let Some(amount) = amount.map(|amount| amount.min(round.amount)) else { return false };
-        let dollars = round.usd_value.map(|dollars| dollars * (amount as f64 / round.amount.max(1) as f64));
-        let is_enough = |(coin_type, least): &(CoinType, u128)| amount >= *least && coin_type == round.coin_type;
-        (self.tracked || !round.tracked)
+    /// Why it can match nothing, or an empty text.
+    pub fn warning(&self, names: &Directory) -> String {
+        names.doubt(&self.payer).or_else(|| names.doubt(&self.payee)).unwrap_or_default()
+    }
+
+    /// How much of a round it asks for, in base units. `None` if the round does not pass.
+    pub fn share(&self, round: Facts<'_, impl Iterator<Item = Paid>>, names: &Directory) -> Option<u128> {
+        let payer = round.payer;
+        let fits = (self.tracked || !round.tracked)
             && (self.routine || !round.routine)
             && (self.seen_before || !round.seen_before)
             && self.probability.contains(&round.probability)
-            && (dollars >= self.least_usd || (dollars.is_none() && self.unpriced))
-            && (self.coins.is_empty() || self.coins.iter().any(is_enough))
-            && (self.senders.is_empty() || self.senders.contains(&round.sender))
-            && !self.excluded.contains(&round.sender)
-            && (self.payer.is_empty() || is_owned(round.sender, &self.payer))
-            && (self.recipients.is_empty() || round.recipients.clone().any(|(one, _)| self.recipients.contains(&one)))
+            && round.hub_chance >= self.least_hub_chance
+            && (self.senders.is_empty() || self.senders.contains(&payer.wallet))
+            && !self.excluded.contains(&payer.wallet)
+            && (self.payer.is_empty() || names.is_owned(payer, &self.payer));
+        let amount = match fits.then(|| self.picks_payees())? {
+            false => round.amount,
+            true => {
+                let wanted = round.payees.filter(|paid| self.wants(payer, paid, names));
+                wanted.map(|paid| paid.share.unwrap_or(round.amount)).reduce(u128::saturating_add)?.min(round.amount)
+            }
+        };
+        let dollars = round.usd_value.map(|dollars| dollars * (amount as f64 / round.amount.max(1) as f64));
+        let is_enough = |(coin_type, least): &(CoinType, u128)| amount >= *least && coin_type == round.coin_type;
+        let is_worth_it = dollars >= self.least_usd || (dollars.is_none() && self.unpriced);
+        (is_worth_it && (self.coins.is_empty() || self.coins.iter().any(is_enough))).then_some(amount)
     }
 
-    pub fn passes_call(&self, call: &Call, names: &Directory) -> bool {
+    fn goes_by_owner(&self) -> bool {
+        !self.payer.is_empty() || !self.payee.is_empty()
+    }
+
+    fn picks_payees(&self) -> bool {
+        self.goes_by_owner() || !self.recipients.is_empty() || !self.addresses.is_empty() || !self.movements.is_empty()
+    }
+
+    fn wants(&self, payer: Party, &Paid { payee, movement, .. }: &Paid, names: &Directory) -> bool {
+        let is_withdrawal = movement == Movement::Deposit && payer.is_hub();
+        let is_asked = match self.movements.is_empty() {
+            true => !(self.goes_by_owner() && movement.is_plumbing()),
+            false => {
+                self.movements.contains(&movement) || (is_withdrawal && self.movements.contains(&Movement::Withdrawal))
+            }
+        };
+        is_asked
+            // What a deposit address pays is its owner's money only once it was counted as a deposit.
+            && (self.payer.is_empty() || !payer.is_deposit_address() || movement == Movement::Sweep)
+            && (self.payee.is_empty() || names.is_owned(payee, &self.payee))
+            && (self.recipients.is_empty() || self.recipients.contains(&payee.wallet))
+            && (self.addresses.is_empty() || [payer, payee].iter().any(|party| self.addresses.contains(&party.wallet)))
+    }
+
+    /// `None` if the call does not pass. Otherwise the positions of the payees that it asks for and that would
+    /// not be shown anyway.
+    pub fn match_call(&self, call: &Call, roles: &Roles, names: &Directory) -> Option<Vec<usize>> {
         let transfer = &call.sighting.transfer;
+        let (payer, payees) = parties(transfer, roles);
         let facts = Facts {
-            sender: transfer.sender.fingerprint(),
-            recipients: transfer.shares().map(|(recipient, share)| (recipient.fingerprint(), share)),
+            payer,
+            payees,
             coin_type: &transfer.coin_type,
             amount: transfer.amount,
             usd_value: call.dollars(&names.coins),
             probability: call.probability(),
+            hub_chance: call.outlook.get(Chance::Hub60, Forecaster::Blend),
             routine: call.routine,
             seen_before: call.seen_before,
             tracked: call.origin != Origin::Sighting,
         };
-        self.passes(facts, names)
+        self.share(facts, names)?;
+        if transfer.recipients.len() <= view::MOST_PAYEES || !self.picks_payees() {
+            return Some(Vec::new());
+        }
+        let small = parties(transfer, roles).1.enumerate().skip(view::MOST_PAYEES);
+        Some(small.filter(|(_, paid)| self.wants(payer, paid, names)).map(|(position, _)| position).collect())
     }
 }
 

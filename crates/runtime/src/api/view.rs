@@ -9,7 +9,7 @@ use rimba_core::{
     forecast::{Forecast, Forecaster},
     memory::{Citation, Tally, VoteRule},
     rounds::{Call, Chance, Event, Round, Verdict},
-    wallets::Directory,
+    wallets::{Directory, Movement, Roles},
 };
 
 pub use rimba_ledger::codec::shared::{labels, memory_state, origin, question, state};
@@ -18,7 +18,11 @@ pub fn timestamp(time: Millis) -> Timestamp {
     Timestamp { seconds: time.div_euclid(1_000), nanos: time.rem_euclid(1_000) as i32 * 1_000_000 }
 }
 
-pub fn call(call: &Call, names: &Directory) -> pb::Call {
+/// A transfer shows this many of its largest payees, and as many more that a filter asked for.
+pub const MOST_PAYEES: usize = 1_000;
+
+/// `wanted` are the positions of payees to show even if they are small, in order.
+pub fn call(call: &Call, roles: &Roles, names: &Directory, wanted: &[usize]) -> pb::Call {
     let abstention = call.vote.abstention().map(|why| why.to_string()).unwrap_or_default();
     let (verdict, abstain_reason) = match call.verdict() {
         Verdict::Yes => (pb::Verdict::Yes, String::new()),
@@ -37,7 +41,6 @@ pub fn call(call: &Call, names: &Directory) -> pb::Call {
             _ => "it has too little evidence".into(),
         },
     };
-    let Sighting { transfer: sighted, coin, checkpoint, time } = &call.sighting;
     let cite = |citations: &[Citation]| citations.iter().map(|cited| citation(cited, &call.vote.rule)).collect();
     pb::Call {
         round_id: call.round_id.as_str().into(),
@@ -49,11 +52,7 @@ pub fn call(call: &Call, names: &Directory) -> pb::Call {
         abstain_reason,
         citations: cite(&call.vote.neighbours.citations),
         reasons: call.blend.reasons.iter().filter_map(|reason| reason.text(&call.blend.features)).collect(),
-        transfer: Some(pb::Transfer {
-            usd_value: call.dollars(&names.coins),
-            price_age: call.priced_at.map(|priced| Duration::from_millis((time - priced).max(0).unsigned_abs()).into()),
-            ..transfer(sighted, Some(coin), (*checkpoint, *time), names)
-        }),
+        transfer: Some(sighted(call, roles, names, wanted)),
         deadline: Some(timestamp(call.deadline())),
         question: Some(question(&call.question)),
         labels: Some(labels(call.labels)),
@@ -83,6 +82,41 @@ pub fn call(call: &Call, names: &Directory) -> pb::Call {
     }
 }
 
+pub fn sighted(call: &Call, roles: &Roles, names: &Directory, wanted: &[usize]) -> pb::Transfer {
+    let Sighting { transfer: sighted, coin, checkpoint, time } = &call.sighting;
+    pb::Transfer {
+        usd_value: call.dollars(&names.coins),
+        price_age: call.priced_at.map(|priced| Duration::from_millis((time - priced).max(0).unsigned_abs()).into()),
+        ..transfer(sighted, Some(coin), (*checkpoint, *time), roles, names, wanted)
+    }
+}
+
+pub fn movement(movement: Movement) -> pb::Movement {
+    match movement {
+        Movement::Internal => pb::Movement::Internal,
+        Movement::BetweenHubs => pb::Movement::BetweenHubs,
+        Movement::Sweep => pb::Movement::Sweep,
+        Movement::Deposit => pb::Movement::Deposit,
+        Movement::Withdrawal => pb::Movement::Withdrawal,
+        Movement::Other => pb::Movement::Other,
+    }
+}
+
+/// With no amount and no movement.
+pub fn party(address: &Address, hub: Option<Address>, names: &Directory) -> pb::Party {
+    let (name, kind) = names.name_and_kind(address, hub);
+    let role = hub.map(|hub| if hub == *address { pb::Role::Hub } else { pb::Role::DepositAddress });
+    let hub = hub.map(|hub| hub.to_hex()).unwrap_or_default();
+    pb::Party {
+        address: address.to_hex(),
+        name,
+        kind,
+        role: role.unwrap_or_default().into(),
+        hub,
+        ..Default::default()
+    }
+}
+
 /// A call's outlook in the API's order, in which the main question is the last of the moves.
 fn chances(call: &Call) -> impl Iterator<Item = (Chance, f64)> {
     let (moves, others) = Chance::OUTLOOK.split_at(Chance::OUTLOOK.partition_point(|it| it.event() == Event::Move));
@@ -95,10 +129,11 @@ pub fn event(event: Event) -> pb::Event {
         Event::Move => pb::Event::Move,
         Event::LargeMove => pb::Event::LargeMove,
         Event::Forward => pb::Event::Forward,
+        Event::ReachHub => pb::Event::ReachHub,
     }
 }
 
-pub fn round(round: &Round, names: &Directory) -> pb::Round {
+pub fn round(round: &Round, names: &Directory, wanted: &[usize]) -> pb::Round {
     let graded = |(chance, _): (Chance, f64)| pb::ChanceOutcome {
         event: event(chance.event()).into(),
         within_minutes: chance.minutes(round.call.question.horizon),
@@ -106,17 +141,23 @@ pub fn round(round: &Round, names: &Directory) -> pb::Round {
     };
     pb::Round {
         outlook: chances(&round.call).map(graded).collect(),
-        call: Some(call(&round.call, names)),
+        call: Some(call(&round.call, &round.roles, names, wanted)),
         state: state(round.outcome.as_ref().map(|outcome| outcome.answer)).into(),
         resolution: round.outcome.as_ref().map(|outcome| pb::Resolution {
             checkpoint: outcome.checkpoint,
             checkpoint_time: Some(timestamp(outcome.time)),
             transaction_digest: outcome.digest.clone(),
             stream: outcome.source.as_str().into(),
-            transfer: outcome
-                .moved_by
-                .as_ref()
-                .map(|moved| transfer(&moved.transfer, moved.coin.as_ref(), (outcome.checkpoint, outcome.time), names)),
+            transfer: outcome.moved_by.as_ref().map(|moved| {
+                transfer(
+                    &moved.transfer,
+                    moved.coin.as_ref(),
+                    (outcome.checkpoint, outcome.time),
+                    &Roles::default(),
+                    names,
+                    &[],
+                )
+            }),
         }),
     }
 }
@@ -139,23 +180,36 @@ fn transfer(
     transfer: &Transfer,
     coin: Option<&Coin>,
     (checkpoint, time): (u64, Millis),
+    roles: &Roles,
     names: &Directory,
+    wanted: &[usize],
 ) -> pb::Transfer {
-    let party = |address: &Address, amount: Option<&u128>| {
-        let (name, kind) = names.name_and_kind(address);
-        pb::Party { address: address.to_hex(), name, kind, amount_raw: amount.map(u128::to_string).unwrap_or_default() }
+    let payee = |position: usize| {
+        let role = roles.payees.get(position);
+        pb::Party {
+            amount_raw: transfer.gains.get(position).map(u128::to_string).unwrap_or_default(),
+            movement: role.map_or(0, |(_, kind)| movement(*kind).into()),
+            ..party(&transfer.recipients[position], role.and_then(|(hub, _)| *hub), names)
+        }
     };
-    let payee = |(position, recipient): (usize, &Address)| party(recipient, transfer.gains.get(position));
+    let small = wanted.iter().copied().filter(|position| *position >= MOST_PAYEES).take(MOST_PAYEES);
+    let payees: Vec<pb::Party> = (0..transfer.recipients.len().min(MOST_PAYEES)).chain(small).map(payee).collect();
     pb::Transfer {
-        payer: Some(party(&transfer.sender, Some(&transfer.amount))),
-        payees: transfer.recipients.iter().enumerate().map(payee).collect(),
+        payer: Some(pb::Party {
+            amount_raw: transfer.amount.to_string(),
+            ..party(&transfer.sender, roles.payer, names)
+        }),
+        recipients: payees.iter().map(|payee| payee.address.clone()).collect(),
+        payees_left_out: (transfer.recipients.len() - payees.len()) as u32,
+        payees,
+        movement: roles.movement().map_or(0, |kind| movement(kind).into()),
+        source: roles.source.map(|(source, hub)| party(&source, hub, names)),
         usd_value: None,
         price_age: None,
         transaction_digest: transfer.digest.clone(),
         sender: transfer.sender.to_hex(),
         coin_type: transfer.coin_type.as_str().into(),
         amount_raw: transfer.amount.to_string(),
-        recipients: transfer.recipients.iter().map(|recipient| recipient.to_hex()).collect(),
         checkpoint,
         checkpoint_time: Some(timestamp(time)),
         symbol: coin.map(|coin| coin.symbol.as_str().into()).unwrap_or_default(),

@@ -51,7 +51,7 @@ impl Metrics {
         self.leases.get_or_create_owned(&[("lease", name)])
     }
 
-    pub(crate) fn subscribers(&self) -> Gauge {
+    pub fn subscribers(&self) -> Gauge {
         self.subscribers.clone()
     }
 

@@ -16,6 +16,8 @@ use super::block::hash;
 
 const HOT_WALLETS: u64 = 4;
 const TRADERS: u64 = 60;
+/// The first so many traders have a deposit address.
+const CUSTOMERS: u64 = 12;
 /// Each bot's period. Only the first is back within 15 minutes.
 const BOT_PERIODS: [Millis; 4] = [10 * MINUTE, 20 * MINUTE, 30 * MINUTE, 45 * MINUTE];
 
@@ -28,6 +30,12 @@ enum Act {
     /// It empties dozens within a minute.
     SweepRun,
     SweepOnce,
+    /// A customer pays its own deposit address.
+    Deposit(u64),
+    /// That address is swept a few minutes later: whose it is, and how much it got.
+    SweepDeposit(u64, u128),
+    /// A hot wallet tops up another.
+    Rebalance,
     /// A new wallet sends a test amount, then the rest, and often the change.
     PassThrough,
     PassOn(Address),
@@ -44,6 +52,7 @@ enum Role {
     Bot = 1,
     Payee,
     Trader,
+    DepositAddress,
 }
 
 /// The same for every seed, so that the built-in list of names can know it.
@@ -76,6 +85,8 @@ impl Wallets {
         wallets.plan(50 * SECOND, Act::Small(wallets.resident(Role::Bot, 0)));
         (0..HOT_WALLETS).for_each(|hot| wallets.recur(15.0, Act::Withdrawal(hot)));
         (0..).zip(BOT_PERIODS).for_each(|(bot, period)| wallets.plan(period / 20, Act::Payout(bot)));
+        wallets.plan(30 * SECOND, Act::Deposit(1));
+        wallets.plan(40 * MINUTE, Act::Rebalance);
         wallets
     }
 
@@ -112,6 +123,28 @@ impl Wallets {
                 self.perhaps_again(0.02, stranger);
                 self.large(stranger, vec![hot_wallet(hot)], hot as usize % 2, 8.0, false)
             }
+            Act::Deposit(customer) => {
+                let next = self.rng.random_range(0..CUSTOMERS);
+                self.recur(8.0, Act::Deposit(next));
+                let (holder, address) =
+                    (self.resident(Role::Trader, customer), self.resident(Role::DepositAddress, customer));
+                self.perhaps_again(0.6, holder);
+                let paid = self.large(holder, vec![address], customer as usize % 2, 4_000.0, true);
+                let delay = self.rng.random_range(MINUTE..8 * MINUTE);
+                self.plan(delay, Act::SweepDeposit(customer, paid.amount));
+                paid
+            }
+            Act::SweepDeposit(customer, amount) => {
+                let (address, hot) =
+                    (self.resident(Role::DepositAddress, customer), hot_wallet(customer % HOT_WALLETS));
+                self.perhaps_again(0.4, address);
+                Transfer { amount, ..self.large(address, vec![hot], customer as usize % 2, 1.0, false) }
+            }
+            Act::Rebalance => {
+                self.recur(1.0, act);
+                let to = self.rng.random_range(1..HOT_WALLETS);
+                self.large(hot_wallet(0), vec![hot_wallet(to)], to as usize % 2, 10_000.0, true)
+            }
             Act::PassThrough => {
                 self.recur(10.0, act);
                 let delay = self.rng.random_range(10 * SECOND..100 * SECOND);
@@ -138,7 +171,7 @@ impl Wallets {
                 self.large(self.resident(Role::Bot, bot), payees, bot as usize % 2, 2.0, true)
             }
             Act::Trade => {
-                self.recur(32.0, act);
+                self.recur(20.0, act);
                 let trader = self.rng.random_range(0..TRADERS);
                 let (sender, restless) = (self.resident(Role::Trader, trader), trader % 4 == 0);
                 self.perhaps_again(if restless { 0.55 } else { 0.03 }, sender);

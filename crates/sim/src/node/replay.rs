@@ -51,6 +51,8 @@ pub struct Replay {
     pub question: Question,
     /// Each row's own id, by the id that its round has on this chain.
     pub round_ids: HashMap<RoundId, RoundId>,
+    /// Each checkpoint that has sightings, in order, with their ids on this chain.
+    pub sighted: Vec<(u64, Vec<RoundId>)>,
 }
 
 /// The digest of a row's sighting in a replay: its round id, if that is a digest already.
@@ -94,18 +96,21 @@ impl Replay {
         })?;
 
         let first = slots[0].recorded.clamp(1, u64::MAX / 2);
-        let (mut list, mut whole) = (List::default(), Sha256::new());
+        let (mut list, mut whole, mut sighted) = (List::default(), Sha256::new(), Vec::new());
         for ((number, slot), time) in (first..).zip(&slots).zip(times) {
             if !slot.served {
                 list.holes.insert(number);
                 continue;
             }
             let transfers = transfers.remove(&slot.recorded).unwrap_or_default();
+            let ids = transfers.iter().map(|transfer| RoundId::new(&transfer.digest));
+            let ids: Vec<RoundId> = ids.filter(|id| round_ids.contains_key(id)).collect();
+            sighted.extend((!ids.is_empty()).then_some((number, ids)));
             whole.update(serde_json::to_vec(&(number, time, transfers.iter().map(Hashed::from).collect::<Vec<_>>()))?);
             list.push(transfers.iter().fold(Block::new(number, time), Block::transfer).into())?;
         }
         let id = ChainId(format!("{}{}", ChainId::REPLAY_PREFIX, const_hex::encode(&whole.finalize()[..8])));
-        Ok(Self { chain: Chain { id, body: Body::List(list) }, question, round_ids })
+        Ok(Self { chain: Chain { id, body: Body::List(list) }, question, round_ids, sighted })
     }
 }
 

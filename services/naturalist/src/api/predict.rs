@@ -34,7 +34,7 @@ impl Api {
         let way = self.way(&request)?;
         self.replica.gate.pass().await?;
         // The rarer ways are boxed, or their large futures would be copied for every hypothetical.
-        let show = |call: &Call| view::call(call, &self.replica.context.names.now());
+        let show = |call: &Call| view::call(call, &self.roles(call), &self.replica.context.names.now(), &[]);
         let mut call = match way {
             Way::Digest(round_id) => show(&*Box::pin(self.by_digest(&caller, &round_id)).await?),
             Way::Sender(sender) => show(&*Box::pin(self.by_sender(&sender)).await?),
@@ -151,7 +151,8 @@ impl Api {
                     time: tip.time,
                 };
                 let now = if tip.source.is_real() { clock::now() } else { tip.time };
-                state.call(CallInput { origin: Origin::Hypothetical, now, ..CallInput::sighted(sighting, tip.source) })
+                let input = CallInput { origin: Origin::Hypothetical, now, ..CallInput::sighted(sighting, tip.source) };
+                state.call(input.named_by(&replica.context.names.now()))
             };
             let Some(call) = call else {
                 match &mut fitted {

@@ -8,7 +8,8 @@ use std::{
 use rimba_api::v1::{ResolveRequest, ResolveResponse};
 use rimba_core::{
     naturalist::Place,
-    rounds::{Call, Round, RoundId},
+    rounds::{Call, Origin, Round, RoundId},
+    wallets::Roles,
 };
 use rimba_ledger::lookup;
 use rimba_runtime::api::{field, view};
@@ -44,13 +45,23 @@ impl Api {
             }
         }
         Ok(ResolveResponse {
-            round: Some(view::round(&round, &self.replica.context.names.now())),
+            round: Some(view::round(&round, &self.replica.context.names.now(), &[])),
             chain: Some(self.replica.chain.status()),
         })
     }
 
     pub(super) fn place(&self, round_id: &RoundId) -> Option<Place> {
         self.replica.state.read().naturalist.place(round_id)
+    }
+
+    /// Those of its round, or for a hypothetical those that it would have.
+    pub(super) fn roles(&self, call: &Call) -> Roles {
+        let place = if call.origin == Origin::Hypothetical { None } else { self.place(&call.round_id) };
+        let book = self.replica.feed.book();
+        place.map_or_else(
+            || book.foresee(&call.sighting.transfer, call.sighting.time),
+            |place| book.pages.roles_of_entry(place.call()),
+        )
     }
 
     pub(super) async fn call(&self, round_id: &RoundId) -> Result<Option<Arc<Call>>, Status> {
@@ -81,7 +92,11 @@ impl Api {
                 .map_err(field::store_status)?
                 .pop(),
         };
-        let graded = |round: Round| Round { grades: place.grades.as_of(&round.call, finished), ..round };
+        let graded = |round: Round| Round {
+            grades: place.grades.as_of(&round.call, finished),
+            roles: self.roles(&round.call),
+            ..round
+        };
         Ok(round.filter(|round| round.call.round_id == *round_id).map(graded))
     }
 

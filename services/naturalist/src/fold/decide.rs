@@ -222,7 +222,9 @@ impl Fold<'_> {
             ),
             false => Span::none(),
         };
-        let Some(mut call) = state.call(input) else { return Action::Wait(Next::News) };
+        let Some(mut call) = state.call(input.named_by(&self.replica.context.names.now())) else {
+            return Action::Wait(Next::News);
+        };
         if let Some(distances) = self.worker.as_ref().and_then(|worker| worker.distances.get(&call.species)) {
             call.vote.note_embeddings(distances);
         }

@@ -79,17 +79,23 @@ pub(crate) async fn run(
     mut leading: watch::Receiver<bool>,
     mut worker: Option<WalrusWorker>,
 ) -> Error {
-    loop {
-        let ended = match Fold::start(replica.clone(), worker.as_mut()).await {
-            Ok(fold) => fold.follow(&mut leading).await,
-            Err(error) => Err(error),
-        };
-        match ended {
-            Err(error @ Error::Diverged { .. }) => tracing::warn!("{error}; rebuilding from the store"),
-            Err(error) => return error,
+    let follow = async {
+        loop {
+            let ended = match Fold::start(replica.clone(), worker.as_mut()).await {
+                Ok(fold) => fold.follow(&mut leading).await,
+                Err(error) => Err(error),
+            };
+            match ended {
+                Err(error @ Error::Diverged { .. }) => tracing::warn!("{error}; rebuilding from the store"),
+                Err(error) => return error,
+            }
+            replica.gate.close("rebuilding");
+            tokio::time::sleep(TICK).await;
         }
-        replica.gate.close("rebuilding");
-        tokio::time::sleep(TICK).await;
+    };
+    tokio::select! {
+        error = follow => error,
+        never = replica.feed.keep_book() => match never {},
     }
 }
 

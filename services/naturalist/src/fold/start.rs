@@ -40,6 +40,7 @@ impl<'a> Fold<'a> {
             (ledger, progress) = (position, recorded);
             replica.finished_time.store(progress.tip.map_or(0, |tip| tip.time), Ordering::Release);
         }
+        replica.feed.open_book(ledger).await?;
         let mut fold = Self {
             replica,
             worker,

@@ -54,16 +54,24 @@ impl Fold<'_> {
         // Followers hold every input since the recorded one, so a quiet catch-up records more often.
         let unrecorded = self.finished.input.index - self.recorded.input.index;
         if self.upkeep.marks.take_turn() || unrecorded > MAX_PENDING as u64 / 2 {
-            self.trim(leads).await?;
-            if self.is_sole_writer(leads) && unrecorded > 0 && self.ledger.index > 0 {
-                self.commit(vec![LedgerEntry::new(Record::Mark, self.finished)]).await?;
+            if self.is_sole_writer(leads)
+                && self.ledger.index > 0
+                && let Some(record) = self.quotes_due().or((unrecorded > 0).then_some(Record::Mark))
+            {
+                self.commit(vec![LedgerEntry::new(record, self.finished)]).await?;
             }
+            self.trim(leads).await?;
         }
         // A fit and a snapshot each take much memory, so the snapshot waits.
         if leads && self.fitting.is_none() && Snapshots::is_due(self.snapshot_at, self.ledger.index) {
             self.snapshot().await?;
         }
         Ok(())
+    }
+
+    fn quotes_due(&self) -> Option<Record> {
+        let (state, finished) = (self.replica.state.read(), self.finished.tip?);
+        state.naturalist.quotes_due(state.recent.before(finished.checkpoint + 1, finished.time))
     }
 
     async fn measure(&self) -> Result<(), Error> {

@@ -5,21 +5,24 @@ use rimba_runtime::api::field;
 use tonic::Status;
 
 use super::Scorer;
-use crate::state::Fold;
+use crate::state::{Fold, Slot};
 
 impl Scorer {
     pub async fn round(&self, request: pb::GetRoundRequest) -> Result<pb::GetRoundResponse, Status> {
-        let round_id = field::round_id("round_id", &request.round_id)?;
+        let round = self.replica.show(&[self.find(&request.round_id).await?], &self.replica.names.now()).await?.pop();
+        Ok(pb::GetRoundResponse { round, chain: Some(self.chain()) })
+    }
+
+    pub(super) async fn find(&self, round_id: &str) -> Result<Slot, Status> {
+        let round_id = field::round_id("round_id", round_id)?;
         let find = |fold: &Fold| fold.round(&round_id).copied();
         let mut slot = self.replica.read(find).await?;
         if slot.is_none() {
             self.replica.catch_up().await?;
             slot = self.replica.read(find).await?;
         }
-        let slot = slot.ok_or_else(|| {
+        slot.ok_or_else(|| {
             Status::not_found(format!("round_id: the ledger has no round {round_id}; ListRounds gives those it has"))
-        })?;
-        let round = self.replica.show(&[slot], &self.replica.names.now()).await?.pop();
-        Ok(pb::GetRoundResponse { round, chain: Some(self.chain()) })
+        })
     }
 }

@@ -14,12 +14,14 @@ const DEFAULT_DAYS: u32 = 366;
 impl Scorer {
     pub async fn scorecard(&self, request: pb::GetScorecardRequest) -> Result<pb::GetScorecardResponse, Status> {
         let (filter, pair) = (
-            Filter::of_scorecard(&request, &self.replica.feed.coins().await?, self.replica.names.now())?,
+            Filter::of_scorecard(&request, &self.replica.feed.coins().await?, self.replica.pages().names)?,
             self.headline,
         );
+        let replica = self.replica.clone();
         let scored = self.scorecards.get(&self.replica, filter, move |tables, filter| {
+            let pages = replica.pages();
             let is_listed =
-                |slot| filter.listed.as_ref().is_none_or(|(listed, names)| tables.passes(slot, listed, names));
+                |slot| filter.listed.as_ref().is_none_or(|(listed, _)| tables.share(slot, listed, &pages).is_some());
             report::scorecard(
                 tables.rounds.iter().map(|slot| (&slot.round, is_listed(slot))),
                 &tables.legend,

@@ -1,10 +1,10 @@
 //! `ListRounds`: one sender's rounds, one recipient's and the pending ones have an index, and other filters scan.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use foldhash::HashSet;
 use rimba_api::v1 as pb;
-use rimba_core::wallets::Directory;
+use rimba_core::wallets::{Directory, Pages};
 use rimba_runtime::api::{field, view};
 use rimba_runtime::{api::filter::RoundFilter, server::backlog};
 use tonic::Status;
@@ -50,10 +50,11 @@ impl Listing {
         })
     }
 
-    pub fn passes(&self, tables: &Tables, slot: &Slot) -> bool {
-        self.period.test(&tables.legend)(&slot.round)
-            && self.state.is_none_or(|state| view::state(slot.round.answer) == state)
-            && tables.passes(slot, &self.filter, &self.names)
+    /// How much of a round is asked for. `None` if it is not in the list.
+    pub fn share(&self, tables: &Tables, pages: &Pages, slot: &Slot) -> Option<u128> {
+        let fits = self.period.test(&tables.legend)(&slot.round)
+            && self.state.is_none_or(|state| view::state(slot.round.answer) == state);
+        if fits { tables.share(slot, &self.filter, pages) } else { None }
     }
 
     fn index(&self) -> Index {
@@ -90,19 +91,56 @@ impl Listing {
     }
 
     /// Adds matches from `next` on until there are `wanted`, and says where to go on.
-    fn scan(&self, fold: &Fold, mut next: u32, wanted: usize, found: &mut Vec<(u32, Slot)>) -> Option<u32> {
+    fn scan(&self, fold: &Fold, pages: &Pages, mut next: u32, wanted: usize, found: &mut Vec<Slot>) -> Option<u32> {
         for _ in 0..SCAN {
             let slot = fold.tables.rounds.get(next)?;
-            found.extend(self.passes(&fold.tables, slot).then_some((next, *slot)));
+            found.extend(self.share(&fold.tables, pages, slot).map(|_| *slot));
             next = self.older(fold, Some((next, slot))).filter(|_| found.len() < wanted)?;
         }
         Some(next)
+    }
+
+    /// The first matches in this order, from the round `start` on. It looks at every round.
+    fn sorted(&self, tables: &Tables, pages: &Pages, order: pb::Order, start: Option<u32>, wanted: usize) -> Vec<Slot> {
+        // The greatest comes first. Floats from zero up sort as their bits do.
+        let rank = |slot: &Slot, share: u128| {
+            let size = match order {
+                pb::Order::Dollars => {
+                    slot.usd_value().map_or(0.0, |all| 1.0 + all * (share as f64 / slot.amount.max(1) as f64))
+                }
+                pb::Order::Amount => {
+                    tables.coins.get(slot.round.coin as usize).map_or(0.0, |coin| share as f64 / coin.unit() as f64)
+                }
+                pb::Order::Oldest | pb::Order::Unspecified => f64::from(u32::MAX - slot.number),
+            };
+            Reverse((size.to_bits(), slot.number))
+        };
+        let start = start.and_then(|number| tables.rounds.get(number));
+        let start = start.map(|slot| rank(slot, tables.share(slot, &self.filter, pages).unwrap_or(slot.amount.into())));
+        let mut best = BinaryHeap::with_capacity(wanted + 1);
+        for slot in tables.rounds.iter() {
+            // No share is more than the whole, which spares most rounds the filters.
+            if best.len() < wanted || best.peek().is_some_and(|last| rank(slot, slot.amount.into()) < *last) {
+                best.extend(
+                    self.share(tables, pages, slot).map(|share| rank(slot, share)).filter(|rank| Some(*rank) >= start),
+                );
+                if best.len() > wanted {
+                    best.pop();
+                }
+            }
+        }
+        best.into_sorted_vec()
+            .into_iter()
+            .filter_map(|Reverse((_, number))| tables.rounds.get(number).copied())
+            .collect()
     }
 }
 
 impl Scorer {
     pub async fn rounds(&self, request: pb::ListRoundsRequest) -> Result<pb::ListRoundsResponse, Status> {
-        let listing = Listing::new(&request, &self.replica).await?;
+        let listing = Arc::new(Listing::new(&request, &self.replica).await?);
+        let order = pb::Order::try_from(request.order)
+            .map_err(|_| field::invalid("order", format_args!("{} is not an Order", request.order)))?;
         let size = paging::size(request.page_size)?;
         let resumed = Token::check(&request.page_token, &self.replica, |fold, number| {
             fold.tables.rounds.get(number).filter(|slot| listing.can_resume_at(fold, slot)).map(Slot::mark)
@@ -112,23 +150,32 @@ impl Scorer {
         let start = |fold: &Fold| (fold.tables.position, resumed.or_else(|| listing.older(fold, None)));
         let (cursor, mut next) = self.replica.read(start).await?;
         let mut found = Vec::new();
+        if order != pb::Order::Unspecified {
+            let listing = listing.clone();
+            (next, found) =
+                (None, self.aside(move |tables, pages| listing.sorted(tables, pages, order, resumed, size + 1)).await?);
+        }
         while let Some(from) = next {
-            next = self.replica.read(|fold| listing.scan(fold, from, size + 1, &mut found)).await?;
+            next = self
+                .replica
+                .read(|fold| listing.scan(fold, &self.replica.feed.book().pages, from, size + 1, &mut found))
+                .await?;
             if next.is_some() {
                 tokio::task::yield_now().await;
             }
         }
-        let slots: Vec<Slot> = found.iter().take(size).map(|(_, slot)| *slot).collect();
-        let is_large = pieces(&slots).nth(1).is_some();
+        let slots = &found[..size.min(found.len())];
+        let is_large = pieces(slots).nth(1).is_some();
         let _turn = if is_large { Some((self.large_pages.lock().await, backlog::room().await)) } else { None };
-        let rounds = self.replica.show(&slots, &listing.names).await?;
+        let rounds = self.replica.show(slots, &listing.names).await?;
         let next_page =
-            found.get(rounds.len()).map(|(number, slot)| Token { number: *number, mark: slot.mark() }.to_string());
+            found.get(rounds.len()).map(|slot| Token { number: slot.number, mark: slot.mark() }.to_string());
         Ok(pb::ListRoundsResponse {
             rounds,
             next_page_token: next_page.unwrap_or_default(),
             cursor: cursor.to_string(),
             chain: Some(self.chain()),
+            warning: listing.filter.warning(&listing.names),
         })
     }
 }

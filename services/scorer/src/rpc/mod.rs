@@ -11,12 +11,13 @@ mod list_rounds;
 mod paging;
 mod rounds_csv;
 mod sum;
+mod trace_round;
 
 use std::sync::Arc;
 
 use axum::routing::get;
 use rimba_api::v1 as pb;
-use rimba_core::{Millis, chain::Coins, rounds::Labels};
+use rimba_core::{Millis, chain::Coins, rounds::Labels, wallets::Pages};
 use rimba_runtime::api::field;
 use rimba_runtime::{
     Config,
@@ -76,6 +77,7 @@ impl Scorer {
             reading!("GetStatus", "/v1/status", status),
             reading!("GetWallet", "/v1/wallet", wallet),
             reading!("GetFlows", "/v1/flows", flows),
+            reading!("TraceRound", "/v1/trace", trace),
             Method::http("ListRounds", "/v1/rounds.csv", get(csv)),
             self.replica.feed.over_http("SubscribeCalls", "/v1/calls"),
         ]
@@ -92,10 +94,14 @@ impl Scorer {
 
     /// Runs a sum that may be long off the async threads, on a copy of the tables. The copy is made only when
     /// its turn comes, since the tables' newest part is large on a busy ledger.
-    async fn aside<T: Send + 'static>(&self, sum: impl FnOnce(&Tables) -> T + Send + 'static) -> Result<T, Status> {
+    async fn aside<T: Send + 'static>(
+        &self,
+        sum: impl FnOnce(&Tables, &Pages) -> T + Send + 'static,
+    ) -> Result<T, Status> {
         let turn = self.summing.clone().acquire_owned().await;
         let tables = self.replica.read(|fold| fold.tables.clone()).await?;
-        let summed = tokio::task::spawn_blocking(move || (sum(&tables), turn).0).await;
+        let pages = self.replica.pages();
+        let summed = tokio::task::spawn_blocking(move || (sum(&tables, &pages), turn).0).await;
         summed.map_err(|panic| Status::internal(panic.to_string()))
     }
 }

@@ -42,7 +42,8 @@ impl Scorer {
             for start in (0..end).step_by(SCAN as usize) {
                 let matching = |Fold { tables, .. }: &Fold| -> Vec<Slot> {
                     let span = (start..end.min(start + SCAN)).map_while(|number| tables.rounds.get(number));
-                    span.filter(|slot| listing.passes(tables, slot)).copied().collect()
+                    let book = self.replica.feed.book();
+                    span.filter(|slot| listing.share(tables, &book.pages, slot).is_some()).copied().collect()
                 };
                 let matches = self.replica.read(matching).await.map_err(io::Error::other)?;
                 for piece in pieces(&matches) {

@@ -10,6 +10,8 @@ pub struct Sum {
     pub sightings: u32,
     pub amount: u128,
     pub dollars: Option<f64>,
+    /// The part of `amount` that `dollars` is for.
+    priced: f64,
     unpriced: u32,
     unknown: u32,
 }
@@ -21,9 +23,17 @@ impl Sum {
         self.amount += u128::from(share);
         match slot.usd_value() {
             _ if share == 0 => self.unknown += 1,
-            Some(dollars) => *self.dollars.get_or_insert(0.0) += dollars * share as f64 / slot.amount.max(1) as f64,
+            Some(dollars) => {
+                *self.dollars.get_or_insert(0.0) += dollars * share as f64 / slot.amount.max(1) as f64;
+                self.priced += share as f64;
+            }
             None => self.unpriced += 1,
         }
+    }
+
+    /// The mean, for one base unit.
+    pub fn price(self) -> Option<f64> {
+        Some(self.dollars? / self.priced)
     }
 
     pub fn show(self, coin: &Coin) -> pb::Total {

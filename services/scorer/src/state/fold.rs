@@ -10,12 +10,13 @@ use rimba_core::{
     memory::NoteId,
     rounds::{BotForecast, Call, Chance, Entrant, Origin, Outcome, Record, RoundId, Watched},
     score::ScoredRound,
+    wallets::narrow,
 };
 use rimba_ledger::LedgerEntry;
 use rimba_runtime::Config;
 use rimba_streams::Position;
 
-use super::{Link, Slot, Submitted, Tables, Totals, mark, narrow, notes::NoteNumbers, wallets::WalletNumbers};
+use super::{Link, Slot, Submitted, Tables, Totals, mark, notes::NoteNumbers, wallets::WalletNumbers};
 
 const GAPS_KEPT: usize = 100;
 
@@ -88,7 +89,7 @@ impl Fold {
                 tables.legend.eras.begin(tables.tip.map_or(0, |tip| tip.time + 1));
                 tables.rounds_changed = position;
             }
-            Record::Thresholds(_) | Record::Batch(_) | Record::Refused(_) | Record::Mark => {}
+            Record::Thresholds(_) | Record::Quotes(_) | Record::Batch(_) | Record::Refused(_) | Record::Mark => {}
         }
         self.totals.begin_era(self.tables.legend.eras.at(Millis::MAX).start);
         self.grade(position, entry);
@@ -180,7 +181,18 @@ impl Fold {
         }
         let id = call.round_id.fingerprint();
         let (amount, usd_value) = (narrow(call.sighting.transfer.amount), call.dollars(&self.prices).unwrap_or(-1.0));
-        tables.rounds.push(Slot { round, id, call: entry, outcome: 0, previous, payees, amount, usd_value, wait: 0 });
+        tables.rounds.push(Slot {
+            round,
+            number,
+            id,
+            call: entry,
+            outcome: 0,
+            previous,
+            payees,
+            amount,
+            usd_value,
+            wait: 0,
+        });
         self.by_id.insert_unique(mark(id), number, |number| tables.rounds.get(*number).map_or(0, Slot::mark));
         self.open.insert(entry, number);
     }

@@ -1,6 +1,5 @@
 //! The ledger, folded: about 220 bytes for each round with its indexes. Whole rounds stay in the store.
 
-mod chunked;
 mod fold;
 mod legend;
 mod notes;
@@ -9,25 +8,25 @@ mod wallets;
 
 use std::{collections::VecDeque, sync::Arc};
 
+pub use rimba_core::chunked::Chunked;
 use rimba_core::{
     Millis,
     chain::{Coin, Gap, Tip},
     forecast::Forecaster,
     rounds::{ChainId, Chance, Entrant, Grader},
     score::ScoredRound,
-    wallets::{Directory, Routine},
+    wallets::{Pages, Party, Routine},
 };
-use rimba_runtime::api::filter::{Facts, RoundFilter};
+use rimba_runtime::api::filter::{Facts, Paid, RoundFilter};
 use rimba_streams::Position;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    chunked::Chunked,
     fold::Fold,
     legend::Legend,
     notes::NoteSlot,
     totals::{Data, Totals},
-    wallets::{Link, Payees, Wallets, narrow},
+    wallets::{Link, Payees, Wallets},
 };
 use self::{notes::Notes, wallets::Payee};
 
@@ -38,6 +37,8 @@ pub const SNAPSHOT_LAYOUT: u32 = 4;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Slot {
     pub round: ScoredRound,
+    /// Its place among the rounds.
+    pub number: u32,
     /// The fingerprint of its id.
     pub id: [u8; 16],
     call: u32,
@@ -128,23 +129,38 @@ impl Tables {
         rounds.filter(|slot| !slot.round.tracked)
     }
 
-    /// Whether a round passes a filter.
-    pub fn passes(&self, slot: &Slot, filter: &RoundFilter, names: &Directory) -> bool {
-        let (round, wallets) = (&slot.round, &self.wallets);
-        let payee =
-            |payee: &Payee| (wallets.fingerprint(payee.wallet), (payee.amount > 0).then_some(payee.amount.into()));
-        let facts = |coin_type| Facts {
-            sender: wallets.fingerprint(round.wallet),
-            recipients: wallets.payees(slot).map(payee),
-            coin_type,
+    pub fn payer(&self, slot: &Slot, pages: &Pages) -> Party {
+        Party { wallet: self.wallets.fingerprint(slot.round.wallet), hub: pages.payer_hub(slot.number) }
+    }
+
+    /// Each with its wallet's number.
+    pub fn payees<'a>(&'a self, slot: &Slot, pages: &'a Pages) -> impl Iterator<Item = (u32, Paid)> + use<'a> {
+        let paid = |(payee, (hub, movement)): (&Payee, _)| {
+            let share = (payee.amount > 0).then_some(payee.amount.into());
+            (
+                payee.wallet,
+                Paid { payee: Party { wallet: self.wallets.fingerprint(payee.wallet), hub }, share, movement },
+            )
+        };
+        self.wallets.payees(slot).zip(pages.payees(slot.number)).map(paid)
+    }
+
+    /// How much of a round a filter asks for, in base units. `None` if it does not pass.
+    pub fn share(&self, slot: &Slot, filter: &RoundFilter, pages: &Pages) -> Option<u128> {
+        let round = &slot.round;
+        let facts = Facts {
+            payer: self.payer(slot, pages),
+            payees: self.payees(slot, pages).map(|(_, paid)| paid),
+            coin_type: &self.coins.get(round.coin as usize)?.coin_type,
             amount: slot.amount.into(),
             usd_value: slot.usd_value(),
             probability: round.forecasts.probability(Forecaster::Blend).unwrap_or_default(),
+            hub_chance: round.outlook.get(Chance::Hub60, Forecaster::Blend),
             routine: round.routine,
             seen_before: round.seen_before,
             tracked: round.tracked,
         };
-        self.coins.get(round.coin as usize).is_some_and(|coin| filter.passes(facts(&coin.coin_type), names))
+        filter.share(facts, &pages.names)
     }
 
     /// Whether a transfer by this wallet at this time is a routine sender's, given its earlier rounds, newest first.

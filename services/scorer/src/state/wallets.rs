@@ -4,7 +4,10 @@
 use std::num::NonZeroU32;
 
 use hashbrown::HashTable;
-use rimba_core::chain::{Address, Transfer};
+use rimba_core::{
+    chain::{Address, Transfer},
+    wallets::narrow,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Chunked, Slot};
@@ -53,11 +56,6 @@ impl Payees {
     pub fn count(self) -> u32 {
         self.end - self.first
     }
-}
-
-/// No coin on Sui has more base units than 64 bits hold. Only a described transfer can claim more.
-pub fn narrow(amount: u128) -> u64 {
-    amount.try_into().unwrap_or(u64::MAX)
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

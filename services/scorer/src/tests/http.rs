@@ -31,9 +31,16 @@ async fn the_download_is_the_export_under_the_lists_filters() {
     ledger.call("pending", 7, |_| {});
     let scorer = Running::on(&mut ledger).await;
     let mut exported = Vec::new();
-    export_csv(&ledger.store, false, false, &rimba_rounds_csv::directory(None).unwrap(), &mut exported, |_, _| {})
-        .await
-        .unwrap();
+    export_csv(
+        &ledger.store,
+        false,
+        false,
+        rimba_rounds_csv::directory(None).unwrap().into(),
+        &mut exported,
+        |_, _| {},
+    )
+    .await
+    .unwrap();
     let response = scorer.get("/v1/rounds.csv").await;
     assert_eq!(response.headers()["content-type"], "text/csv; charset=utf-8");
     assert_eq!(response.bytes().await.unwrap(), exported);

@@ -71,7 +71,15 @@ async fn a_round_just_written_is_found_and_an_unknown_one_is_not() {
         let call = ledger.round(&format!("r{number}"), 1, Answer::Yes, |_| {});
         ledger.flush().await;
         let found = scorer.grpc.get_round(pb::GetRoundRequest { round_id: format!("r{number}") }).await.unwrap();
-        assert_eq!(found.into_inner().round.unwrap().call, Some(view::call(&call, &Default::default())));
+        assert_eq!(
+            found.into_inner().round.unwrap().call,
+            Some(view::call(
+                &call,
+                &rimba_core::wallets::Book::default().foresee(&call.sighting.transfer, 0),
+                &Default::default(),
+                &[]
+            ))
+        );
     }
     let status = scorer.grpc.get_round(pb::GetRoundRequest { round_id: "r20".into() }).await.unwrap_err();
     assert_eq!(status.code(), Code::NotFound);

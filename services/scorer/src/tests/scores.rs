@@ -148,7 +148,7 @@ async fn an_exported_ledger_scores_as_the_live_one_and_a_backtest_replaces_its_f
 
     let (mut file, mut heard) = (Vec::new(), (0, 0));
     assert_eq!(
-        export_csv(&ledger.store, false, true, &Default::default(), &mut file, |read, all| heard = (read, all))
+        export_csv(&ledger.store, false, true, Default::default(), &mut file, |read, all| heard = (read, all))
             .await
             .unwrap(),
         152
@@ -243,7 +243,7 @@ async fn a_forecaster_is_compared_on_the_rounds_that_it_forecast() {
     ledger.round("ours", 2, Answer::No, |call| set(call, Forecaster::Blend, 0.9));
     ledger.flush().await;
     let mut file = Vec::new();
-    export_csv(&ledger.store, false, false, &Default::default(), &mut file, |_, _| {}).await.unwrap();
+    export_csv(&ledger.store, false, false, Default::default(), &mut file, |_, _| {}).await.unwrap();
     let lines = std::str::from_utf8(&file).unwrap().lines().zip(["p_mine", "0.8", ""]);
     let file: String = lines.map(|(line, mine)| format!("{line},{mine}\n")).collect();
     let saved = tempfile::NamedTempFile::new().unwrap();

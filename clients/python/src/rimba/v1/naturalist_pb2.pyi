@@ -183,6 +183,9 @@ class SubscribeCallsRequest(_message.Message):
     PAYEE_KIND_FIELD_NUMBER: _builtins.int
     EXCLUDE_ROUTINE_FIELD_NUMBER: _builtins.int
     NEVER_SEEN_ONLY_FIELD_NUMBER: _builtins.int
+    MOVEMENTS_FIELD_NUMBER: _builtins.int
+    ADDRESSES_FIELD_NUMBER: _builtins.int
+    MIN_HUB_CHANCE_FIELD_NUMBER: _builtins.int
     after_cursor: _builtins.str
     """Empty is now, and "0" is the start of the ledger."""
     coin_type: _builtins.str
@@ -198,17 +201,19 @@ class SubscribeCallsRequest(_message.Message):
     min_usd: _builtins.float
     """The least `usd_value`. An unpriced transfer passes, since it may be of any size."""
     payer_name: _builtins.str
-    """The payer's name and kind, in any case."""
+    """The payer's name and kind, in any case. For a name, either side also takes a hub's address."""
     payer_kind: _builtins.str
     payee_name: _builtins.str
-    """The name and kind of any one payee, in any case. A least amount or dollar value then applies to
-    what went to such payees.
+    """The name and kind of any one payee, or of its hub. With this or any other filter on payees, a
+    least amount or dollar value applies to what went to those payees.
     """
     payee_kind: _builtins.str
     exclude_routine: _builtins.bool
     """Leaves out routine senders."""
     never_seen_only: _builtins.bool
     """Only senders at their first sighting."""
+    min_hub_chance: _builtins.float
+    """The least chance of EVENT_REACH_HUB. A call that gives none fails."""
     @_builtins.property
     def senders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 10,000."""
@@ -224,6 +229,16 @@ class SubscribeCallsRequest(_message.Message):
     @_builtins.property
     def coin_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any of these coins, or `coin_type`, each by type or symbol."""
+
+    @_builtins.property
+    def movements(self) -> _containers.RepeatedScalarFieldContainer[_round_pb2.Movement.ValueType]:
+        """A payee has any of these movements. With none, a filter by name or kind passes no sweep, internal
+        move or money between hubs.
+        """
+
+    @_builtins.property
+    def addresses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of these is the payer or a payee. At most 10,000."""
 
     def __init__(
         self,
@@ -246,19 +261,26 @@ class SubscribeCallsRequest(_message.Message):
         payee_kind: _builtins.str = ...,
         exclude_routine: _builtins.bool = ...,
         never_seen_only: _builtins.bool = ...,
+        movements: _abc.Iterable[_round_pb2.Movement.ValueType] | None = ...,
+        addresses: _abc.Iterable[_builtins.str] | None = ...,
+        min_hub_chance: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "max_probability", b"max_probability", "min_probability", b"min_probability", "min_usd", b"min_usd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "max_probability", b"max_probability", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "after_cursor", b"after_cursor", "coin_type", b"coin_type", "coin_types", b"coin_types", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_probability", b"min_probability", "min_usd", b"min_usd", "never_seen_only", b"never_seen_only", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipients", b"recipients", "senders", b"senders"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "addresses", b"addresses", "after_cursor", b"after_cursor", "coin_type", b"coin_type", "coin_types", b"coin_types", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "movements", b"movements", "never_seen_only", b"never_seen_only", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipients", b"recipients", "senders", b"senders"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_probability: _TypeAlias = _typing.Literal["max_probability"]  # noqa: Y015
     _WhichOneofArgType__max_probability: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability"]  # noqa: Y015
+    _WhichOneofReturnType__min_hub_chance: _TypeAlias = _typing.Literal["min_hub_chance"]  # noqa: Y015
+    _WhichOneofArgType__min_hub_chance: _TypeAlias = _typing.Literal["_min_hub_chance", b"_min_hub_chance"]  # noqa: Y015
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
     _WhichOneofReturnType__min_usd: _TypeAlias = _typing.Literal["min_usd"]  # noqa: Y015
     _WhichOneofArgType__min_usd: _TypeAlias = _typing.Literal["_min_usd", b"_min_usd"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_probability) -> _WhichOneofReturnType__max_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_hub_chance) -> _WhichOneofReturnType__min_hub_chance | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
     @_typing.overload
@@ -322,6 +344,9 @@ class Heartbeat(_message.Message):
 
     CHAIN_FIELD_NUMBER: _builtins.int
     GAP_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
+    warning: _builtins.str
+    """In the first heartbeat: why the filter can match nothing, such as a name that nobody has."""
     @_builtins.property
     def chain(self) -> _round_pb2.ChainStatus: ...
     @_builtins.property
@@ -335,10 +360,11 @@ class Heartbeat(_message.Message):
         *,
         chain: _round_pb2.ChainStatus | None = ...,
         gap: _scorer_pb2.Gap | None = ...,
+        warning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "gap", b"gap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "gap", b"gap"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "gap", b"gap", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -39,6 +39,8 @@ class _EventEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Event.ValueType
     """The sender makes another sighting."""
     EVENT_FORWARD: _Event.ValueType  # 3
     """The largest recipient makes a sighting of its own."""
+    EVENT_REACH_HUB: _Event.ValueType  # 4
+    """The largest recipient makes a sighting to a hub. It is not asked if that recipient is a hub."""
 
 class Event(_Event, metaclass=_EventEnumTypeWrapper):
     """What a chance is of. Each counts only checkpoints after the sighting's."""
@@ -50,6 +52,8 @@ EVENT_LARGE_MOVE: Event.ValueType  # 2
 """The sender makes another sighting."""
 EVENT_FORWARD: Event.ValueType  # 3
 """The largest recipient makes a sighting of its own."""
+EVENT_REACH_HUB: Event.ValueType  # 4
+"""The largest recipient makes a sighting to a hub. It is not asked if that recipient is a hub."""
 Global___Event: _TypeAlias = Event  # noqa: Y015
 
 class _Origin:
@@ -127,6 +131,64 @@ MEMORY_STATE_CACHED: MemoryState.ValueType  # 2
 MEMORY_STATE_UNAVAILABLE: MemoryState.ValueType  # 3
 """Walrus has not answered yet, so the call cites nothing."""
 Global___MemoryState: _TypeAlias = MemoryState  # noqa: Y015
+
+class _Movement:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MovementEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Movement.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MOVEMENT_UNSPECIFIED: _Movement.ValueType  # 0
+    MOVEMENT_INTERNAL: _Movement.ValueType  # 1
+    """From a hub to its own owner, or between addresses that the list gives one name."""
+    MOVEMENT_BETWEEN_HUBS: _Movement.ValueType  # 2
+    """From a hub straight to another owner's hub."""
+    MOVEMENT_SWEEP: _Movement.ValueType  # 3
+    """A deposit address pays its owner money that was counted as a deposit when it came in."""
+    MOVEMENT_DEPOSIT: _Movement.ValueType  # 4
+    """To a hub or a deposit address. If another owner's hub pays it, it is a withdrawal too."""
+    MOVEMENT_WITHDRAWAL: _Movement.ValueType  # 5
+    """From a hub."""
+    MOVEMENT_OTHER: _Movement.ValueType  # 6
+
+class Movement(_Movement, metaclass=_MovementEnumTypeWrapper):
+    """What a payment is, inferred from the sightings before it. The first that fits."""
+
+MOVEMENT_UNSPECIFIED: Movement.ValueType  # 0
+MOVEMENT_INTERNAL: Movement.ValueType  # 1
+"""From a hub to its own owner, or between addresses that the list gives one name."""
+MOVEMENT_BETWEEN_HUBS: Movement.ValueType  # 2
+"""From a hub straight to another owner's hub."""
+MOVEMENT_SWEEP: Movement.ValueType  # 3
+"""A deposit address pays its owner money that was counted as a deposit when it came in."""
+MOVEMENT_DEPOSIT: Movement.ValueType  # 4
+"""To a hub or a deposit address. If another owner's hub pays it, it is a withdrawal too."""
+MOVEMENT_WITHDRAWAL: Movement.ValueType  # 5
+"""From a hub."""
+MOVEMENT_OTHER: Movement.ValueType  # 6
+Global___Movement: _TypeAlias = Movement  # noqa: Y015
+
+class _Role:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ROLE_UNSPECIFIED: _Role.ValueType  # 0
+    ROLE_HUB: _Role.ValueType  # 1
+    """The largest recipient of 10 different senders in the last 7 days."""
+    ROLE_DEPOSIT_ADDRESS: _Role.ValueType  # 2
+    """It has passed money on, and has paid only one hub, or only hubs of one name."""
+
+class Role(_Role, metaclass=_RoleEnumTypeWrapper):
+    """Inferred from earlier sightings, except that an address with an exchange's name is always a hub."""
+
+ROLE_UNSPECIFIED: Role.ValueType  # 0
+ROLE_HUB: Role.ValueType  # 1
+"""The largest recipient of 10 different senders in the last 7 days."""
+ROLE_DEPOSIT_ADDRESS: Role.ValueType  # 2
+"""It has passed money on, and has paid only one hub, or only hubs of one name."""
+Global___Role: _TypeAlias = Role  # noqa: Y015
 
 class _RoundState:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -473,6 +535,9 @@ class Transfer(_message.Message):
     PAYEES_FIELD_NUMBER: _builtins.int
     USD_VALUE_FIELD_NUMBER: _builtins.int
     PRICE_AGE_FIELD_NUMBER: _builtins.int
+    MOVEMENT_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PAYEES_LEFT_OUT_FIELD_NUMBER: _builtins.int
     transaction_digest: _builtins.str
     """Empty unless the call is of a sighting."""
     sender: _builtins.str
@@ -490,9 +555,17 @@ class Transfer(_message.Message):
     """An estimate in US dollars, to the cent, frozen in the call. A call that stored none takes its
     coin's fixed price, if it has one. Otherwise it is unpriced, as a resolution's move always is.
     """
+    movement: Global___Movement.ValueType
+    """That of its largest payee. A resolution's move has none, and no roles: if it is a sighting, its
+    own call has them.
+    """
+    payees_left_out: _builtins.int
+    """`recipients` and `payees` hold the largest 1,000, and in a stream also up to 1,000 more that its
+    filter asked for. This counts the others. Filters go by all of them.
+    """
     @_builtins.property
     def recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Largest gain first."""
+        """Largest gain first. See `payees_left_out`."""
 
     @_builtins.property
     def checkpoint_time(self) -> _timestamp_pb2.Timestamp: ...
@@ -509,6 +582,10 @@ class Transfer(_message.Message):
         """How long before the transfer the newest swap behind `usd_value` was: a day at most. Absent for a
         fixed price.
         """
+
+    @_builtins.property
+    def source(self) -> Global___Party:
+        """Who paid the payer the money that this transfer passes on. Absent if it passes none on."""
 
     def __init__(
         self,
@@ -527,10 +604,13 @@ class Transfer(_message.Message):
         payees: _abc.Iterable[Global___Party] | None = ...,
         usd_value: _builtins.float | None = ...,
         price_age: _duration_pb2.Duration | None = ...,
+        movement: Global___Movement.ValueType = ...,
+        source: Global___Party | None = ...,
+        payees_left_out: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "checkpoint_time", b"checkpoint_time", "payer", b"payer", "price_age", b"price_age", "usd_value", b"usd_value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "checkpoint_time", b"checkpoint_time", "payer", b"payer", "price_age", b"price_age", "source", b"source", "usd_value", b"usd_value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "amount", b"amount", "amount_raw", b"amount_raw", "checkpoint", b"checkpoint", "checkpoint_time", b"checkpoint_time", "coin_type", b"coin_type", "decimals", b"decimals", "payees", b"payees", "payer", b"payer", "price_age", b"price_age", "recipients", b"recipients", "sender", b"sender", "symbol", b"symbol", "transaction_digest", b"transaction_digest", "usd_value", b"usd_value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value", "amount", b"amount", "amount_raw", b"amount_raw", "checkpoint", b"checkpoint", "checkpoint_time", b"checkpoint_time", "coin_type", b"coin_type", "decimals", b"decimals", "movement", b"movement", "payees", b"payees", "payees_left_out", b"payees_left_out", "payer", b"payer", "price_age", b"price_age", "recipients", b"recipients", "sender", b"sender", "source", b"source", "symbol", b"symbol", "transaction_digest", b"transaction_digest", "usd_value", b"usd_value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__usd_value: _TypeAlias = _typing.Literal["usd_value"]  # noqa: Y015
     _WhichOneofArgType__usd_value: _TypeAlias = _typing.Literal["_usd_value", b"_usd_value"]  # noqa: Y015
@@ -548,18 +628,26 @@ class Party(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     AMOUNT_RAW_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    HUB_FIELD_NUMBER: _builtins.int
+    MOVEMENT_FIELD_NUMBER: _builtins.int
     address: _builtins.str
     name: _builtins.str
-    """From the server's list of names as it is now, or empty. Show both as text. An address with no
-    name may still be an exchange's.
+    """From the server's list of names as it is now, or empty. A deposit address shows its hub's. Show
+    both as text.
     """
     kind: _builtins.str
-    """In lower case, such as `exchange`, `bridge` or `protocol`."""
+    """In lower case, such as `exchange` or `protocol`."""
     amount_raw: _builtins.str
     """In base units. A payee's is its own gain, so the payees' can add up to more than the transfer
     when someone else paid them too. It is empty for a transfer that a bot described, and in the
     oldest rounds.
     """
+    role: Global___Role.ValueType
+    hub: _builtins.str
+    """A deposit address's hub, or a hub's own address."""
+    movement: Global___Movement.ValueType
+    """Only for a payee."""
     def __init__(
         self,
         *,
@@ -567,10 +655,13 @@ class Party(_message.Message):
         name: _builtins.str = ...,
         kind: _builtins.str = ...,
         amount_raw: _builtins.str = ...,
+        role: Global___Role.ValueType = ...,
+        hub: _builtins.str = ...,
+        movement: Global___Movement.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "amount_raw", b"amount_raw", "kind", b"kind", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "amount_raw", b"amount_raw", "hub", b"hub", "kind", b"kind", "movement", b"movement", "name", b"name", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -647,7 +738,7 @@ class Round(_message.Message):
     @_builtins.property
     def outlook(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChanceOutcome]:
         """One for each of the call's `outlook`, in the same order. A resolution in a stream is frozen
-        with what that resolution says, so it shows EVENT_LARGE_MOVE and EVENT_FORWARD as pending:
+        with what that resolution says, so it shows the events that take a sighting as pending:
         Resolve, GetRound and ListRounds give those as they stand.
         """
 

@@ -22,6 +22,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Order:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OrderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Order.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ORDER_UNSPECIFIED: _Order.ValueType  # 0
+    """Newest first."""
+    ORDER_OLDEST: _Order.ValueType  # 1
+    ORDER_DOLLARS: _Order.ValueType  # 2
+    ORDER_AMOUNT: _Order.ValueType  # 3
+
+class Order(_Order, metaclass=_OrderEnumTypeWrapper):
+    """Dollars and amounts go by the share that the filters ask for, largest first. Unpriced rounds come
+    last by dollars, and amounts are in whole coins.
+    """
+
+ORDER_UNSPECIFIED: Order.ValueType  # 0
+"""Newest first."""
+ORDER_OLDEST: Order.ValueType  # 1
+ORDER_DOLLARS: Order.ValueType  # 2
+ORDER_AMOUNT: Order.ValueType  # 3
+Global___Order: _TypeAlias = Order  # noqa: Y015
+
 class _NoteState:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -81,6 +105,9 @@ class GetScorecardRequest(_message.Message):
     MAX_PROBABILITY_FIELD_NUMBER: _builtins.int
     EXCLUDE_ROUTINE_FIELD_NUMBER: _builtins.int
     NEVER_SEEN_ONLY_FIELD_NUMBER: _builtins.int
+    MOVEMENTS_FIELD_NUMBER: _builtins.int
+    ADDRESSES_FIELD_NUMBER: _builtins.int
+    MIN_HUB_CHANCE_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
     """As in Labels."""
     memory: _builtins.str
@@ -109,6 +136,7 @@ class GetScorecardRequest(_message.Message):
     max_probability: _builtins.float
     exclude_routine: _builtins.bool
     never_seen_only: _builtins.bool
+    min_hub_chance: _builtins.float
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The sighting's checkpoint time, inclusive."""
@@ -131,6 +159,10 @@ class GetScorecardRequest(_message.Message):
     def recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def exclude_senders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def movements(self) -> _containers.RepeatedScalarFieldContainer[_round_pb2.Movement.ValueType]: ...
+    @_builtins.property
+    def addresses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -159,19 +191,26 @@ class GetScorecardRequest(_message.Message):
         max_probability: _builtins.float | None = ...,
         exclude_routine: _builtins.bool = ...,
         never_seen_only: _builtins.bool = ...,
+        movements: _abc.Iterable[_round_pb2.Movement.ValueType] | None = ...,
+        addresses: _abc.Iterable[_builtins.str] | None = ...,
+        min_hub_chance: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_probability", b"min_probability", "min_usd", b"min_usd", "question", b"question", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "question", b"question", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "event", b"event", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "include_tracked", b"include_tracked", "max_days", b"max_days", "max_probability", b"max_probability", "memory", b"memory", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_probability", b"min_probability", "min_usd", b"min_usd", "never_seen_only", b"never_seen_only", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "question", b"question", "recipients", b"recipients", "senders", b"senders", "start_time", b"start_time", "stream", b"stream", "within_minutes", b"within_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "addresses", b"addresses", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "event", b"event", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "include_tracked", b"include_tracked", "max_days", b"max_days", "max_probability", b"max_probability", "memory", b"memory", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "movements", b"movements", "never_seen_only", b"never_seen_only", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "question", b"question", "recipients", b"recipients", "senders", b"senders", "start_time", b"start_time", "stream", b"stream", "within_minutes", b"within_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_probability: _TypeAlias = _typing.Literal["max_probability"]  # noqa: Y015
     _WhichOneofArgType__max_probability: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability"]  # noqa: Y015
+    _WhichOneofReturnType__min_hub_chance: _TypeAlias = _typing.Literal["min_hub_chance"]  # noqa: Y015
+    _WhichOneofArgType__min_hub_chance: _TypeAlias = _typing.Literal["_min_hub_chance", b"_min_hub_chance"]  # noqa: Y015
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
     _WhichOneofReturnType__min_usd: _TypeAlias = _typing.Literal["min_usd"]  # noqa: Y015
     _WhichOneofArgType__min_usd: _TypeAlias = _typing.Literal["_min_usd", b"_min_usd"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_probability) -> _WhichOneofReturnType__max_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_hub_chance) -> _WhichOneofReturnType__min_hub_chance | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
     @_typing.overload
@@ -550,6 +589,10 @@ class ListRoundsRequest(_message.Message):
     EXCLUDE_ROUTINE_FIELD_NUMBER: _builtins.int
     NEVER_SEEN_ONLY_FIELD_NUMBER: _builtins.int
     FEATURES_FIELD_NUMBER: _builtins.int
+    MOVEMENTS_FIELD_NUMBER: _builtins.int
+    ADDRESSES_FIELD_NUMBER: _builtins.int
+    MIN_HUB_CHANCE_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
     sender: _builtins.str
     coin_type: _builtins.str
     """The type or symbol of a coin that is watched, or that the ledger holds."""
@@ -572,11 +615,11 @@ class ListRoundsRequest(_message.Message):
     min_usd: _builtins.float
     """The least `usd_value`. An unpriced transfer passes, since it may be of any size."""
     payer_name: _builtins.str
-    """The payer's name and kind, in any case."""
+    """The payer's name and kind, in any case. For a name, either side also takes a hub's address."""
     payer_kind: _builtins.str
     payee_name: _builtins.str
-    """The name and kind of any one payee, in any case. A least amount or dollar value then applies to
-    what went to such payees.
+    """The name and kind of any one payee, or of its hub. With this or any other filter on payees, a
+    least amount or dollar value applies to what went to those payees.
     """
     payee_kind: _builtins.str
     exclude_routine: _builtins.bool
@@ -585,6 +628,10 @@ class ListRoundsRequest(_message.Message):
     """Only senders at their first sighting."""
     features: _builtins.bool
     """For /v1/rounds.csv: adds the blend's features, as columns named `f_…`."""
+    min_hub_chance: _builtins.float
+    """The least chance of EVENT_REACH_HUB. A call that gives none fails."""
+    order: Global___Order.ValueType
+    """Of the whole selection. The CSV is always oldest first."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The sighting's checkpoint time, inclusive."""
@@ -608,6 +655,16 @@ class ListRoundsRequest(_message.Message):
     @_builtins.property
     def coin_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any of these coins, or `coin_type`, each by type or symbol."""
+
+    @_builtins.property
+    def movements(self) -> _containers.RepeatedScalarFieldContainer[_round_pb2.Movement.ValueType]:
+        """A payee has any of these movements. With none, a filter by name or kind passes no sweep, internal
+        move or money between hubs.
+        """
+
+    @_builtins.property
+    def addresses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of these is the payer or a payee. At most 10,000."""
 
     def __init__(
         self,
@@ -637,19 +694,27 @@ class ListRoundsRequest(_message.Message):
         exclude_routine: _builtins.bool = ...,
         never_seen_only: _builtins.bool = ...,
         features: _builtins.bool = ...,
+        movements: _abc.Iterable[_round_pb2.Movement.ValueType] | None = ...,
+        addresses: _abc.Iterable[_builtins.str] | None = ...,
+        min_hub_chance: _builtins.float | None = ...,
+        order: Global___Order.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_probability", b"min_probability", "min_usd", b"min_usd", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "features", b"features", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_probability", b"min_probability", "min_usd", b"min_usd", "never_seen_only", b"never_seen_only", "page_size", b"page_size", "page_token", b"page_token", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipient", b"recipient", "recipients", b"recipients", "sender", b"sender", "senders", b"senders", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "addresses", b"addresses", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "features", b"features", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "movements", b"movements", "never_seen_only", b"never_seen_only", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipient", b"recipient", "recipients", b"recipients", "sender", b"sender", "senders", b"senders", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_probability: _TypeAlias = _typing.Literal["max_probability"]  # noqa: Y015
     _WhichOneofArgType__max_probability: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability"]  # noqa: Y015
+    _WhichOneofReturnType__min_hub_chance: _TypeAlias = _typing.Literal["min_hub_chance"]  # noqa: Y015
+    _WhichOneofArgType__min_hub_chance: _TypeAlias = _typing.Literal["_min_hub_chance", b"_min_hub_chance"]  # noqa: Y015
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
     _WhichOneofReturnType__min_usd: _TypeAlias = _typing.Literal["min_usd"]  # noqa: Y015
     _WhichOneofArgType__min_usd: _TypeAlias = _typing.Literal["_min_usd", b"_min_usd"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_probability) -> _WhichOneofReturnType__max_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_hub_chance) -> _WhichOneofReturnType__min_hub_chance | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
     @_typing.overload
@@ -667,10 +732,13 @@ class ListRoundsResponse(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     CHAIN_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     cursor: _builtins.str
     """Subscribe after this cursor to get every change since this page."""
+    warning: _builtins.str
+    """Why the filter can match nothing, such as a name that nobody has."""
     @_builtins.property
     def rounds(self) -> _containers.RepeatedCompositeFieldContainer[_round_pb2.Round]: ...
     @_builtins.property
@@ -682,10 +750,11 @@ class ListRoundsResponse(_message.Message):
         next_page_token: _builtins.str = ...,
         cursor: _builtins.str = ...,
         chain: _round_pb2.ChainStatus | None = ...,
+        warning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "cursor", b"cursor", "next_page_token", b"next_page_token", "rounds", b"rounds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "cursor", b"cursor", "next_page_token", b"next_page_token", "rounds", b"rounds", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1188,6 +1257,7 @@ class GetWalletRequest(_message.Message):
 
     ADDRESS_FIELD_NUMBER: _builtins.int
     address: _builtins.str
+    """An address, or a name for all that its owner took in and paid out."""
     def __init__(
         self,
         *,
@@ -1222,8 +1292,10 @@ class GetWalletResponse(_message.Message):
     OPEN_ROUND_COUNT_FIELD_NUMBER: _builtins.int
     ROUTINE_FIELD_NUMBER: _builtins.int
     CHAIN_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    HUB_FIELD_NUMBER: _builtins.int
     address: _builtins.str
-    """In its full spelling."""
+    """In its full spelling. Empty for an owner."""
     name: _builtins.str
     """As in Party."""
     kind: _builtins.str
@@ -1232,6 +1304,9 @@ class GetWalletResponse(_message.Message):
     open_round_count: _builtins.int
     routine: _builtins.bool
     """It sent 10 or more sightings in the last 24 h of checkpoint time."""
+    role: _round_pb2.Role.ValueType
+    """As in Party, and as of now."""
+    hub: _builtins.str
     @_builtins.property
     def first_sighting_time(self) -> _timestamp_pb2.Timestamp:
         """Of the sightings that it sent or received. Absent if there are none."""
@@ -1250,7 +1325,7 @@ class GetWalletResponse(_message.Message):
 
     @_builtins.property
     def counterparties(self) -> _containers.RepeatedCompositeFieldContainer[Global___Counterparty]:
-        """The 10 that it shares the most sightings with."""
+        """The 10 that it moved the most money with."""
 
     @_builtins.property
     def open_rounds(self) -> _containers.RepeatedCompositeFieldContainer[_round_pb2.Round]:
@@ -1276,10 +1351,12 @@ class GetWalletResponse(_message.Message):
         open_round_count: _builtins.int = ...,
         routine: _builtins.bool = ...,
         chain: _round_pb2.ChainStatus | None = ...,
+        role: _round_pb2.Role.ValueType = ...,
+        hub: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "first_sighting_time", b"first_sighting_time", "last_sighting_time", b"last_sighting_time", "median_time_to_move", b"median_time_to_move", "moved_again", b"moved_again"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "chain", b"chain", "coins", b"coins", "counterparties", b"counterparties", "first_sighting_time", b"first_sighting_time", "kind", b"kind", "last_sighting_time", b"last_sighting_time", "median_time_to_move", b"median_time_to_move", "moved_again", b"moved_again", "name", b"name", "open_round_count", b"open_round_count", "open_rounds", b"open_rounds", "routine", b"routine", "sightings_received", b"sightings_received", "sightings_sent", b"sightings_sent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "chain", b"chain", "coins", b"coins", "counterparties", b"counterparties", "first_sighting_time", b"first_sighting_time", "hub", b"hub", "kind", b"kind", "last_sighting_time", b"last_sighting_time", "median_time_to_move", b"median_time_to_move", "moved_again", b"moved_again", "name", b"name", "open_round_count", b"open_round_count", "open_rounds", b"open_rounds", "role", b"role", "routine", b"routine", "sightings_received", b"sightings_received", "sightings_sent", b"sightings_sent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1375,11 +1452,20 @@ class Counterparty(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     SIGHTINGS_SENT_TO_FIELD_NUMBER: _builtins.int
     SIGHTINGS_RECEIVED_FROM_FIELD_NUMBER: _builtins.int
+    COINS_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    HUB_FIELD_NUMBER: _builtins.int
     address: _builtins.str
     name: _builtins.str
     kind: _builtins.str
     sightings_sent_to: _builtins.int
     sightings_received_from: _builtins.int
+    role: _round_pb2.Role.ValueType
+    hub: _builtins.str
+    @_builtins.property
+    def coins(self) -> _containers.RepeatedCompositeFieldContainer[Global___WalletCoin]:
+        """What the profile's wallet sent to it, and received from it."""
+
     def __init__(
         self,
         *,
@@ -1388,10 +1474,13 @@ class Counterparty(_message.Message):
         kind: _builtins.str = ...,
         sightings_sent_to: _builtins.int = ...,
         sightings_received_from: _builtins.int = ...,
+        coins: _abc.Iterable[Global___WalletCoin] | None = ...,
+        role: _round_pb2.Role.ValueType = ...,
+        hub: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "kind", b"kind", "name", b"name", "sightings_received_from", b"sightings_received_from", "sightings_sent_to", b"sightings_sent_to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "coins", b"coins", "hub", b"hub", "kind", b"kind", "name", b"name", "role", b"role", "sightings_received_from", b"sightings_received_from", "sightings_sent_to", b"sightings_sent_to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1408,10 +1497,11 @@ class GetFlowsRequest(_message.Message):
     COIN_TYPE_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    INTERVAL_FIELD_NUMBER: _builtins.int
     coin_type: _builtins.str
     """The type or symbol of a coin that is watched, or that the ledger holds."""
     name: _builtins.str
-    """Only this name, or only this kind, in any case."""
+    """Only this name or hub's address, or only this kind, in any case."""
     kind: _builtins.str
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
@@ -1421,6 +1511,10 @@ class GetFlowsRequest(_message.Message):
     def end_time(self) -> _timestamp_pb2.Timestamp:
         """Exclusive. Unset is just after the newest checkpoint."""
 
+    @_builtins.property
+    def interval(self) -> _duration_pb2.Duration:
+        """Gives each row a series with steps this long, from the start on. At most 1,000 steps."""
+
     def __init__(
         self,
         *,
@@ -1429,10 +1523,11 @@ class GetFlowsRequest(_message.Message):
         coin_type: _builtins.str = ...,
         name: _builtins.str = ...,
         kind: _builtins.str = ...,
+        interval: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "interval", b"interval", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coin_type", b"coin_type", "end_time", b"end_time", "kind", b"kind", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coin_type", b"coin_type", "end_time", b"end_time", "interval", b"interval", "kind", b"kind", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1449,11 +1544,12 @@ class GetFlowsResponse(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     CHAIN_FIELD_NUMBER: _builtins.int
+    OWNERS_FIELD_NUMBER: _builtins.int
     note: _builtins.str
     """What the rows leave out, in words."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flow]:
-        """One for each name and coin, with the most dollars moved first."""
+        """One for each owner and coin, with the most dollars moved first."""
 
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
@@ -1463,6 +1559,10 @@ class GetFlowsResponse(_message.Message):
     def end_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def chain(self) -> _round_pb2.ChainStatus: ...
+    @_builtins.property
+    def owners(self) -> _containers.RepeatedCompositeFieldContainer[Global___OwnerFlow]:
+        """Each owner's rows together, with the most dollars moved first."""
+
     def __init__(
         self,
         *,
@@ -1471,14 +1571,199 @@ class GetFlowsResponse(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         note: _builtins.str = ...,
         chain: _round_pb2.ChainStatus | None = ...,
+        owners: _abc.Iterable[Global___OwnerFlow] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "end_time", b"end_time", "note", b"note", "rows", b"rows", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "end_time", b"end_time", "note", b"note", "owners", b"owners", "rows", b"rows", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetFlowsResponse: _TypeAlias = GetFlowsResponse  # noqa: Y015
+
+@_typing.final
+class OwnerFlow(_message.Message):
+    """An owner's flows in all coins, over the sightings that have a dollar value."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    HUB_FIELD_NUMBER: _builtins.int
+    INFLOW_USD_FIELD_NUMBER: _builtins.int
+    OUTFLOW_USD_FIELD_NUMBER: _builtins.int
+    NET_USD_FIELD_NUMBER: _builtins.int
+    UNPRICED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    kind: _builtins.str
+    hub: _builtins.str
+    inflow_usd: _builtins.float
+    outflow_usd: _builtins.float
+    net_usd: _builtins.float
+    unpriced: _builtins.int
+    """The sightings that are left out."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        hub: _builtins.str = ...,
+        inflow_usd: _builtins.float = ...,
+        outflow_usd: _builtins.float = ...,
+        net_usd: _builtins.float = ...,
+        unpriced: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hub", b"hub", "inflow_usd", b"inflow_usd", "kind", b"kind", "name", b"name", "net_usd", b"net_usd", "outflow_usd", b"outflow_usd", "unpriced", b"unpriced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OwnerFlow: _TypeAlias = OwnerFlow  # noqa: Y015
+
+@_typing.final
+class FlowStep(_message.Message):
+    """One step of a row's series. A step in which nothing moved is left out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_TIME_FIELD_NUMBER: _builtins.int
+    INFLOW_FIELD_NUMBER: _builtins.int
+    OUTFLOW_FIELD_NUMBER: _builtins.int
+    NET_AMOUNT_FIELD_NUMBER: _builtins.int
+    NET_USD_VALUE_FIELD_NUMBER: _builtins.int
+    net_amount: _builtins.str
+    net_usd_value: _builtins.float
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def inflow(self) -> Global___Total: ...
+    @_builtins.property
+    def outflow(self) -> Global___Total: ...
+    def __init__(
+        self,
+        *,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        inflow: Global___Total | None = ...,
+        outflow: Global___Total | None = ...,
+        net_amount: _builtins.str = ...,
+        net_usd_value: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value", "inflow", b"inflow", "net_usd_value", b"net_usd_value", "outflow", b"outflow", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value", "inflow", b"inflow", "net_amount", b"net_amount", "net_usd_value", b"net_usd_value", "outflow", b"outflow", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__net_usd_value: _TypeAlias = _typing.Literal["net_usd_value"]  # noqa: Y015
+    _WhichOneofArgType__net_usd_value: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__net_usd_value) -> _WhichOneofReturnType__net_usd_value | None: ...
+
+Global___FlowStep: _TypeAlias = FlowStep  # noqa: Y015
+
+@_typing.final
+class TraceRoundRequest(_message.Message):
+    """Whose money to follow."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUND_ID_FIELD_NUMBER: _builtins.int
+    round_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        round_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["round_id", b"round_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceRoundRequest: _TypeAlias = TraceRoundRequest  # noqa: Y015
+
+@_typing.final
+class TraceRoundResponse(_message.Message):
+    """A sighting's money, followed through other sightings in the same coin. Coins cannot be told apart,
+    so it is an inference: a wallet's next payments are taken to spend what it got.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOPS_FIELD_NUMBER: _builtins.int
+    REACHED_HUBS_AMOUNT_FIELD_NUMBER: _builtins.int
+    UNSEEN_AMOUNT_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    CHAIN_FIELD_NUMBER: _builtins.int
+    reached_hubs_amount: _builtins.str
+    """In whole coins: how much of it reached a hub, and how much was not seen leaving a wallet."""
+    unseen_amount: _builtins.str
+    truncated: _builtins.bool
+    """It stopped at a limit: 8 hops each way, or 200 in all. What lies beyond counts as unseen. A
+    wallet's payments count for 24 h after it was paid.
+    """
+    @_builtins.property
+    def hops(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hop]:
+        """Its sources, oldest first, then the round itself, and then each later hop after its parent."""
+
+    @_builtins.property
+    def chain(self) -> _round_pb2.ChainStatus: ...
+    def __init__(
+        self,
+        *,
+        hops: _abc.Iterable[Global___Hop] | None = ...,
+        reached_hubs_amount: _builtins.str = ...,
+        unseen_amount: _builtins.str = ...,
+        truncated: _builtins.bool = ...,
+        chain: _round_pb2.ChainStatus | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "hops", b"hops", "reached_hubs_amount", b"reached_hubs_amount", "truncated", b"truncated", "unseen_amount", b"unseen_amount"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceRoundResponse: _TypeAlias = TraceRoundResponse  # noqa: Y015
+
+@_typing.final
+class Hop(_message.Message):
+    """One sighting on the money's way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUND_ID_FIELD_NUMBER: _builtins.int
+    PARENT_ROUND_ID_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    TRANSFER_FIELD_NUMBER: _builtins.int
+    TRACED_AMOUNT_FIELD_NUMBER: _builtins.int
+    UNSEEN_AMOUNT_FIELD_NUMBER: _builtins.int
+    round_id: _builtins.str
+    parent_round_id: _builtins.str
+    """The hop that paid this one's payer. Empty for the first."""
+    depth: _builtins.int
+    """0 for the round that was asked for, and below 0 for its sources."""
+    traced_amount: _builtins.str
+    """In whole coins: the part of it that is the traced money, and how much of that was not seen leaving
+    its payees.
+    """
+    unseen_amount: _builtins.str
+    @_builtins.property
+    def transfer(self) -> _round_pb2.Transfer: ...
+    def __init__(
+        self,
+        *,
+        round_id: _builtins.str = ...,
+        parent_round_id: _builtins.str = ...,
+        depth: _builtins.int = ...,
+        transfer: _round_pb2.Transfer | None = ...,
+        traced_amount: _builtins.str = ...,
+        unseen_amount: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["transfer", b"transfer"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "parent_round_id", b"parent_round_id", "round_id", b"round_id", "traced_amount", b"traced_amount", "transfer", b"transfer", "unseen_amount", b"unseen_amount"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Hop: _TypeAlias = Hop  # noqa: Y015
 
 @_typing.final
 class Flow(_message.Message):
@@ -1496,6 +1781,10 @@ class Flow(_message.Message):
     NET_AMOUNT_RAW_FIELD_NUMBER: _builtins.int
     NET_AMOUNT_FIELD_NUMBER: _builtins.int
     NET_USD_VALUE_FIELD_NUMBER: _builtins.int
+    HUB_FIELD_NUMBER: _builtins.int
+    FROM_HUBS_FIELD_NUMBER: _builtins.int
+    TO_HUBS_FIELD_NUMBER: _builtins.int
+    SERIES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     kind: _builtins.str
     coin_type: _builtins.str
@@ -1506,10 +1795,22 @@ class Flow(_message.Message):
     net_amount: _builtins.str
     net_usd_value: _builtins.float
     """In less out, over the sightings that have a dollar value. Absent if none has."""
+    hub: _builtins.str
+    """For a hub with no name, its address. Give it to ListRounds as `payee_name` or `payer_name`."""
     @_builtins.property
-    def inflow(self) -> Global___Total: ...
+    def inflow(self) -> Global___Total:
+        """Deposits and withdrawals: what ListRounds gives for this name as the payee's, and as the payer's."""
+
     @_builtins.property
     def outflow(self) -> Global___Total: ...
+    @_builtins.property
+    def from_hubs(self) -> Global___Total:
+        """MOVEMENT_BETWEEN_HUBS, which is in neither flow nor in the net."""
+
+    @_builtins.property
+    def to_hubs(self) -> Global___Total: ...
+    @_builtins.property
+    def series(self) -> _containers.RepeatedCompositeFieldContainer[Global___FlowStep]: ...
     def __init__(
         self,
         *,
@@ -1523,10 +1824,14 @@ class Flow(_message.Message):
         net_amount_raw: _builtins.str = ...,
         net_amount: _builtins.str = ...,
         net_usd_value: _builtins.float | None = ...,
+        hub: _builtins.str = ...,
+        from_hubs: Global___Total | None = ...,
+        to_hubs: Global___Total | None = ...,
+        series: _abc.Iterable[Global___FlowStep] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value", "inflow", b"inflow", "net_usd_value", b"net_usd_value", "outflow", b"outflow"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value", "from_hubs", b"from_hubs", "inflow", b"inflow", "net_usd_value", b"net_usd_value", "outflow", b"outflow", "to_hubs", b"to_hubs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value", "coin_type", b"coin_type", "decimals", b"decimals", "inflow", b"inflow", "kind", b"kind", "name", b"name", "net_amount", b"net_amount", "net_amount_raw", b"net_amount_raw", "net_usd_value", b"net_usd_value", "outflow", b"outflow", "symbol", b"symbol"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value", "coin_type", b"coin_type", "decimals", b"decimals", "from_hubs", b"from_hubs", "hub", b"hub", "inflow", b"inflow", "kind", b"kind", "name", b"name", "net_amount", b"net_amount", "net_amount_raw", b"net_amount_raw", "net_usd_value", b"net_usd_value", "outflow", b"outflow", "series", b"series", "symbol", b"symbol", "to_hubs", b"to_hubs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__net_usd_value: _TypeAlias = _typing.Literal["net_usd_value"]  # noqa: Y015
     _WhichOneofArgType__net_usd_value: _TypeAlias = _typing.Literal["_net_usd_value", b"_net_usd_value"]  # noqa: Y015

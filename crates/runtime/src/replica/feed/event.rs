@@ -1,7 +1,7 @@
 //! One event, encoded once for all its subscribers.
 
 use std::{
-    sync::{Arc, OnceLock, Weak},
+    sync::{Arc, OnceLock},
     time::Instant,
 };
 
@@ -12,7 +12,7 @@ use rimba_core::{
     Millis,
     chain::Gap,
     rounds::{Call, Record, Round},
-    wallets::Directory,
+    wallets::{Directory, Pages},
 };
 use rimba_ledger::LedgerEntry;
 use rimba_streams::Position;
@@ -28,10 +28,20 @@ pub(super) enum News {
 
 impl News {
     /// `call` finds the call that an outcome is for, by its entry's number.
-    pub fn of(entry: &LedgerEntry, call: impl FnOnce(u64) -> Option<Arc<Call>>) -> Option<Self> {
+    pub fn of(
+        position: Position,
+        entry: &LedgerEntry,
+        pages: &Pages,
+        call: impl FnOnce(u64) -> Option<Arc<Call>>,
+    ) -> Option<Self> {
+        let round = |call, entry, outcome| {
+            Self::Round(Round { roles: pages.roles_of_entry(entry), ..Round::new(call, outcome) })
+        };
         match &entry.record {
-            Record::Call(call) => Some(Self::Round(Round::new(call.clone(), None))),
-            Record::Outcome(outcome) => Some(Self::Round(Round::new(call(outcome.call_entry)?, Some(outcome.clone())))),
+            Record::Call(call) => Some(round(call.clone(), position.index, None)),
+            Record::Outcome(outcome) => {
+                Some(round(call(outcome.call_entry)?, outcome.call_entry, Some(outcome.clone())))
+            }
             Record::Gap(gap) => Some(Self::Gap(gap.clone(), entry.progress.tip.map(|tip| tip.time))),
             _ => None,
         }
@@ -61,8 +71,8 @@ impl Delivery {
         Self { cursor: cursor.to_string().into(), ..Self::default() }
     }
 
-    pub fn heartbeat(cursor: Position, chain: ChainStatus) -> Self {
-        let heartbeat = Heartbeat { chain: Some(chain.clone()), gap: None };
+    pub fn heartbeat(cursor: Position, chain: ChainStatus, warning: String) -> Self {
+        let heartbeat = Heartbeat { chain: Some(chain.clone()), gap: None, warning };
         Self { heartbeat: Some(heartbeat.into()), chain: Some(chain), ..Self::at(cursor) }
     }
 
@@ -75,8 +85,8 @@ pub(super) struct Event {
     pub position: Position,
     pub arrived: Instant,
     pub news: News,
-    /// As its first subscriber got it, with the names of that time.
-    shown: OnceLock<(Weak<Directory>, Delivery)>,
+    /// As its first subscriber got it. A change of names empties the ring.
+    shown: OnceLock<Delivery>,
 }
 
 impl Event {
@@ -90,31 +100,37 @@ impl Event {
         call.sighting.transfer.recipients.len() + moved.map_or(0, |moved| moved.transfer.recipients.len())
     }
 
-    pub fn deliver(&self, names: &Arc<Directory>, chain: ChainStatus, replayed: bool) -> Delivery {
+    /// `wanted` are the payees to show even if they are small.
+    pub fn deliver(&self, names: &Directory, wanted: &[usize], chain: ChainStatus, replayed: bool) -> Delivery {
         let shown = match &self.news {
-            News::Round(round) => self.show(round, names),
+            News::Round(round) => self.show(round, names, wanted),
             News::Gap(gap, before) => {
-                let heartbeat = Heartbeat { chain: Some(chain.clone()), gap: Some(view::gap(gap, *before)) };
+                let heartbeat = Heartbeat {
+                    chain: Some(chain.clone()),
+                    gap: Some(view::gap(gap, *before)),
+                    warning: String::new(),
+                };
                 Delivery { heartbeat: Some(heartbeat.into()), ..Delivery::at(self.position) }
             }
         };
         Delivery { replayed, chain: Some(chain), ..shown }
     }
 
-    fn show(&self, round: &Round, names: &Arc<Directory>) -> Delivery {
+    fn show(&self, round: &Round, names: &Directory, wanted: &[usize]) -> Delivery {
         let make = || {
             let at = Delivery::at(self.position);
             match round.outcome {
-                None => Delivery { call: Some(view::call(&round.call, names).encode_to_vec().into()), ..at },
-                Some(_) => Delivery { resolution: Some(view::round(round, names).encode_to_vec().into()), ..at },
+                None => Delivery {
+                    call: Some(view::call(&round.call, &round.roles, names, wanted).encode_to_vec().into()),
+                    ..at
+                },
+                Some(_) => {
+                    Delivery { resolution: Some(view::round(round, names, wanted).encode_to_vec().into()), ..at }
+                }
             }
         };
         // A large message is not kept, or a ring full of them would fill the memory.
-        if self.payees() > 16 {
-            return make();
-        }
-        let (named_by, shown) = self.shown.get_or_init(|| (Arc::downgrade(names), make()));
-        if named_by.as_ptr() == Arc::as_ptr(names) { shown.clone() } else { make() }
+        if self.payees() > 16 { make() } else { self.shown.get_or_init(make).clone() }
     }
 }
 

@@ -5,6 +5,7 @@
 //! costs bounded memory and delays nobody.
 
 mod event;
+mod owners;
 mod routes;
 mod subscription;
 
@@ -49,6 +50,8 @@ impl Ring {
 }
 
 struct Shared {
+    /// Whoever locks both takes this first.
+    kept: RwLock<owners::Kept>,
     ring: RwLock<Ring>,
     /// The head that was last announced.
     changed: watch::Sender<Position>,
@@ -66,6 +69,7 @@ impl Feed {
     /// Subscribing waits for `gate`.
     pub fn new(context: &Context, chain: ChainWatch, gate: Gate) -> Self {
         Self(Arc::new(Shared {
+            kept: RwLock::default(),
             ring: RwLock::default(),
             changed: watch::Sender::new(Position::START),
             coins: RwLock::new(context.config.rules.coins.clone()),
@@ -102,7 +106,10 @@ impl Feed {
 
     /// Adds an entry's event, if it has one. [`Self::advance`] announces it. `call` finds an open call by its entry's number.
     pub fn push(&self, position: Position, entry: &LedgerEntry, call: impl FnOnce(u64) -> Option<Arc<Call>>) {
-        let Some(news) = News::of(entry, call) else { return };
+        self.note(position, entry);
+        // Held until the event is in the ring, so that no change of names comes between.
+        let book = self.book();
+        let Some(news) = News::of(position, entry, &book.pages, call) else { return };
         if let News::Round(round) = &news {
             self.remember([&round.call.sighting.coin]);
         }

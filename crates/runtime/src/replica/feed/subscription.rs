@@ -101,18 +101,20 @@ impl Feed {
             let _presence = presence;
             let (beat, stopping) = (sleep(HEARTBEAT), shutdown.cancelled());
             tokio::pin!(beat, stopping);
-            yield Delivery::heartbeat(cursor, feed.0.chain.status());
+            yield Delivery::heartbeat(cursor, feed.0.chain.status(), filter.warning(&feed.0.context.names.now()));
             loop {
                 changes.mark_unchanged();
                 let page = feed.page(cursor, epoch).await?.lightened();
                 let idle = page.end == cursor;
                 let names = feed.0.context.names.now();
                 for event in &page.events {
-                    if matches!(&event.news, News::Round(round) if !filter.passes_call(&round.call, &names)) {
-                        continue;
-                    }
+                    let wanted = match &event.news {
+                        News::Round(round) => filter.match_call(&round.call, &round.roles, &names),
+                        News::Gap(..) => Some(Vec::new()),
+                    };
+                    let Some(wanted) = wanted else { continue };
                     let replayed = page.from_store || event.position.index <= now.index || event.arrived.elapsed() > BEHIND;
-                    yield event.deliver(&names, feed.0.chain.status(), replayed);
+                    yield event.deliver(&names, &wanted, feed.0.chain.status(), replayed);
                 }
                 cursor = page.end;
                 tokio::select! {
@@ -123,7 +125,7 @@ impl Feed {
                     _ = changes.changed() => continue,
                 }
                 beat.as_mut().reset(Instant::now() + HEARTBEAT);
-                yield Delivery::heartbeat(cursor, feed.0.chain.status());
+                yield Delivery::heartbeat(cursor, feed.0.chain.status(), String::new());
             }
             Err(Status::unavailable("this replica is stopping; resume from your last cursor"))?;
         }))
@@ -183,9 +185,10 @@ impl Feed {
             if let Record::Outcome(outcome) = &entry.record { Some(outcome.call_entry) } else { None }
         });
         let mut calls = lookup::calls(store, &resolved.collect::<Vec<_>>()).await?.into_iter();
-        let events = records
-            .iter()
-            .filter_map(|(position, entry)| Some(Event::new(*position, News::of(entry, |_| calls.next())?)));
+        let book = self.book();
+        let events = records.iter().filter_map(|(position, entry)| {
+            Some(Event::new(*position, News::of(*position, entry, &book.pages, |_| calls.next())?))
+        });
         Ok(Some(Page { events: events.collect(), end, from_store: true }))
     }
 }

@@ -11,6 +11,7 @@ use super::*;
 
 fn row(id: &str, sender: u8, checkpoint: u64, resolution: Option<(Answer, u64)>) -> CsvRound {
     CsvRound {
+        named_hub: false,
         round_id: RoundId::new(id),
         created_at: checkpoint as Millis * MINUTE,
         labels: Labels { stream: Source::Public, memory: Memory::Local },

@@ -22,6 +22,16 @@ impl<T: Clone> Chunked<T> {
         self.0.last().map_or(0, |last| (self.0.len() - 1) * CHUNK + last.len()) as u32
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The number of the first item that `is_before` is false for. It must be false for all after that.
+    pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> u32 {
+        let whole = self.0.partition_point(|chunk| chunk.last().is_some_and(&is_before));
+        self.0.get(whole).map_or(self.len(), |chunk| (whole * CHUNK + chunk.partition_point(&is_before)) as u32)
+    }
+
     /// Returns the item's number.
     pub fn push(&mut self, item: T) -> u32 {
         let number = self.len();
@@ -62,6 +72,10 @@ mod tests {
         list.push(2_500);
         assert!(frozen.iter().copied().eq(0..2_500));
         assert_eq!((list.get(1_024), list.len(), list.get(2_501)), (Some(&7), 2_501, None));
+        assert_eq!(
+            [0, 1_024, 2_499, 9_999].map(|least| frozen.partition_point(|item| *item < least)),
+            [0, 1_024, 2_499, 2_500]
+        );
         assert!(Arc::ptr_eq(&list.0[0], &frozen.0[0]));
     }
 }
