@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use rimba_api::v1::{GetScorecardRequest, GetStatusRequest, GetWalletRequest, ListRoundsRequest};
+use rimba_api::v1::{
+    GetFlowsRequest, GetScorecardRequest, GetStatusRequest, GetWalletRequest, ListRoundsRequest, Movement, Order,
+    TraceRoundRequest,
+};
 
 use crate::{
     deployment::{Deployment, signed},
@@ -37,6 +40,20 @@ fn redis_bytes(deployment: &Deployment) -> f64 {
     deployment.redis.command::<redis::InfoDict>(&["INFO", "memory"]).get("used_memory").unwrap()
 }
 
+/// Prints the median of five runs.
+async fn timed<T>(what: &str, mut run: impl AsyncFnMut() -> T) -> T {
+    let mut runs = Vec::new();
+    for _ in 0..5 {
+        let started = Instant::now();
+        let answer = run().await;
+        runs.push((started.elapsed(), answer));
+    }
+    runs.sort_by_key(|(took, _)| *took);
+    let (took, answer) = runs.swap_remove(2);
+    println!("{what}: {took:.1?}");
+    answer
+}
+
 pub async fn report(mut deployment: Deployment, soak_minutes: u32) {
     memory("\nresident on an empty ledger", &Deployment::with_rounds(0).await, "VmRSS:");
     let rounds = deployment.scorer.scorer().get_status(signed(GetStatusRequest {})).await.unwrap().into_inner().rounds;
@@ -67,6 +84,21 @@ pub async fn report(mut deployment: Deployment, soak_minutes: u32) {
             started.elapsed() - profiled
         );
     }
+    let mut scorer = deployment.scorer.scorer();
+    let largest = ListRoundsRequest { order: Order::Amount.into(), ..Default::default() };
+    let page =
+        timed("a sorted page", async || scorer.list_rounds(signed(largest.clone())).await.unwrap().into_inner()).await;
+    let filtered =
+        ListRoundsRequest { order: Order::Dollars.into(), movements: vec![Movement::Sweep.into()], ..largest };
+    timed("a sorted page of few matches", async || scorer.list_rounds(signed(filtered.clone())).await.unwrap()).await;
+    timed("a day's flows", async || scorer.get_flows(signed(GetFlowsRequest::default())).await.unwrap()).await;
+    let mut slowest = Duration::ZERO;
+    for round_id in page.rounds.iter().map(crate::harness::id_of) {
+        let started = Instant::now();
+        scorer.trace_round(signed(TraceRoundRequest { round_id })).await.unwrap();
+        slowest = slowest.max(started.elapsed());
+    }
+    println!("the slowest of {} traces: {slowest:.1?}", page.rounds.len());
     memory("resident", &deployment, "VmRSS:");
     memory("at the peak, which includes reading the whole ledger and writing snapshots", &deployment, "VmHWM:");
     println!("Redis, with the archive on: {:.0} MB, snapshots included", redis_bytes(&deployment) / 1e6);

@@ -1,6 +1,6 @@
 //! The roles and movements of every round, each by the sightings before it and by one list of names.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -30,57 +30,63 @@ impl Roles {
     }
 }
 
+/// A hub's place in [`Pages::hubs`], counted from 1. 0 is none.
+type HubNumber = u32;
+
+/// Money is passed on from one of this many newest rounds, which is over a month of mainnet.
+const SENDERS_KEPT: usize = 1 << 17;
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Line {
     /// The number of its call's entry.
     entry: u32,
-    sender: Address,
-    hub: u64,
-    source: Option<u32>,
+    hub: HubNumber,
+    /// Its place in [`Pages::sources`], counted from 1. 0 is none.
+    source: u32,
     first_payee: u32,
 }
 
-/// What the book says of the rounds so far, which are numbered in the order of their calls. It takes 72 bytes for a
-/// round with one payee. A clone is cheap, and stays as it was.
+/// What the book says of the rounds so far, which are numbered in the order of their calls. A round with one payee
+/// takes 24 bytes, and 36 more if it passes money on. A clone is cheap, and stays as it was.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Pages {
     lines: Chunked<Line>,
-    payees: Chunked<(u64, Movement)>,
-    /// The address of everyone who has been a hub.
-    hubs: Arc<HashMap<u64, Address>>,
+    payees: Chunked<(HubNumber, Movement)>,
+    /// A round whose money was passed on, with its sender.
+    sources: Chunked<(u32, Address)>,
+    /// Everyone who has been a hub, with its fingerprint.
+    hubs: Chunked<(u64, Address)>,
+    hub_numbers: Arc<HashMap<u64, HubNumber>>,
     #[serde(skip)]
     pub names: Arc<Directory>,
 }
 
 impl Pages {
     pub fn hub(&self, fingerprint: u64) -> Option<Address> {
-        self.hubs.get(&fingerprint).copied()
-    }
-
-    pub fn sender(&self, round: u32) -> Option<Address> {
-        self.lines.get(round).map(|line| line.sender)
+        self.numbered(*self.hub_numbers.get(&fingerprint)?).map(|(_, address)| *address)
     }
 
     pub fn payer_hub(&self, round: u32) -> u64 {
-        self.lines.get(round).map_or(0, |line| line.hub)
+        self.lines.get(round).map_or(0, |line| self.fingerprint(line.hub))
     }
 
     /// The round whose money this one passes on.
     pub fn source(&self, round: u32) -> Option<u32> {
-        self.lines.get(round)?.source
+        self.sourced(round).map(|(source, _)| source)
     }
 
     /// Each payee's hub and movement.
     pub fn payees(&self, round: u32) -> impl Iterator<Item = (u64, Movement)> + Clone + use<'_> {
         let first = |round| self.lines.get(round).map_or(self.payees.len(), |line| line.first_payee);
-        (first(round)..first(round + 1)).filter_map(|number| self.payees.get(number).copied())
+        let payees = (first(round)..first(round + 1)).filter_map(|number| self.payees.get(number));
+        payees.map(|(hub, movement)| (self.fingerprint(*hub), *movement))
     }
 
     pub fn roles(&self, round: u32) -> Roles {
         Roles {
             payer: self.hub(self.payer_hub(round)),
             payees: self.payees(round).map(|(hub, movement)| (self.hub(hub), movement)).collect(),
-            source: self.source(round).and_then(|source| self.payer(source)),
+            source: self.sourced(round).map(|source| self.with_hub(source)),
         }
     }
 
@@ -89,14 +95,36 @@ impl Pages {
         self.roles(self.lines.partition_point(|line| u64::from(line.entry) < entry))
     }
 
-    fn payer(&self, round: u32) -> Option<(Address, Option<Address>)> {
-        Some((self.sender(round)?, self.hub(self.payer_hub(round))))
+    fn sourced(&self, round: u32) -> Option<(u32, Address)> {
+        self.sources.get(self.lines.get(round)?.source.checked_sub(1)?).copied()
+    }
+
+    fn with_hub(&self, (round, sender): (u32, Address)) -> (Address, Option<Address>) {
+        (sender, self.hub(self.payer_hub(round)))
+    }
+
+    fn numbered(&self, hub: HubNumber) -> Option<&(u64, Address)> {
+        self.hubs.get(hub.checked_sub(1)?)
+    }
+
+    fn fingerprint(&self, hub: HubNumber) -> u64 {
+        self.numbered(hub).map_or(0, |(fingerprint, _)| *fingerprint)
+    }
+
+    /// A hub gets its number when it is first a party.
+    fn number(&mut self, party: Party, address: &Address) -> HubNumber {
+        if party.is_hub() && !self.hub_numbers.contains_key(&party.hub) {
+            Arc::make_mut(&mut self.hub_numbers).insert(party.hub, self.hubs.push((party.hub, *address)) + 1);
+        }
+        self.hub_numbers.get(&party.hub).copied().unwrap_or(0)
     }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Book {
     owners: Owners,
+    /// Those of the newest rounds, newest first.
+    senders: VecDeque<Address>,
     pub pages: Pages,
 }
 
@@ -111,20 +139,28 @@ impl Book {
     }
 
     pub(crate) fn add(&mut self, entry: u64, transfer: &Transfer, time: Millis, teaches: bool) {
-        let Self { owners, pages } = self;
-        let placed = owners.place(transfer, time, &pages.names);
-        let (hub, source, first_payee) = (placed.payer.hub, placed.source, pages.payees.len());
-        let round = pages.lines.push(Line { entry: entry as u32, sender: transfer.sender, hub, source, first_payee });
-        placed.payees.iter().for_each(|(payee, movement)| _ = pages.payees.push((payee.hub, *movement)));
-        if teaches {
+        let placed = self.owners.place(transfer, time, &self.pages.names);
+        let source = self.source(placed.source);
+        let Self { owners, senders, pages } = self;
+        let (hub, first_payee) = (pages.number(placed.payer, &transfer.sender), pages.payees.len());
+        let source = source.map_or(0, |source| pages.sources.push(source) + 1);
+        let round = pages.lines.push(Line { entry: entry as u32, hub, source, first_payee });
+        for ((payee, movement), address) in placed.payees.iter().zip(&transfer.recipients) {
+            let hub = pages.number(*payee, address);
+            pages.payees.push((hub, *movement));
+        }
+        senders.truncate(SENDERS_KEPT - 1);
+        senders.push_front(transfer.sender);
+        if teaches && let Some(largest) = transfer.recipients.first() {
             owners.learn(transfer, time, round, &placed, &pages.names);
+            // It may have become a hub just now, and with it others its deposit addresses.
+            pages.number(owners.party(largest.fingerprint(), time, &pages.names), largest);
         }
-        for address in transfer.recipients.iter().chain([&transfer.sender]) {
-            let wallet = address.fingerprint();
-            if !pages.hubs.contains_key(&wallet) && owners.party(wallet, time, &pages.names).is_hub() {
-                Arc::make_mut(&mut pages.hubs).insert(wallet, *address);
-            }
-        }
+    }
+
+    /// A round with its sender, unless it is too old.
+    fn source(&self, round: Option<u32>) -> Option<(u32, Address)> {
+        Some((round?, *self.senders.get((self.pages.lines.len() - 1 - round?) as usize)?))
     }
 
     /// A wallet's hub as of now.
@@ -139,7 +175,7 @@ impl Book {
         Roles {
             payer: self.spell(payer, &transfer.sender),
             payees: payees.map(|((payee, movement), address)| (self.spell(payee, address), movement)).collect(),
-            source: source.and_then(|source| self.pages.payer(source)),
+            source: self.source(source).map(|source| self.pages.with_hub(source)),
         }
     }
 

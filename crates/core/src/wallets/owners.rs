@@ -97,13 +97,13 @@ struct Funds {
     unswept: u64,
 }
 
-/// A fold of sightings. Each table holds at least the 57,344 wallets written last, and all three take at most 37 MB.
+/// A fold of sightings. Each table holds at least the 28,672 wallets written last, and all three take at most 17 MB.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Owners {
     /// For a largest recipient, its newest different senders, newest first: part of a fingerprint, and the second.
-    senders: BoundedTable<[(u32, u32); HUB_SENDERS], { filling(16) }>,
-    spending: BoundedTable<Spending, { filling(16) }>,
-    funds: BoundedTable<Funds, { filling(16) }>,
+    senders: BoundedTable<[(u32, u32); HUB_SENDERS], { filling(15) }>,
+    spending: BoundedTable<Spending, { filling(15) }>,
+    funds: BoundedTable<Funds, { filling(15) }>,
 }
 
 impl Owners {

@@ -105,5 +105,5 @@ fn a_listed_name_beats_an_inference() {
 fn full_tables_stay_within_the_stated_memory() {
     let Owners { mut senders, mut spending, mut funds } = Owners::default();
     let bytes = senders.fill().bytes() + spending.fill().bytes() + funds.fill().bytes();
-    assert!((30_000_000..=37_000_000).contains(&bytes), "{bytes}");
+    assert!((14_000_000..=17_000_000).contains(&bytes), "{bytes}");
 }
