@@ -1,5 +1,6 @@
 """Each method, against the demo."""
 
+import asyncio
 import inspect
 import re
 import typing
@@ -122,6 +123,54 @@ def test_flows_cover_the_period_that_was_asked_for(client):
     flows = client.get_flows(start_time=end - timedelta(hours=1), end_time=end)
     assert flows.start_time.ToDatetime(UTC) == end - timedelta(hours=1)
     assert flows.end_time.ToDatetime(UTC) == end
+
+
+def test_interval_gives_a_series_that_adds_up_to_its_row(demo, client):
+    (row, *_) = demo.processes.until("a flow", lambda: client.get_flows(interval=timedelta(minutes=5)).rows)
+    assert sum(Decimal(step.net_amount) for step in row.series) == Decimal(row.net_amount)
+    assert client.get_flows(interval=300).rows[0].series
+    assert not client.get_flows().rows[0].series
+
+
+def test_movements_pick_rounds_by_a_payees_movement(demo, client):
+    deposit = rimba.Movement.MOVEMENT_DEPOSIT
+    for found in demo.processes.until("a deposit", lambda: client.list_rounds(movements=[deposit]).rounds):
+        roles = {payee.role for payee in found.call.transfer.payees if payee.movement == deposit}
+        assert roles and roles <= {rimba.Role.ROLE_HUB, rimba.Role.ROLE_DEPOSIT_ADDRESS}
+
+
+def test_addresses_match_either_side(client):
+    call = client.list_rounds(page_size=1).rounds[0].call
+    for address in (call.transfer.sender, call.transfer.recipients[0]):
+        calls = [found.call for found in client.rounds(addresses=[address])]
+        assert call in calls
+        assert all(address in (other.transfer.sender, *other.transfer.recipients) for other in calls)
+
+
+def test_min_hub_chance_leaves_out_lower_chances(client):
+    def chances(**filters):
+        return [row.get("chance.reach_hub_60m", -1) for row in rimba.rows(client.rounds(**filters))]
+
+    best = max(chances())
+    assert min(chances(min_hub_chance=best)) >= best > min(chances())
+
+
+def test_order_holds_across_pages(client):
+    end = client.get_status().chain.checkpoint_time.ToDatetime(UTC)
+    rounds = client.rounds(end_time=end, coin_type="SUI", order=rimba.Order.ORDER_AMOUNT, page_size=3)
+    amounts = [int(found.call.transfer.amount_raw) for found in rounds]
+    assert len(amounts) > 3
+    assert amounts == sorted(amounts, reverse=True)
+
+
+def test_trace_holds_its_round_in_both_clients(demo, key, client):
+    async def trace(round_id):
+        async with rimba.AsyncClient(demo.url, api_key=key) as client:
+            return await client.trace_round(round_id)
+
+    round_id = client.list_rounds().rounds[-1].call.round_id
+    for found in (client.trace_round(round_id), asyncio.run(trace(round_id))):
+        assert [hop.round_id for hop in found.hops if hop.depth == 0] == [round_id]
 
 
 def test_refusal_has_its_code_and_the_servers_words(client):

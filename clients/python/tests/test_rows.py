@@ -26,6 +26,20 @@ def test_data_frame_has_a_typed_row_for_each_round(client):
     assert frame["outcome"].count() == sum(frame["state"].isin(["ROUND_STATE_YES", "ROUND_STATE_NO"])) >= 10
 
 
+def test_row_says_the_movement_the_hub_and_the_source():
+    transfer = {
+        "movement": rimba.Movement.MOVEMENT_DEPOSIT,
+        "payees": [{"address": "0xd", "hub": "0xb"}, {"address": "0xe", "hub": "0xf"}],
+        "source": {"address": "0xa"},
+    }
+    outlook = [{"event": rimba.Event.EVENT_REACH_HUB, "within_minutes": 60, "probability": 0.75}]
+    plain = rimba.Round(call={"transfer": {"payees": [{"address": "0xd"}]}})
+    deposit, other = rimba.rows([rimba.Round(call={"transfer": transfer, "outlook": outlook}), plain])
+    columns = ["call.transfer.movement", "payee_hub", "call.transfer.source.address", "chance.reach_hub_60m"]
+    assert [deposit[column] for column in columns] == ["MOVEMENT_DEPOSIT", "0xb", "0xa", 0.75]
+    assert other["payee_hub"] is other["call.transfer.source.address"] is None
+
+
 def test_what_is_absent_is_none_and_not_zero():
     (row,) = rimba.rows([rimba.Round(call={"transfer": {}}, state="ROUND_STATE_PENDING")])
     absent = ["outcome", "call.transfer.usd_value", "call.transfer.amount", "call.deadline", "resolution.checkpoint"]

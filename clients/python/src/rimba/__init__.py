@@ -11,8 +11,8 @@ from rimba.event import StreamEvent
 from rimba.request import Amount, CallFilter, RoundFilter, ScoreFilter
 from rimba.stream import Stream
 from rimba.table import rows
-from rimba.v1.round_pb2 import Call, ChainStatus, Event, Question, Round, RoundState, Transfer, Verdict
-from rimba.v1.scorer_pb2 import Gap, Note
+from rimba.v1.round_pb2 import Call, ChainStatus, Event, Movement, Question, Role, Round, RoundState, Transfer, Verdict
+from rimba.v1.scorer_pb2 import Gap, Note, Order
 
 __all__ = [
     "Amount",
@@ -25,9 +25,12 @@ __all__ = [
     "CursorLostError",
     "Event",
     "Gap",
+    "Movement",
     "Note",
+    "Order",
     "Question",
     "RimbaError",
+    "Role",
     "Round",
     "RoundFilter",
     "RoundState",

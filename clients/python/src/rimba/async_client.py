@@ -65,6 +65,7 @@ class AsyncClient(BaseClient):
     get_status = _awaited(methods.get_status)
     get_wallet = _awaited(methods.get_wallet)
     get_flows = _awaited(methods.get_flows)
+    trace_round = _awaited(methods.trace_round)
 
     def follow(
         self,

@@ -71,6 +71,7 @@ class Client(BaseClient):
     get_status = _blocking(methods.get_status)
     get_wallet = _blocking(methods.get_wallet)
     get_flows = _blocking(methods.get_flows)
+    trace_round = _blocking(methods.trace_round)
 
     def follow(
         self,
@@ -107,7 +108,7 @@ class Client(BaseClient):
         return self._stream(partial(subscribe, self._naturalist, subscription(after_cursor, filters), silence))
 
     def rounds(self, *, page_size: int | None = None, **filters: Unpack[RoundFilter]) -> Iterator[Round]:
-        """Every round that passes the filters, newest call first. Pages are fetched as they are needed."""
+        """Every round that passes the filters, by default newest call first. Pages are fetched as they are needed."""
         rpc = methods.list_rounds(page_size=page_size, **filters)
         while True:
             page = self._ask(rpc)

@@ -46,7 +46,7 @@ def predict(
 
 def resolve(round_id: str, *, wait: timedelta | float = 0) -> Rpc[naturalist_pb2.ResolveResponse]:
     """A round as it stands, after waiting up to `wait` for its outcome. A number is seconds."""
-    wait = wait if isinstance(wait, timedelta) else timedelta(seconds=wait)
+    wait = _duration(wait)
     request = build(naturalist_pb2.ResolveRequest, {"round_id": round_id, "wait": wait or None})
     return Rpc(request, naturalist_pb2.ResolveResponse, max(wait.total_seconds(), 0))
 
@@ -86,7 +86,7 @@ def get_round(round_id: str) -> Rpc[scorer_pb2.GetRoundResponse]:
 def list_rounds(
     *, page_size: int | None = None, page_token: str = "", **filters: Unpack[RoundFilter]
 ) -> Rpc[scorer_pb2.ListRoundsResponse]:
-    """One page of rounds, newest call first."""
+    """One page of rounds, by default newest call first. `order` sorts the whole selection."""
     request = build(scorer_pb2.ListRoundsRequest, {"page_size": page_size, "page_token": page_token, **filters})
     return Rpc(request, scorer_pb2.ListRoundsResponse)
 
@@ -105,7 +105,7 @@ def get_status() -> Rpc[scorer_pb2.GetStatusResponse]:
 
 
 def get_wallet(address: str) -> Rpc[scorer_pb2.GetWalletResponse]:
-    """A summary of the sightings that an address sent or received."""
+    """A summary of the sightings that an address sent or received. A name, such as "Binance", gives its owner's."""
     return Rpc(scorer_pb2.GetWalletRequest(address=address), scorer_pb2.GetWalletResponse)
 
 
@@ -116,7 +116,27 @@ def get_flows(
     coin_type: str = "",
     name: str = "",
     kind: str = "",
+    interval: timedelta | float | None = None,
 ) -> Rpc[scorer_pb2.GetFlowsResponse]:
-    """What went into and out of each named party. The default period is the last 24 h."""
-    fields = {"start_time": start_time, "end_time": end_time, "coin_type": coin_type, "name": name, "kind": kind}
+    """Each owner's deposits and withdrawals. The default period is the last 24 h.
+
+    `interval` gives each row a series with steps that long. A number is seconds.
+    """
+    fields = {
+        "start_time": start_time,
+        "end_time": end_time,
+        "coin_type": coin_type,
+        "name": name,
+        "kind": kind,
+        "interval": None if interval is None else _duration(interval),
+    }
     return Rpc(build(scorer_pb2.GetFlowsRequest, fields), scorer_pb2.GetFlowsResponse)
+
+
+def trace_round(round_id: str) -> Rpc[scorer_pb2.TraceRoundResponse]:
+    """A sighting's money, followed onward until a hub, and back through its sources."""
+    return Rpc(scorer_pb2.TraceRoundRequest(round_id=round_id), scorer_pb2.TraceRoundResponse)
+
+
+def _duration(time: timedelta | float) -> timedelta:
+    return time if isinstance(time, timedelta) else timedelta(seconds=time)

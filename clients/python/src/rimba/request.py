@@ -9,7 +9,8 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from rimba.v1.round_pb2 import Question, RoundState
+from rimba.v1.round_pb2 import Movement, Question, RoundState
+from rimba.v1.scorer_pb2 import Order
 
 Amount: TypeAlias = Decimal | int | float | str
 """A number of whole coins, such as `2500` or `"2500.5"`. A float keeps only about 15 digits."""
@@ -28,12 +29,15 @@ class CallFilter(TypedDict, total=False):
     senders: Iterable[str]
     exclude_senders: Iterable[str]
     recipients: Iterable[str]
+    addresses: Iterable[str]
+    movements: Iterable[Movement.ValueType]
     payer_name: str
     payer_kind: str
     payee_name: str
     payee_kind: str
     min_probability: float
     max_probability: float
+    min_hub_chance: float
     exclude_routine: bool
     never_seen_only: bool
     include_tracked: bool
@@ -48,6 +52,7 @@ class RoundFilter(CallFilter, total=False):
     start_time: datetime
     end_time: datetime
     features: bool
+    order: Order.ValueType
 
 
 class ScoreFilter(TypedDict, total=False):

@@ -22,6 +22,7 @@ def rows(rounds: Iterable[Round]) -> list[Row]:
 
     These columns are added:
         outcome: 1 for a YES and 0 for a NO. None while the round is pending, or if it is void.
+        payee_hub: The largest payee's hub, which is itself if it is one. None if it has no role.
         forecast.NAME: Each forecaster's probability.
         chance.move_5m, outcome.move_5m and so on: Each chance of the outlook, and what became of it.
     """
@@ -31,9 +32,11 @@ def rows(rounds: Iterable[Round]) -> list[Row]:
 def _row(found: Round) -> Row:
     if not isinstance(found, Round):
         raise TypeError(f"rows takes rounds, as client.rounds() yields them, and was given a {type(found).__name__}")
+    payees = found.call.transfer.payees
     return {
         **_columns(found),
         "outcome": _OUTCOMES.get(found.state),
+        "payee_hub": (payees[0].hub or None) if payees else None,
         **{f"forecast.{forecast.forecaster}": forecast.probability for forecast in found.call.forecasts},
         **{f"chance.{_name(chance)}": chance.probability for chance in found.call.outlook},
         **{f"outcome.{_name(chance)}": _OUTCOMES.get(chance.state) for chance in found.outlook},
