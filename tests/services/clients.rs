@@ -1,7 +1,10 @@
 //! Ordinary clients that must be answered, and requests within the limits that must not exhaust a service.
 
 use rimba_api::v1::*;
-use tokio::{io::AsyncWriteExt, net::TcpSocket};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpSocket,
+};
 use tonic::{Code, codec::CompressionEncoding};
 
 use crate::harness::*;
@@ -83,4 +86,38 @@ async fn a_page_of_large_rounds_fits_a_grpc_client_and_readers_that_stop_are_dro
     .await;
     drop(stalled);
     assert!(!list(String::new()).await.rounds.is_empty());
+}
+
+/// `node.localhost` is a loopback name that only the proxy is told the address of.
+#[tokio::test]
+async fn a_sui_node_is_reached_through_the_proxy_unless_it_is_on_this_machine_or_exempt() {
+    let (mut chain, listener) =
+        (Script::simulated().await, tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (proxy, node) = (format!("http://user:pass@{}", listener.local_addr().unwrap()), chain.node.url());
+    let (asked, mut heads) = tokio::sync::mpsc::unbounded_channel();
+    let address = node.replace("http://", "");
+    tokio::spawn(async move {
+        while let Ok((mut client, _)) = listener.accept().await {
+            let mut head = Vec::new();
+            while !head.ends_with(b"\r\n\r\n") {
+                head.push(client.read_u8().await.unwrap());
+            }
+            asked.send(String::from_utf8(head).unwrap()).unwrap();
+            let mut node = tokio::net::TcpStream::connect(&address).await.unwrap();
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+            tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut node).await });
+        }
+    });
+    let named = node.replace("127.0.0.1", "node.localhost");
+    let server = rimba(&["up", "--chain-url", &named]).env("http_proxy", &proxy).start().await;
+    chain.begin(&server).await;
+    server.call(&chain.sight(1)).await;
+    drop(server);
+    let head = heads.recv().await.unwrap();
+    assert!(head.starts_with("CONNECT node.localhost:") && head.contains("Basic dXNlcjpwYXNz"), "{head}");
+    while heads.try_recv().is_ok() {}
+    for url in [&node, &named] {
+        rimba(&["doctor", "--chain-url", url]).env("http_proxy", &proxy).env("NO_PROXY", ".localhost").run().await;
+        assert!(heads.try_recv().is_err(), "{url}");
+    }
 }

@@ -14,6 +14,7 @@ mod harness;
 mod history;
 mod outages;
 mod outlook;
+mod owners;
 mod reading;
 mod real_rounds;
 mod rented_redis;

@@ -6,6 +6,8 @@ use rimba_api::v1::*;
 use rimba_core::{forecast::Forecaster, rounds::Answer};
 use rimba_sim::node::replay_digest;
 
+use rimba_core::offline::CsvRound;
+
 use crate::harness::*;
 
 fn row<'a>(rows: &'a [ScoreRow], subset: &str, day: &str, forecaster: &str) -> &'a ScoreRow {
@@ -158,10 +160,72 @@ async fn the_outlook_scores_as_the_docs_say_and_no_later_row_changes_it() {
     }
     assert_eq!(scores, ["0.0336", "0.0662", "0.0692", "0.0817", "0.0767", "0.1644"]);
 
+    assert_the_owners_are_as_the_docs_say(&rows, &written);
+
     let cut = folder.path().join("cut.csv");
     std::fs::write(&cut, std::fs::read_to_string(&file).unwrap().lines().take(1_501).collect::<Vec<_>>().join("\n"))
         .unwrap();
     assert!(written.starts_with(&backtest(cut.to_str().unwrap()).await));
+}
+
+/// On the headline's rounds, with no names.
+fn assert_the_owners_are_as_the_docs_say(rows: &[CsvRound], written: &str) {
+    let cells: Vec<Vec<&str>> = written.lines().skip(1).map(|line| line.split(',').collect()).collect();
+    let (chance, movement, hub) = (15, 16, |at: usize| cells[at][17].parse::<rimba_core::chain::Address>().ok());
+    let (paid, hour) = (|at: usize| rows[at].transfer.recipients[0], (3_600.0 * 4.24) as u64);
+    let onward = |at: usize| {
+        (at..rows.len()).filter(move |later| {
+            rows[*later].checkpoint > rows[at].checkpoint && rows[*later].transfer.sender == paid(at)
+        })
+    };
+    let headline = (0..rows.len())
+        .filter(|at| (rows[*at].labels.stream.as_str(), rows[*at].labels.memory.as_str()) == ("tatum", "walrus"));
+    let explained = headline.clone().filter(|at| cells[*at][movement] != "other").count();
+    let early = headline.clone().filter(|at| cells[*at][movement] == "deposit" && hub(*at) != Some(paid(*at)));
+    let went_on: Vec<bool> = early.filter_map(|at| Some(Some(paid(onward(at).next()?)) == hub(at))).collect();
+    let graded =
+        headline.filter(|at| rows[*at].checkpoint + hour <= rows.last().unwrap().checkpoint).filter_map(|at| {
+            let reached = onward(at)
+                .any(|later| rows[later].checkpoint <= rows[at].checkpoint + hour && hub(later) == Some(paid(later)));
+            Some((cells[at][chance].parse::<f64>().ok()?, reached))
+        });
+    let graded: Vec<(f64, bool)> = graded.collect();
+    let brier = graded.iter().map(|(chance, reached)| (chance - f64::from(*reached)).powi(2)).sum::<f64>()
+        / graded.len() as f64;
+    let sure: Vec<bool> = graded.iter().filter(|(chance, _)| *chance >= 0.8).map(|(_, reached)| *reached).collect();
+    let [went_on, sure] = [went_on, sure].map(|all| (all.iter().filter(|came_true| **came_true).count(), all.len()));
+    assert_eq!(
+        (explained, went_on, graded.len(), &*format!("{brier:.4}"), sure),
+        (1_453, (84, 86), 1_461, "0.1314", (81, 84))
+    );
+}
+
+#[tokio::test]
+async fn a_replay_waits_for_a_bot_to_forecast_every_round() {
+    let Some(file) = real_rounds() else { return };
+    let part = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&part, std::fs::read_to_string(file).unwrap().lines().take(121).collect::<Vec<_>>().join("\n"))
+        .unwrap();
+    let server = rimba(&["up", "--replay", part.path().to_str().unwrap(), "--wait-for-bot", "2m"]).start().await;
+    let mut events = server.subscribe(after("")).await;
+    for _ in 0..2 * 120 {
+        let round = round_of(&next_event(&mut events).await);
+        if round.resolution.is_none() {
+            let forecast = SubmitForecastRequest {
+                round_id: id_of(&round),
+                probability: Some(0.4),
+                bot: "slow".into(),
+                model: String::new(),
+            };
+            server.naturalist().submit_forecast(forecast).await.unwrap();
+        }
+    }
+    eventually("its rank", async || {
+        let board = server.scorer().get_leaderboard(GetLeaderboardRequest::default()).await.unwrap().into_inner();
+        let bot = board.standings.iter().find(|standing| standing.bot)?;
+        (bot.rank > 0 && bot.rounds == board.rounds && board.rounds > 100).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

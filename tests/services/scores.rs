@@ -97,3 +97,14 @@ async fn calls_that_are_behind_show_as_stale_while_the_chain_is_fresh() {
     eventually("a naturalist that has caught up", async || (!is_stale(&[]).await).then_some(())).await;
     assert_eq!(server.metric("rimba_call_lag_seconds").await, 0.0);
 }
+
+#[tokio::test]
+async fn a_silent_chain_is_stale_even_if_our_clock_is_an_hour_slow() {
+    let chain = Script::as_mainnet(-HOUR).await;
+    let server = chain.up_with(rimba(&["up"]).env("RIMBA_CHAIN_STALE_AFTER", "1s")).await;
+    eventually("a stale answer", async || {
+        let answer = server.naturalist().predict(hypothetical(1)).await.unwrap().into_inner();
+        (answer.chain?.stale && server.json("/v1/status").await["chain"]["stale"] == true).then_some(())
+    })
+    .await;
+}

@@ -49,27 +49,33 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
         ledgers.push(ledger(&Store::embedded(fixture(name).path()).unwrap()).await);
     }
 
-    let [mut naturalists, mut scorers] = Default::default();
+    let [mut naturalists, mut scorers, mut books] = Default::default();
     for entries in ledgers {
         let config = rimba_runtime::Config::from_toml("").unwrap();
         let (mut naturalist, mut scorer) =
             (Naturalist::new(Rules::default()), rimba_scorer::Fold::new(Default::default(), &config));
+        let mut book = rimba_core::wallets::Book::default();
         for (index, entry) in (1..).zip(&entries) {
             naturalist.apply(index, &entry.record, entry.progress.tip);
             scorer.apply(Position { index, ..Position::START }, entry);
+            if let rimba_core::rounds::Record::Call(call) = &entry.record {
+                book.called(index, call);
+            }
             // Some parts, such as the outbox, are empty again by the end.
             if index < 50 || index == entries.len() as u64 {
                 describe("", &Value::serialized(&(&naturalist, entry.progress)).unwrap(), &mut naturalists);
                 describe("", &Value::serialized(&scorer.tables).unwrap(), &mut scorers);
+                describe("", &Value::serialized(&book).unwrap(), &mut books);
             }
         }
     }
     assert_eq!(
         [
             (rimba_naturalist::SNAPSHOT_LAYOUT, &*shape(&naturalists)),
-            (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers))
+            (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers)),
+            (rimba_runtime::replica::feed::SNAPSHOT_LAYOUT, &*shape(&books))
         ],
-        [(5, "c27458e9"), (4, "7c1e6b72")]
+        [(6, "fa8c827a"), (5, "45fbd3aa"), (1, "47c61ac2")]
     );
 }
 

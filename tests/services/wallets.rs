@@ -76,7 +76,7 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
             http().get(format!("{}/v1/calls?after_cursor=0&{query}", server.http)).send().await.unwrap(),
             String::new(),
         );
-        while !text.contains(*expected.last().unwrap()) || !text.ends_with("\n\n") {
+        while !text.contains(&format!("\"roundId\":\"{}", expected.last().unwrap())) || !text.ends_with("\n\n") {
             text += std::str::from_utf8(&stream.chunk().await.unwrap().unwrap()).unwrap();
         }
         assert_eq!(text.matches("event: call").count(), expected.len(), "{query}");
@@ -96,6 +96,9 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
     assert_eq!(server.json("/v1/wallet?address=0x999").await["sightingsSent"], 0);
     let lines = rimba(&["rounds", "--recipient", &wallet(3).to_hex(), "--server", &server.grpc]).run().await.ok();
     assert!(lines.lines().count() == 2 && lines.contains("500 SUI (about $1,000) from =reef"), "{lines}");
+
+    let warned = rimba(&["rounds", "--payee-name", "Reeef", "--server", &server.grpc]).run().await;
+    assert!(warned.err.contains("the name \"Reeef\"") && warned.err.contains("=Reef"), "{}", warned.err);
 
     let name = async || server.call(&paid_in).await.transfer.unwrap().payees.remove(0).name;
     std::fs::write(&list, "address,name,kind\n0x1,A,x\nnobody,B,x\n").unwrap();
@@ -174,14 +177,5 @@ pub async fn assert_agree_with(scorer: &Server, rows: &[CsvRound]) {
             assert_eq!(given(coin.received), total(&coin.coin_type, &|transfer| transfer.recipients.contains(address)));
         }
     }
-    let flows: GetFlowsResponse =
-        serde_json::from_value(scorer.json("/v1/flows?start_time=2020-01-01T00:00:00Z").await).unwrap();
-    assert!(flows.rows.len() >= 3);
-    for row in flows.rows {
-        let sides = |transfer: &Transfer| {
-            [transfer.sender, transfer.recipients[0]].map(|one| named.get(&one) == Some(&row.name.as_str()))
-        };
-        assert_eq!(given(row.inflow.clone()), total(&row.coin_type, &|transfer| sides(transfer) == [false, true]));
-        assert_eq!(given(row.outflow.clone()), total(&row.coin_type, &|transfer| sides(transfer) == [true, false]));
-    }
+    assert!(crate::owners::assert_flows_are_their_lists(scorer).await.rows.len() >= 3);
 }

@@ -329,3 +329,17 @@ async fn a_note_waits_for_its_species_recall_so_that_it_hides_no_earlier_tally()
     );
     server.reaches("rimba_notes_ignored_total{cause=\"dropped\"}", 1.0).await;
 }
+
+#[tokio::test]
+async fn a_call_does_not_wait_for_a_recall_while_the_notes_at_hand_suffice() {
+    let (mut chain, relayer) = (Script::simulated().await, unlimited().await);
+    relayer.insert(NAMESPACE, &nine_of_nine());
+    let command = hurried(rimba(&["up"]), &relayer).env("RIMBA_WALRUS_RECALL_WAIT", "10m");
+    let server = chain.up_with(command.env("RIMBA_WALRUS_TIMEOUT", "10m")).await;
+    call_until(&server, &mut chain, |call| tallies(call) == [(9, 9)]).await;
+    relayer.set(|knobs| knobs.recall_delay = 2 * PATIENCE);
+    // Past `refresh_after`, so that this sighting starts a recall.
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    let call = server.call(&chain.add(1, &[(5, LARGE)])[0]).await;
+    assert_eq!((tallies(&call), call.memory_state()), (vec![(9, 9)], MemoryState::Cached));
+}

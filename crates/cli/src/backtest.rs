@@ -71,7 +71,7 @@ impl Backtest {
     }
 }
 
-/// With no delays and no limit on points: it measures only what imperfect recall costs the vote.
+/// It recalls when a naturalist would, but with no delays and no limit on points.
 async fn through_relayer(
     rows: &[CsvRound],
     config: &Config,
@@ -91,6 +91,8 @@ async fn through_relayer(
     let mut order: Vec<(usize, &CsvRound)> = rows.iter().enumerate().collect();
     order.sort_by_key(|(_, row)| row.checkpoint);
     let mut calls = std::collections::BTreeMap::new();
+    let (mut recalled_at, mut waited) = (std::collections::HashMap::new(), 0);
+    let refresh_after = rimba_runtime::clock::millis(config.walrus.refresh_after);
     for (position, row) in order {
         let input = backtest.advance(row)?;
         let text = |record| if let Record::Written(written) = record { Some(written.note.to_string()) } else { None };
@@ -101,11 +103,23 @@ async fn through_relayer(
         let runner = &mut backtest.runner;
         let species =
             row.species.unwrap_or_else(|| runner.naturalist.species(&input.sighting, input.origin, &runner.recent));
-        let recall = client.recall(&walrus::request(&config.walrus, namespace, species)).await?;
-        let tip = Tip { checkpoint: row.checkpoint, time: row.created_at, source: rimba_core::rounds::Source::Replay };
-        runner.write(Record::Recalled(walrus::parse_recall(&runner.naturalist, species, &recall, tip).recalled));
+        let is_due = recalled_at.get(&species).is_none_or(|time| row.created_at - time >= refresh_after);
+        let mut answer = None;
+        if is_due {
+            recalled_at.insert(species, row.created_at);
+            let recall = client.recall(&walrus::request(&config.walrus, namespace, species)).await?;
+            let tip =
+                Tip { checkpoint: row.checkpoint, time: row.created_at, source: rimba_core::rounds::Source::Replay };
+            answer = Some(Record::Recalled(walrus::parse_recall(&runner.naturalist, species, &recall, tip).recalled));
+        }
+        if let Some(awaited) = answer.take_if(|_| runner.naturalist.vote(&species).abstention().is_some()) {
+            runner.write(awaited);
+            waited += 1;
+        }
         calls.insert(position, backtest.call(row, input));
+        answer.into_iter().for_each(|behind| backtest.runner.write(behind));
         progress.inc(1);
     }
+    progress.suspend(|| eprintln!("{waited} of {} calls would have waited for their recall.", rows.len()));
     Ok(calls.into_values().collect())
 }

@@ -23,7 +23,7 @@ pub struct Watch {
     /// At most one call for each sender in this much checkpoint time, such as 10m. With --cursor-file, it outlasts a restart
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     cooldown: Option<Duration>,
-    /// Leave out resolutions
+    /// Leave out resolutions. --min-hub-chance does too, since a resolution says only whether the sender moved
     #[arg(long)]
     calls_only: bool,
     /// Stop after this many calls and resolutions
@@ -48,13 +48,14 @@ impl Watch {
         let client = if is_unattended { self.server.patient_naturalist()? } else { self.server.naturalist().await? };
         let history = self.after.is_some();
         let request = SubscribeCallsRequest { after_cursor: self.after.unwrap_or_default(), ..self.filters.into() };
+        let calls_only = self.calls_only || request.min_hub_chance.is_some();
         let focus = show::Focus::new(&request);
         let mut events = rimba_api::follow(client, request)
             .on_retry(|status, pause| eprintln!("{}; resuming in {pause:.1?}", refusal(status.clone())));
         if let Some(file) = &self.cursor_file {
             events = events.cursor_file(file)?;
         }
-        let mut sieve = Sieve::open(history, self.calls_only, self.cooldown, self.cursor_file.as_deref())?;
+        let mut sieve = Sieve::open(history, calls_only, self.cooldown, self.cursor_file.as_deref())?;
         let (mut left, mut advice) = (self.count.unwrap_or(u64::MAX), show::PriceAdvice::default());
         while left > 0 {
             let message = events.next().await.map_err(|error| match error {

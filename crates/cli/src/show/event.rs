@@ -53,7 +53,8 @@ fn line(at: String, what: &str, call: &Call, replayed: bool, focus: &Focus) -> O
     ];
     let (paid, marks) = (transfer::sentence(call.transfer.as_ref()?, focus), listed(&marks));
     let hub = chance(call, pb::Event::ReachHub).map_or(0.0, |chance| chance.probability);
-    let hub = if hub < 0.5 { String::new() } else { format!(", {} to reach a hub", percent(hub)) };
+    // Beside a grade, which is of the sender, it would read as the chance that was graded.
+    let hub = if hub < 0.5 || what != "call" { String::new() } else { format!(", {} to reach a hub", percent(hub)) };
     Some(format!("{at}  {what:<11}  p={:.2}  {paid}{hub}  {}  [{marks}]", call.probability, call.round_id))
 }
 

@@ -227,6 +227,15 @@ impl Naturalist {
         Species::of(sighting, self.past(sighting, view(sighting, origin, recent)))
     }
 
+    /// What the notes at hand say of a species.
+    pub fn vote(&self, species: &Species) -> Vote {
+        let rule = self.rules.vote;
+        Vote {
+            rule,
+            neighbours: self.notebook().map(|notebook| notebook.neighbours(species, &rule)).unwrap_or_default(),
+        }
+    }
+
     /// `model` is the one that [`Learner::model_due`] names.
     pub fn call(&self, input: CallInput, recent: &RecentTransfers, model: Option<&Model>) -> Call {
         let CallInput { round_id, origin, sighting, .. } = input;
@@ -234,11 +243,7 @@ impl Naturalist {
         let past = self.past(&sighting, recent);
         let (species, seen_before) = input.recorded.unwrap_or((None, past.sightings > 0));
         let species = species.unwrap_or_else(|| Species::of(&sighting, past));
-        let rule = self.rules.vote;
-        let vote = Vote {
-            rule,
-            neighbours: self.notebook().map(|notebook| notebook.neighbours(&species, &rule)).unwrap_or_default(),
-        };
+        let vote = self.vote(&species);
         let (history, baselines) = (&self.teacher.history, &self.rules.baselines);
         let to_hub = input.named_hub || history.pays_hub(&sighting.transfer, sighting.time);
         let clues = Clues {

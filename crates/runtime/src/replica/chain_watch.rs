@@ -43,8 +43,12 @@ impl ChainWatch {
         if newest.is_none_or(|known| known.tip.checkpoint < tip.checkpoint) {
             // The ledger tells of checkpoints too, but not of the history that they are part of.
             let history = history.or(newest.and_then(|known| known.history));
-            // A stand-in's clock is not the wall's, so there only silence makes an answer stale.
-            *newest = Some(Newest { tip, since: if tip.source.is_real() { tip.time } else { clock::now() }, history });
+            // Silence makes an answer stale even if our clock is slow, or the chain is a stand-in with a clock of its own.
+            *newest = Some(Newest {
+                tip,
+                since: if tip.source.is_real() { tip.time.min(clock::now()) } else { clock::now() },
+                history,
+            });
         }
     }
 

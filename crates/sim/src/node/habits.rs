@@ -128,7 +128,7 @@ impl Wallets {
                 self.recur(8.0, Act::Deposit(next));
                 let (holder, address) =
                     (self.resident(Role::Trader, customer), self.resident(Role::DepositAddress, customer));
-                self.perhaps_again(0.6, holder);
+                self.perhaps_again(0.1, holder);
                 let paid = self.large(holder, vec![address], customer as usize % 2, 4_000.0, true);
                 let delay = self.rng.random_range(MINUTE..8 * MINUTE);
                 self.plan(delay, Act::SweepDeposit(customer, paid.amount));
@@ -137,7 +137,7 @@ impl Wallets {
             Act::SweepDeposit(customer, amount) => {
                 let (address, hot) =
                     (self.resident(Role::DepositAddress, customer), hot_wallet(customer % HOT_WALLETS));
-                self.perhaps_again(0.4, address);
+                self.perhaps_again(0.05, address);
                 Transfer { amount, ..self.large(address, vec![hot], customer as usize % 2, 1.0, false) }
             }
             Act::Rebalance => {

@@ -122,7 +122,11 @@ impl Fold<'_> {
             let deadline = pending.arrived + self.replica.context.config.walrus.recall_wait;
             if is_catching_up(checkpoint, state) {
                 worker.recaller.in_background(species);
-            } else if worker.recaller.for_sighting(species, parent) && Instant::now() < deadline {
+            } else if worker.recaller.for_sighting(species, parent)
+                && Instant::now() < deadline
+                && naturalist.vote(&species).abstention().is_some()
+            {
+                // Otherwise the notes at hand suffice, and the recall goes on behind the call.
                 return Action::Wait(Next::NewsOr(deadline));
             }
             input.just_recalled = worker.recaller.answered_since(&species, pending.arrived);

@@ -99,11 +99,15 @@ impl Trace {
     }
 
     /// A wallet's sightings after it was paid, oldest first, but before all others one that passes that money on.
+    /// Once it has become a hub, its payments are anyone's money.
     fn payments<'a>(&mut self, tables: &'a Tables, pages: &Pages, wallet: u32, paid: &Slot) -> Vec<&'a Slot> {
         let later = tables.sent(wallet).take_while(|slot| slot.number > paid.number);
         let later = later.take(MOST_READ - self.read).inspect(|_| self.read += 1);
         let spends = |slot: &&Slot| {
-            !slot.round.tracked && slot.round.coin == paid.round.coin && slot.round.time - paid.round.time <= WAIT
+            !slot.round.tracked
+                && slot.round.coin == paid.round.coin
+                && slot.round.time - paid.round.time <= WAIT
+                && !tables.payer(slot, pages).is_hub()
         };
         let mut payments: Vec<&Slot> = later.filter(spends).collect();
         self.truncated |= self.read == MOST_READ;

@@ -105,6 +105,9 @@ async fn a_start_from_a_snapshot_skips_the_old_entries_and_answers_the_same() {
     let snapshots =
         Snapshots::new(&ledger.store, "scorer", &(SNAPSHOT_LAYOUT, &context(&ledger.store, "").config.rules.coins));
     until(async || snapshots.is_recent(ledger.head.index).await.unwrap().then_some(())).await;
+    let roles = first.context.names.now().fingerprint();
+    let roles = Snapshots::new(&ledger.store, "roles", &(rimba_runtime::replica::feed::SNAPSHOT_LAYOUT, roles));
+    until(async || roles.is_recent(ledger.head.index).await.unwrap().then_some(())).await;
     ledger.resolve("open", Answer::Yes, MINUTE);
     ledger.call("newer", 3, |_| {});
     alter(&folder, "DELETE FROM rounds WHERE n = 10000");

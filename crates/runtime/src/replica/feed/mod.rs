@@ -23,6 +23,7 @@ use tokio::sync::watch;
 use tonic::Status;
 
 use self::event::{Delivery, Event, News};
+pub use self::owners::SNAPSHOT_LAYOUT;
 use crate::{
     Context,
     replica::{chain_watch::ChainWatch, readiness::Gate},

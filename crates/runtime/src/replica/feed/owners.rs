@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 use super::Feed;
 
 /// Raise it when a type in [`Book`] or the meaning of its fold changes.
-const SNAPSHOT_LAYOUT: u32 = 1;
+pub const SNAPSHOT_LAYOUT: u32 = 1;
 const POLL: Duration = Duration::from_millis(250);
 /// After a snapshot, the rest is this many times as long as the work.
 const SNAPSHOT_REST: u32 = 20;
