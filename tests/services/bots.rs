@@ -325,11 +325,11 @@ async fn grpcurl_calls_every_method_through_reflection() {
     assert!(grpcurl(&[], &["grpc.health.v1.Health/Check"]).await.contains("SERVING"));
     let methods = grpcurl(&[], &["list", "rimba.v1.NaturalistService"]).await
         + &grpcurl(&[], &["list", "rimba.v1.ScorerService"]).await;
-    assert_eq!(methods.lines().count(), 12);
+    assert_eq!(methods.lines().count(), 13);
     for method in methods.lines() {
         let request = match method.rsplit('.').next().unwrap() {
             "Predict" => json!({ "sender": "0x1", "coin_type": "SUI", "amount_raw": "500000000000" }),
-            "Resolve" | "GetRound" => round.clone(),
+            "Resolve" | "GetRound" | "TraceRound" => round.clone(),
             "GetWallet" => json!({ "address": "0x1" }),
             "SubmitForecast" => json!({ "round_id": round["round_id"], "probability": 0.5, "bot": "grpcurl" }),
             _ => json!({}),

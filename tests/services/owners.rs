@@ -29,7 +29,7 @@ async fn ids(server: &Server, query: &str) -> Vec<String> {
     listed(server, query).await.iter().map(id_of).collect()
 }
 
-/// Each sum of the flows must be that of the list with the same filters. The rounds must have one payee each.
+/// Each sum of the flows must be that of the list with the same filters.
 pub async fn assert_flows_are_their_lists(server: &Server) -> GetFlowsResponse {
     let flows = server.json("/v1/flows?start_time=2020-01-01T00:00:00Z&interval=315360000s").await;
     let flows: GetFlowsResponse = serde_json::from_value(flows).unwrap();
@@ -42,7 +42,15 @@ pub async fn assert_flows_are_their_lists(server: &Server) -> GetFlowsResponse {
             (&row.to_hubs, "payer", between),
         ] {
             let query = format!("{side}_name={owner}&coin_type={}&page_size=1000{movements}", row.symbol);
-            let amount = |round: Round| round.call.unwrap().transfer.unwrap().amount_raw.parse::<u128>().unwrap();
+            let counts = |payee: &&Party| {
+                let is_plain = [Movement::Deposit, Movement::Withdrawal, Movement::Other].contains(&payee.movement());
+                let moves = if movements.is_empty() { is_plain } else { payee.movement() == Movement::BetweenHubs };
+                moves && (side == "payer" || payee.name.eq_ignore_ascii_case(&owner) || payee.hub == owner)
+            };
+            let amount = |round: Round| {
+                let payees = round.call.unwrap().transfer.unwrap().payees;
+                payees.iter().filter(counts).map(|payee| payee.amount_raw.parse::<u128>().unwrap()).sum::<u128>()
+            };
             let amounts: Vec<u128> = listed(server, &query).await.into_iter().map(amount).collect();
             let total = total.clone().unwrap();
             assert_eq!(

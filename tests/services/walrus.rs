@@ -82,9 +82,12 @@ async fn a_new_deployment_cites_an_earlier_ones_notes_in_its_first_call() {
         .await;
     chain.node.until(|counts| counts.streams > streams).await;
     let call = second.call(&chain.sight(4)).await;
-    assert_eq!((tallies(&call), labelled(&call)), (vec![(3, 3)], ("walrus", MemoryState::Fresh)));
-    assert!(call.citations[0].embedding_distance.is_some());
-    assert_eq!(labelled(&second.call(&chain.sight(5)).await), ("walrus", MemoryState::Cached));
+    // The note came with the first recalls of a start, or else the call waited for its own.
+    assert_eq!((tallies(&call), labelled(&call).0), (vec![(3, 3)], "walrus"));
+    let later = call_until(&second, &mut chain, |call| {
+        call.memory_state() == MemoryState::Cached && call.citations[0].embedding_distance.is_some()
+    });
+    assert_eq!(tallies(&later.await), [(3, 3)]);
 
     // Its own note runs the recalled tally on.
     chain.add(SECOND, &[(4, DUST)]);
@@ -324,10 +327,15 @@ async fn a_note_waits_for_its_species_recall_so_that_it_hides_no_earlier_tally()
 
     // Notes that the relayer can no longer decrypt are counted, and the ledger's copies still vote.
     relayer.set(|knobs| knobs.drop_hits = Share::OneIn(2));
-    assert!(
-        !call_until(&server, &mut chain, |call| call.memory_state() == MemoryState::Fresh).await.citations.is_empty()
-    );
-    server.reaches("rimba_notes_ignored_total{cause=\"dropped\"}", 1.0).await;
+    eventually("a recall that drops a note", async || {
+        assert!(!call_until(&server, &mut chain, |_| true).await.citations.is_empty());
+        let metrics = server.get("/metrics").await?.1;
+        let dropped =
+            metrics.lines().find_map(|line| line.strip_prefix("rimba_notes_ignored_total{cause=\"dropped\"} "));
+        dropped.filter(|count| *count != "0").map(drop)
+    })
+    .await;
+    assert!(!call_until(&server, &mut chain, |_| true).await.citations.is_empty());
 }
 
 #[tokio::test]

@@ -12,7 +12,14 @@ use rimba_streams::{Error, Store, Stream};
 use super::{Report, ledger::Audited};
 
 pub(super) async fn regrade(store: &Store, audited: &Audited, report: &mut Report) -> anyhow::Result<()> {
-    match play(store, audited, report).await {
+    let before = report.clone();
+    let mut played = play(store, audited, report).await;
+    // A running naturalist drops the oldest checkpoints once a minute, maybe just as they are being read.
+    if let Err(Error::Diverged { .. }) = played {
+        *report = before;
+        played = play(store, audited, report).await;
+    }
+    match played {
         Err(error @ Error::Damaged { .. }) => report.mismatch("the stored checkpoints", error),
         played => played?,
     }

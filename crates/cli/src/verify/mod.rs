@@ -42,7 +42,7 @@ pub struct Verify {
     settings: Settings,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 struct Report {
     head: String,
     entries: u64,
