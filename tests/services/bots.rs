@@ -325,7 +325,7 @@ async fn grpcurl_calls_every_method_through_reflection() {
     assert!(grpcurl(&[], &["grpc.health.v1.Health/Check"]).await.contains("SERVING"));
     let methods = grpcurl(&[], &["list", "rimba.v1.NaturalistService"]).await
         + &grpcurl(&[], &["list", "rimba.v1.ScorerService"]).await;
-    assert_eq!(methods.lines().count(), 13);
+    assert_eq!(methods.lines().count(), 14);
     for method in methods.lines() {
         let request = match method.rsplit('.').next().unwrap() {
             "Predict" => json!({ "sender": "0x1", "coin_type": "SUI", "amount_raw": "500000000000" }),

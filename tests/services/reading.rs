@@ -154,6 +154,27 @@ async fn no_large_transfer_is_hidden_for_want_of_a_fresh_price() {
 }
 
 #[tokio::test]
+async fn a_price_that_no_call_has_used_outlasts_a_restart() {
+    let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
+    let mut server = chain.up_with(rimba(&["up", "--data-dir", folder.path().to_str().unwrap()])).await;
+    chain.add_with(|block| {
+        (10..41).fold(block, |block, signer| block.swap(wallet(signer), 100_000_000_000, 200_000_000))
+    });
+    // So many quiet checkpoints make the naturalist record its progress at once.
+    for _ in 0..10_100 {
+        chain.add(10, &[]);
+    }
+    let store = Store::embedded(folder.path()).unwrap();
+    let recorded = async || ledger(&store).await.into_iter().find(|entry| matches!(entry.record, Record::Quotes(_)));
+    let recorded = eventually("the price in the ledger", recorded).await;
+    server.stop().await;
+    store.trim(Stream::Sightings, recorded.progress.input.index).await.unwrap();
+    let server = server.recipe.start().await;
+    let call = server.call(&chain.add(HOUR, &[(1, LARGE)])[0]).await;
+    assert_eq!(call.transfer.unwrap().usd_value, Some(1_000.0));
+}
+
+#[tokio::test]
 async fn an_old_round_with_no_price_takes_its_coins_fixed_one() {
     let folder = fixture("format-1-fitted");
     let server = rimba(&["up", "--data-dir", folder.path().to_str().unwrap()]).start().await;

@@ -52,6 +52,11 @@ async fn streams_lists_and_the_csv_filter_alike_by_names_and_dollars() {
         (transfer.usd_value, transfer.payees[1].name.as_str(), transfer.payees[1].amount_raw.as_str()),
         (Some(3_000.0), "=reef", "1")
     );
+    for (text, count) in [("", 1), ("REE", 1), ("lagoon", 0)] {
+        let found = server.json(&format!("/v1/names?text={text}")).await;
+        let names = serde_json::from_value::<ListNamesResponse>(found).unwrap().names;
+        assert_eq!(names.iter().filter(|name| name.to_lowercase() == "=reef").count(), count, "{text}");
+    }
     for (query, expected) in [
         ("payee_kind=Exchange&min_usd=1500".into(), vec![&unpriced, &paid_in]),
         ("payer_name=%3DREEF".into(), vec![&paid_out]),

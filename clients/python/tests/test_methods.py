@@ -173,6 +173,10 @@ def test_trace_holds_its_round_in_both_clients(demo, key, client):
         assert [hop.round_id for hop in found.hops if hop.depth == 0] == [round_id]
 
 
+def test_part_of_a_name_finds_it(client):
+    assert client.list_names("LAGOON").names == ["Lagoon Exchange (made up)"]
+
+
 def test_refusal_has_its_code_and_the_servers_words(client):
     with pytest.raises(rimba.RimbaError, match="^INVALID_ARGUMENT: sender") as refusal:
         client.predict("nobody", "SUI", 500)

@@ -66,6 +66,7 @@ class AsyncClient(BaseClient):
     get_wallet = _awaited(methods.get_wallet)
     get_flows = _awaited(methods.get_flows)
     trace_round = _awaited(methods.trace_round)
+    list_names = _awaited(methods.list_names)
 
     def follow(
         self,

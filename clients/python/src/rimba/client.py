@@ -72,6 +72,7 @@ class Client(BaseClient):
     get_wallet = _blocking(methods.get_wallet)
     get_flows = _blocking(methods.get_flows)
     trace_round = _blocking(methods.trace_round)
+    list_names = _blocking(methods.list_names)
 
     def follow(
         self,

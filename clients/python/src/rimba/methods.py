@@ -138,5 +138,10 @@ def trace_round(round_id: str) -> Rpc[scorer_pb2.TraceRoundResponse]:
     return Rpc(scorer_pb2.TraceRoundRequest(round_id=round_id), scorer_pb2.TraceRoundResponse)
 
 
+def list_names(text: str = "") -> Rpc[scorer_pb2.ListNamesResponse]:
+    """The names that contain this text, in any case."""
+    return Rpc(scorer_pb2.ListNamesRequest(text=text), scorer_pb2.ListNamesResponse)
+
+
 def _duration(time: timedelta | float) -> timedelta:
     return time if isinstance(time, timedelta) else timedelta(seconds=time)

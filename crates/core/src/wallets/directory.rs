@@ -1,7 +1,10 @@
 //! Who an address belongs to. Names are looked up when answering and never stored, so mending the
 //! list mends the past.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use foldhash::HashMap;
 
@@ -81,6 +84,14 @@ impl Directory {
 
     pub fn find(&self, wanted: &Owner) -> Option<&Owner> {
         self.owners.values().find(|owner| owner.fits(wanted))
+    }
+
+    /// Each name that has this part, once: an exact match first, and then by the alphabet.
+    pub fn names_with(&self, part: &str) -> Vec<&str> {
+        let part = part.trim().to_lowercase();
+        let found = self.owners.values().filter(|owner| owner.key.contains(&part));
+        let found: BTreeMap<_, _> = found.map(|owner| ((owner.key != part, &owner.key), &*owner.name)).collect();
+        found.into_values().collect()
     }
 
     /// Why nothing can match what is wanted, with the names or kinds that exist.

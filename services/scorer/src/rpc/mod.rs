@@ -6,6 +6,7 @@ mod get_round;
 mod get_scorecard;
 mod get_status;
 mod get_wallet;
+mod list_names;
 mod list_notes;
 mod list_rounds;
 mod paging;
@@ -78,6 +79,7 @@ impl Scorer {
             reading!("GetWallet", "/v1/wallet", wallet),
             reading!("GetFlows", "/v1/flows", flows),
             reading!("TraceRound", "/v1/trace", trace),
+            reading!("ListNames", "/v1/names", names),
             Method::http("ListRounds", "/v1/rounds.csv", get(csv)),
             self.replica.feed.over_http("SubscribeCalls", "/v1/calls"),
         ]
