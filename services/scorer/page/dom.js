@@ -46,12 +46,18 @@ export function arrange(parent, children) {
   }
 }
 
+/** Tells a link from the others of its view, even when the period in it has moved on. @param {HTMLAnchorElement} link */
+export const linkKey = (link) => link.hash.replace(/&(since|until|rows)=[^&]*/g, "");
+
 /**
  * Like `fill`, for data that was loaded again. Equal children are left alone, and a focused link keeps the focus.
  * @param {Element} parent @param {(Element | "" | false | undefined)[]} children
  */
 export function refill(parent, ...children) {
-  const [old, focused] = [[...parent.children], parent.querySelector("a:focus")];
+  const [old, focused] = [
+    [...parent.children],
+    [...parent.querySelectorAll("a")].find((link) => link.matches(":focus")),
+  ];
   const reuse = (/** @type {Element} */ child) => {
     const equal = old.findIndex((one) => one.isEqualNode(child));
     return equal < 0 ? child : old.splice(equal, 1)[0];
@@ -62,7 +68,7 @@ export function refill(parent, ...children) {
   );
   if (!focused || focused === document.activeElement) return;
   const links = [...parent.querySelectorAll("a")];
-  links.find((link) => link.getAttribute("href") === focused.getAttribute("href"))?.focus({ preventScroll: true });
+  links.find((link) => linkKey(link) === linkKey(focused))?.focus({ preventScroll: true });
 }
 
 const pointer = matchMedia("(hover: hover)");

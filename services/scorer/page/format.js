@@ -31,11 +31,33 @@ const usd = new Intl.NumberFormat("en", { style: "currency", currency: "USD", ma
 /** An estimate, or nothing if no price is known. @param {number | undefined} value */
 export const dollars = (value) => (value === undefined ? "" : `≈ ${usd.format(value)}`);
 
+const compact = new Intl.NumberFormat("en", {
+  style: "currency",
+  currency: "USD",
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
+
+/** As "$1.2M". @param {number} value */
+export const compactDollars = (value) => compact.format(value);
+
+const OLD_PRICE_MS = 3_600_000;
+
+/** A call's dollars, with the age of an old price. @param {{usdValue?: number, priceAge?: string}} transfer */
+export function worth({ usdValue, priceAge = "0s" }) {
+  const age = parseFloat(priceAge) * 1_000;
+  if (usdValue === undefined) return "unpriced";
+  return age > OLD_PRICE_MS ? `${dollars(usdValue)} at a price ${span(age)} old` : dollars(usdValue);
+}
+
 /** As "1 round" or "2 rounds". @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** @param {string} id */
 export const short = (id) => (id.length > 14 ? `${id.slice(0, 6)}…${id.slice(-4)}` : id);
+
+/** @param {Api.Owner} owner */
+export const ownerName = ({ name, hub }) => name || short(hub);
 
 /** @param {string | undefined} time RFC 3339, in UTC */
 export const dateTime = (time) => (time ? `${time.slice(0, 10)} ${time.slice(11, 19)} UTC` : "an unknown time");
@@ -62,7 +84,7 @@ export const stateOf = (round) => round.state.replace("ROUND_STATE_", "").toLowe
 /** @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** @param {"round" | "wallet" | "notebook"} view @param {string} id */
+/** @param {"round" | "wallet" | "notebook" | "search"} view @param {string} id */
 export const linkTo = (view, id) => `#/${view}/${encodeURIComponent(id)}`;
 
 /** A call's probability, marked when RIMBA abstained. @param {Api.Call} call */
@@ -78,6 +100,7 @@ export const EVENTS = {
   EVENT_MOVE: "the sender moves again",
   EVENT_LARGE_MOVE: "the sender makes another large transfer",
   EVENT_FORWARD: "the largest recipient makes a large transfer",
+  EVENT_REACH_HUB: "the largest recipient pays a hub",
 };
 
 /** @param {Api.Question} question */

@@ -5,13 +5,14 @@ import { cardView } from "./card/card.js";
 import { showCard } from "./card/dialog.js";
 import { followCalls } from "./data/feed.js";
 import { byId, fill } from "./dom.js";
+import { flowsView } from "./flows/flows.js";
 import { askForKey } from "./key.js";
 import { notice } from "./notice.js";
-import { arrive, currentView, restorePlace } from "./place.js";
-import { reefView } from "./reef/reef.js";
+import { arrive, currentView, restoreCard, restorePlace } from "./place.js";
+import { reefView, sharedFilters } from "./reef/reef.js";
 import { scorecardView } from "./scores/scorecard.js";
-import { flowsView } from "./views/flows.js";
 import { notebookView } from "./views/notebook.js";
+import { searchView } from "./views/search.js";
 import { tableView } from "./views/table.js";
 import { walletView } from "./views/wallet.js";
 
@@ -31,6 +32,7 @@ const views = new Map([
   ["scorecard", scorecardView],
   ["notebook", notebookView],
   ["wallet", walletView],
+  ["search", searchView],
 ]);
 
 /** @type {View | undefined} */
@@ -62,6 +64,16 @@ function route() {
   redraw();
 }
 
+/** What the reader hides on the reef stays hidden in the table, and the other way round. */
+function carryFilters() {
+  if (!["reef", "table"].includes(document.body.dataset.view ?? "")) return;
+  const filters = String(sharedFilters(currentView().query));
+  for (const [id, path] of Object.entries({ "to-reef": "#/", "to-table": "#/table" })) {
+    const href = path + (filters && `?${filters}`);
+    if (byId(id).getAttribute("href") !== href) byId(id).setAttribute("href", href);
+  }
+}
+
 function redraw() {
   document.body.classList.toggle("asleep", document.hidden);
   if (!document.hidden) {
@@ -69,13 +81,16 @@ function redraw() {
     notices.forEach((update) => update());
     view?.update?.();
     card?.update?.();
+    carryFilters();
     restorePlace(main);
+    restoreCard(byId("card-body"));
   }
   const title = `${(card ?? view)?.title()} · RIMBA`;
   if (document.title !== title) document.title = title;
 }
 
 addEventListener("hashchange", route);
+addEventListener("change", carryFilters);
 stillness.addEventListener("change", mount);
 document.addEventListener("visibilitychange", redraw);
 setInterval(redraw, REDRAW_MS);

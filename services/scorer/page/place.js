@@ -1,5 +1,7 @@
 // Keeps the reader's place in the URL's fragment, `#/VIEW/ID?QUERY`, and in the browser's history.
 
+import { linkKey } from "./dom.js";
+
 /**
  * What a history entry remembers besides its URL.
  * @typedef {object} Entry
@@ -7,6 +9,7 @@
  * @property {boolean} [followsView] for a round's card, whether the entry before it is that view
  * @property {number} [scroll]
  * @property {string} [link] the link that the reader left by
+ * @property {{scroll: number, link: string, unfolded: boolean[]}} [card] the same within a card, and which of its folds were open
  */
 
 /** The fragment of the view, which stays under a round's card. Undefined until the first is shown. @type {string | undefined} */
@@ -14,6 +17,8 @@ let shown;
 let cardWasOpen = false;
 /** Where the reader was in this view before, until the view has loaded enough to go there. @type {Entry | undefined} */
 let wanted;
+/** And in this card. @type {Entry["card"]} */
+let wantedInCard;
 
 /** @returns {Entry} */
 const entry = () => history.state ?? {};
@@ -42,6 +47,7 @@ export function arrive() {
   const fragment = (isCard ? entry().under : location.hash) || "#/";
   const viewChanged = fragment !== shown;
   if (viewChanged) wanted = entry();
+  wantedInCard = isCard ? entry().card : undefined;
   [shown, cardWasOpen] = [fragment, isCard];
   return { roundId: isCard ? id : undefined, viewChanged };
 }
@@ -67,7 +73,23 @@ export function restorePlace(view) {
   if (!wanted || view.querySelector("[data-loading]")) return;
   wanted = undefined;
   if (scroll > 0) scrollTo(0, scroll);
-  [...view.querySelectorAll("a")].find(({ hash }) => hash === link)?.focus({ preventScroll: true });
+  focusLink(view, link);
+}
+
+/** The same for a card. @param {HTMLElement} body */
+export function restoreCard(body) {
+  if (!wantedInCard || !body.querySelector("h1")) return;
+  const { scroll, link, unfolded } = wantedInCard;
+  body.querySelectorAll("details").forEach((fold, i) => (fold.open ||= unfolded[i]));
+  if ([...body.querySelectorAll("[data-loading]")].some((status) => status.checkVisibility())) return;
+  wantedInCard = undefined;
+  body.scrollTop = scroll;
+  focusLink(body, link);
+}
+
+/** @param {HTMLElement} place @param {string | undefined} key */
+function focusLink(place, key) {
+  [...place.querySelectorAll("a")].find((link) => linkKey(link) === key)?.focus({ preventScroll: true });
 }
 
 // The browser would restore the position before the view has its data.
@@ -75,5 +97,9 @@ history.scrollRestoration = "manual";
 addEventListener("scrollend", () => wanted ?? remember({ scroll: scrollY }));
 addEventListener("click", ({ target }) => {
   const link = target instanceof Element && target.closest("a");
-  if (link) remember({ scroll: scrollY, link: link.hash });
+  if (!link) return;
+  const body = link.closest("#card-body");
+  if (!body) return remember({ scroll: scrollY, link: linkKey(link) });
+  const unfolded = [...body.querySelectorAll("details")].map(({ open }) => open);
+  remember({ scroll: scrollY, card: { scroll: body.scrollTop, link: linkKey(link), unfolded } });
 });

@@ -9,13 +9,14 @@ import { callSections } from "./call.js";
 import { citationList } from "./citations.js";
 import { outcomePanel } from "./outcome.js";
 import { outlookChart } from "./outlook.js";
+import { tracePicture } from "./trace.js";
 
 /** The stream has neither tracked rounds nor the outlook's grades, so the round is asked for again. */
 const askAgainMs = () => (ledger.clock.speed > 1.5 ? 1_000 : 5_000);
 
 /** @param {string} id @returns {import("../main.js").View} */
 export function cardView(id) {
-  /** @type {{round: Api.Round, outlook: ReturnType<typeof outlookChart>, citations: {update: () => void}} | undefined} */
+  /** @type {{round: Api.Round, outlook: ReturnType<typeof outlookChart>, loaded: {update: () => void}[]} | undefined} */
   let shown;
   const [body, outcome] = [h("div"), outcomePanel()];
 
@@ -23,9 +24,15 @@ export function cardView(id) {
   function show(round) {
     if (!shown) {
       const [outlook, citations] = [outlookChart(round.call.outlook), citationList(round.call.citations)];
-      const parts = { outcome: outcome.element, outlook: outlook.element, citations: citations.element };
+      const trace = tracePicture(round.call);
+      const parts = {
+        outcome: outcome.element,
+        trace: trace.element,
+        outlook: outlook.element,
+        citations: citations.element,
+      };
       fill(body, ...callSections(round.call, parts));
-      shown = { round, outlook, citations };
+      shown = { round, outlook, loaded: [trace, citations] };
     }
     if (isOpen(shown.round)) shown.round = round;
     shown.outlook.grade(round.outlook);
@@ -59,7 +66,7 @@ export function cardView(id) {
     answer.update();
     const round = ledger.rounds.get(id) ?? shown?.round;
     if (round) show(round);
-    shown?.citations.update();
+    shown?.loaded.forEach((part) => part.update());
   }
   return { element, title: () => (shown ? `Round of ${amount(shown.round.call.transfer)}` : "Round"), update };
 }

@@ -1,7 +1,8 @@
-// The notes that the memory voted on. Their texts are loaded apart, so the card does not depend on them.
+// The notes that the memory voted on. They are folded away, and their species are loaded only when they are asked for.
 
 import { get } from "../data/api.js";
 import { aside, h, setText } from "../dom.js";
+import { counted, sentence } from "../format.js";
 import { noteLink } from "../views/notebook.js";
 import { refresher } from "../views/refresh.js";
 
@@ -14,18 +15,23 @@ const KEY =
 /** @param {Api.Citation[]} citations */
 export function citationList(citations) {
   if (citations.length === 0) return { element: aside("The memory cited no note."), update() {} };
-  const texts = new Map(citations.map(({ noteId }) => [noteId, aside()]));
+  const texts = new Map(citations.map(({ noteId }) => [noteId, h("p", { class: "prose" })]));
   const items = citations.map(({ noteId, tally, distance, weight }) => {
-    const vote = ` ${tally.yes} of ${tally.total} moved · distance ${distance.toFixed(2)} · weight ${weight.toFixed(2)}`;
-    return h("li", {}, noteLink(noteId), vote, texts.get(noteId));
+    const vote = ` · distance ${distance.toFixed(2)} · weight ${weight.toFixed(2)} · `;
+    const moved = h("strong", {}, `${tally.yes} of ${tally.total} moved`);
+    return h("li", {}, texts.get(noteId), aside(moved, vote, noteLink(noteId)));
   });
   const { status, update } = refresher({
     what: "the notes' texts",
     load: () => get("notes", { noteIds: [...texts.keys()].slice(0, MOST_NOTES).join(",") }),
-    show: ({ notes }) => notes.forEach(({ noteId, text }) => setText(texts.get(noteId) ?? aside(), text)),
+    show: ({ notes }) =>
+      notes.forEach(({ noteId, species }) => setText(texts.get(noteId) ?? aside(), `${sentence(species)}.`)),
   });
-  return {
-    element: h("div", { class: "stack" }, aside(KEY), status, h("ul", { class: "citations" }, ...items)),
-    update,
-  };
+  const element = h(
+    "details",
+    { id: "citations" },
+    h("summary", {}, `The memory cited ${counted(citations.length, "note")}`),
+    h("div", { class: "stack" }, aside(KEY), status, h("ul", { class: "citations" }, ...items)),
+  );
+  return { element, update: () => void (element.open && update()) };
 }

@@ -4,12 +4,18 @@ import { aside, h } from "../dom.js";
 import { percent, questionOf, sentence, stateOf } from "../format.js";
 
 /** @type {Record<string, string>} */
-const TITLES = { EVENT_MOVE: "Moves again", EVENT_LARGE_MOVE: "Large transfer", EVENT_FORWARD: "Passed on" };
+const TITLES = {
+  EVENT_MOVE: "Moves again",
+  EVENT_LARGE_MOVE: "Large transfer",
+  EVENT_FORWARD: "Passed on",
+  EVENT_REACH_HUB: "Reaches a hub",
+};
 /** Not YES and NO, since "83% NO" would read as 83% sure of NO. @type {Record<string, string>} */
 const GRADES = { pending: "open", yes: "did", no: "didn't", void: "void" };
 const KEY =
   "The chance of each within so many minutes. “Large transfer” is another by the sender, and “passed on” is one by " +
-  "the largest recipient. A bar fills when the chain has answered whether it did happen.";
+  "the largest recipient. It “reaches a hub” if that recipient pays one. " +
+  "A bar fills when the chain has answered whether it did happen.";
 
 /** @param {Api.Chance} chance */
 function column(chance) {

@@ -2,7 +2,7 @@
 
 import { ledger } from "../data/ledger.js";
 import { facts, h } from "../dom.js";
-import { count, dateTime, dollars, short, wholeCoins } from "../format.js";
+import { count, dateTime, short, span, wholeCoins, worth } from "../format.js";
 import { partyInFull, payeesOf, payerOf } from "../views/party.js";
 
 const FIRST_PAYEES = 5;
@@ -29,13 +29,22 @@ function payeeList(transfer) {
   if (items.length === 0) return "Not given";
   const [first, rest] = [items.slice(0, FIRST_PAYEES), items.slice(FIRST_PAYEES)];
   const more = h("details", {}, h("summary", {}, `${count(rest.length)} more`), h("ul", {}, ...rest));
-  return h("div", { class: "payees" }, h("ul", {}, ...first), rest.length > 0 && more);
+  const leftOut =
+    transfer.payeesLeftOut > 0 && h("small", {}, `${count(transfer.payeesLeftOut)} smaller ones are not listed`);
+  return h("div", { class: "payees" }, h("ul", {}, ...first), rest.length > 0 && more, leftOut);
+}
+
+/** @param {Api.Transfer} transfer */
+function price({ usdValue, priceAge }) {
+  if (usdValue === undefined) return "None was known";
+  return priceAge ? `From swaps on the chain, ${span(parseFloat(priceAge) * 1_000)} old at the time` : "Fixed";
 }
 
 /** @param {Api.Transfer} transfer */
 export const transferFacts = (transfer) =>
   facts([
-    ["Amount", `${exactly(transfer.amountRaw, transfer)} ${dollars(transfer.usdValue)}`],
+    ["Amount", `${exactly(transfer.amountRaw, transfer)} ${worth(transfer)}`],
+    ["Price", price(transfer)],
     ["From", partyInFull(payerOf(transfer))],
     ["To", payeeList(transfer)],
     ["Seen", `${dateTime(transfer.checkpointTime)}, checkpoint ${count(transfer.checkpoint)}`],

@@ -5,7 +5,7 @@ import { ledger } from "./ledger.js";
 
 const MOST_REMEMBERED = 5_000;
 export const SEARCHED_ROUNDS = 1_000;
-const SHORTENED = /^(0x[0-9a-f]+)(?:…|\.{2,3})([0-9a-f]+)$/i;
+const SHORTENED = /^(0x[0-9a-f]+)(?:(?:…|\.{2,3})([0-9a-f]*))?$/i;
 
 /** @type {Set<string>} The addresses that this tab has shown, oldest first. */
 const remembered = new Set();
@@ -18,25 +18,29 @@ export function rememberAddress(address) {
 }
 
 /** The address as responses spell it, or undefined if the text is not an address. @param {string} text */
-export const fullAddress = (text) =>
-  /^0x[0-9a-f]{1,64}$/i.test(text) ? `0x${text.slice(2).toLowerCase().padStart(64, "0")}` : undefined;
+export function fullAddress(text) {
+  const digits = /^(?:0x|(?=.{64}$))([0-9a-f]{1,64})$/i.exec(text)?.[1];
+  return digits && `0x${digits.toLowerCase().padStart(64, "0")}`;
+}
+
+/** Says that the text is taken as an address with leading zeros, if it is. @param {string} text */
+export const paddingNote = (text) =>
+  /^0x[0-9a-f]{1,63}$/i.test(text) ? `${text} is read as an address with leading zeros.` : "";
 
 /** @param {string} text */
-export const isShortened = (text) => SHORTENED.test(text);
+export const isShortened = (text) => SHORTENED.test(text) && !fullAddress(text);
 
 /** @param {Api.Round} round */
 const addressesOf = ({ call: { transfer } }) => [transfer.sender, ...transfer.recipients];
 
 /** @param {string} shortened @param {string[]} addresses */
 function matching(shortened, addresses) {
-  const [, start, end] = SHORTENED.exec(shortened.toLowerCase()) ?? [];
+  const [, start, end = ""] = SHORTENED.exec(shortened.toLowerCase()) ?? [];
   return [...new Set(addresses.filter((address) => address.startsWith(start) && address.endsWith(end)))];
 }
 
-/** The addresses that a shortened one may stand for: those the tab has met, or else those of the newest rounds. @param {string} shortened */
+/** The addresses that begin, and perhaps end, like this: those the tab has met, and those of the newest rounds. @param {string} shortened */
 export async function lengthen(shortened) {
-  const met = matching(shortened, [...remembered, ...[...ledger.rounds.values()].flatMap(addressesOf)]);
-  if (met.length > 0) return met;
   const { rounds } = await get("rounds", { pageSize: String(SEARCHED_ROUNDS), includeTracked: "true" });
-  return matching(shortened, rounds.flatMap(addressesOf));
+  return matching(shortened, [...remembered, ...[...ledger.rounds.values(), ...rounds].flatMap(addressesOf)]);
 }

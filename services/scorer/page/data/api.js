@@ -43,13 +43,19 @@ export async function get(route, query = {}) {
   return (await request(route, query, AbortSignal.timeout(TIMEOUT_MS))).json();
 }
 
-/** Rejects unless the server accepts the key. @param {string} key */
+/** Rejects unless the server accepts the key. @param {string | null} key */
 export async function checkKey(key) {
   await (await request("status", {}, AbortSignal.timeout(TIMEOUT_MS), key)).text();
 }
 
 /** Empty if the server did not answer. @param {unknown} error */
 export const refusalCode = (error) => (error instanceof Refusal ? error.code : "");
+
+/** The field of the request that the server refused, such as `minUsd`, or an empty text. @param {unknown} error */
+export function refusedField(error) {
+  const field = error instanceof Refusal ? /^(\w+)[: ]/.exec(error.message)?.[1] : "";
+  return (field ?? "").replace(/_(\w)/g, (_, letter) => letter.toUpperCase());
+}
 
 /** Whether the request itself is wrong, so that trying it again cannot help. @param {unknown} error */
 export const isFinal = (error) => ["INVALID_ARGUMENT", "NOT_FOUND"].includes(refusalCode(error));

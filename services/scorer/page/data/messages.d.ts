@@ -35,8 +35,11 @@ declare namespace Api {
     address: string;
     name: string;
     kind: string;
+    role?: string;
+    hub?: string;
   }
   interface Payee extends Party {
+    movement?: string;
     amountRaw: string;
   }
   interface Question {
@@ -62,6 +65,11 @@ declare namespace Api {
     decimals: number;
     payer?: Party;
     payees?: Payee[];
+    payeesLeftOut: number;
+    movement: string;
+    source?: Party;
+    /** In seconds, such as "12.5s". */
+    priceAge?: string;
     usdValue?: number;
   }
   interface Call {
@@ -84,6 +92,7 @@ declare namespace Api {
     fromHistory: boolean;
     senderSeenBefore: boolean;
     routine: boolean;
+    flood: boolean;
     outlook: Chance[];
   }
   interface Resolution {
@@ -165,6 +174,8 @@ declare namespace Api {
     excluded: number;
     late: number;
     nearGap: number;
+    unsettled: number;
+    flood: number;
   }
   interface Scores {
     rows: ScoreRow[];
@@ -182,6 +193,7 @@ declare namespace Api {
     forecaster: string;
     bot: boolean;
     model: string;
+    referenceBrier: number;
     rounds: number;
     wallets: number;
     brier: number;
@@ -191,6 +203,7 @@ declare namespace Api {
   interface Note {
     noteId: string;
     text: string;
+    species: string;
     tally: Tally;
     supersedes: string[];
     supersededBy: string;
@@ -206,7 +219,13 @@ declare namespace Api {
     unpriced: number;
     unknownAmounts: number;
   }
+  interface WalletCoin {
+    symbol: string;
+    sent?: Total;
+    received?: Total;
+  }
   interface Counterparty extends Party {
+    coins: WalletCoin[];
     sightingsSentTo: number;
     sightingsReceivedFrom: number;
   }
@@ -215,7 +234,7 @@ declare namespace Api {
     sightingsReceived: number;
     firstSightingTime?: string;
     lastSightingTime?: string;
-    coins: { symbol: string; sent?: Total; received?: Total }[];
+    coins: WalletCoin[];
     movedAgain?: Tally;
     /** In seconds, such as "12.5s". */
     medianTimeToMove?: string;
@@ -223,21 +242,42 @@ declare namespace Api {
     openRoundCount: number;
     routine: boolean;
   }
-  interface Flow {
+  interface Hop {
+    roundId: string;
+    parentRoundId: string;
+    depth: number;
+    transfer: Transfer;
+    tracedAmount: string;
+  }
+  interface Owner {
     name: string;
     kind: string;
+    hub: string;
+  }
+  interface OwnerFlow extends Owner {
+    inflowUsd: number;
+    outflowUsd: number;
+    netUsd: number;
+    unpriced: number;
+  }
+  interface Flow extends Owner {
     symbol: string;
     inflow?: Total;
     outflow?: Total;
     netAmount: string;
     netUsdValue?: number;
+    fromHubs?: Total;
+    toHubs?: Total;
+    series: { startTime: string; netUsdValue?: number }[];
   }
   interface Routes {
     wallet: Wallet;
-    flows: { rows: Flow[]; startTime?: string; endTime?: string; note: string };
+    names: { names: string[]; count: number };
+    trace: { hops: Hop[]; reachedHubsAmount: string; unseenAmount: string; truncated: boolean };
+    flows: { rows: Flow[]; owners: OwnerFlow[]; startTime?: string; endTime?: string; note: string };
     status: Status;
     round: { round: Round };
-    rounds: { rounds: Round[]; nextPageToken: string; cursor: string };
+    rounds: { rounds: Round[]; nextPageToken: string; cursor: string; warning: string };
     notes: { notes: Note[]; nextPageToken: string };
     scorecard: Scorecard;
     leaderboard: { standings: Standing[]; method: string; reference: string };

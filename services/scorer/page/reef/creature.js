@@ -2,7 +2,8 @@
 
 import { isOpen, ledger } from "../data/ledger.js";
 import { fill, h } from "../dom.js";
-import { OUTCOMES, amount, chanceOf, dollars, linkTo, stateOf } from "../format.js";
+import { OUTCOMES, amount, chanceOf, linkTo, stateOf, worth } from "../format.js";
+import { movementOf } from "../rounds/movement.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 /** In the order of the watched coins. index.html draws each as a body and a limb. */
@@ -46,6 +47,7 @@ export class Creature {
   constructor(round, berth) {
     const { roundId, transfer } = round.call;
     this.berth = berth;
+    this.round = round;
     this.routine = round.call.routine;
     const swimmer = h("span", { class: "swimmer" }, drawing(transfer.coinType), this.#tag);
     this.element = h("a", { class: "creature", href: linkTo("round", roundId), "data-round": roundId }, swimmer);
@@ -61,8 +63,8 @@ export class Creature {
     if (this.element.dataset.state === state) return;
     const { transfer } = round.call;
     const [chance, mark] = [chanceOf(round.call), this.routine ? `${ROUTINE_MARK} ` : ""];
-    const about = [amount(transfer), dollars(transfer.usdValue), transfer.payer?.name && `from ${transfer.payer.name}`];
-    const caption = about.filter(Boolean).join(" ");
+    const about = [amount(transfer), worth(transfer), transfer.payer?.name && `from ${transfer.payer.name}`];
+    const caption = [movementOf(transfer)?.name.concat(":"), ...about].filter(Boolean).join(" ");
     this.element.dataset.state = state;
     this.element.dataset.amount = caption;
     this.element.ariaLabel = `${caption}, ${this.routine ? "routine sender, " : ""}${chance} to move again, ${OUTCOMES[state] ?? "open"}`;

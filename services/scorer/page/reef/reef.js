@@ -4,6 +4,8 @@ import { isOpen, ledger } from "../data/ledger.js";
 import { h, setText } from "../dom.js";
 import { count } from "../format.js";
 import { NO_SIGHTINGS, introduction } from "../introduction.js";
+import { NO_SWEEPS, requestOf, tableLink } from "../rounds/filters.js";
+import { passes } from "../rounds/share.js";
 import { controls } from "../views/controls.js";
 import { Creature } from "./creature.js";
 import { legend } from "./legend.js";
@@ -14,6 +16,19 @@ const MOST_ROWS = 6;
 /** As long as the longest departure in reef.css. */
 const DEPARTURE_MS = 2_500;
 
+/** The ticks that are also filters of the table, and so go with the reader between the two. */
+const SHARED_TICKS = [
+  { key: "senders", label: "Hide routine senders", checked: "not_routine" },
+  { key: "movement", label: "Hide sweeps and internal moves", checked: NO_SWEEPS },
+];
+const FLOODS = { key: "floods", label: "Hide floods", checked: "hide" };
+
+/** @param {URLSearchParams} query */
+export const sharedFilters = (query) =>
+  new URLSearchParams(
+    SHARED_TICKS.filter(({ key, checked }) => query.get(key) === checked).map(({ key, checked }) => [key, checked]),
+  );
+
 /** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
 export function reefView({ query }) {
   /** @type {Map<string, Creature>} */
@@ -23,8 +38,13 @@ export function reefView({ query }) {
   let [columns, rows, loads] = [0, 0, 0];
   const [water, census, empty] = [h("div", { class: "water" }), h("a"), h("p", { class: "empty" })];
   const [backdrop, intro, key] = [scenery(), introduction("creature"), legend(census)];
-  const hide = controls(query, [{ key: "senders", label: "Hide routine senders", checked: "not_routine" }], update);
-  const hidesRoutine = () => query.get("senders") === "not_routine";
+  const hide = controls(query, [...SHARED_TICKS, FLOODS], () => {
+    request = requestOf(sharedFilters(query));
+    update();
+  });
+  let request = requestOf(sharedFilters(query));
+  const isHidden = (/** @type {Api.Round} */ round) =>
+    (round.call.flood && query.has(FLOODS.key)) || !passes(request, round);
   const top = h("div", { class: "question" }, intro.element, hide.element);
   const element = h("section", { class: "reef" }, backdrop.element, top, water, empty, key.element);
 
@@ -61,7 +81,7 @@ export function reefView({ query }) {
     for (const [id, creature] of creatures) {
       const { element } = creature;
       const now = performance.now();
-      if (creature.routine && hidesRoutine()) {
+      if (isHidden(creature.round)) {
         element.remove();
         creatures.delete(id);
         continue;
@@ -87,7 +107,7 @@ export function reefView({ query }) {
     release();
     let unseen = 0;
     for (const [id, round] of [...ledger.rounds].reverse()) {
-      const wanted = !(round.call.routine && hidesRoutine());
+      const wanted = !isHidden(round);
       if (wanted && !creatures.has(id) && !past.has(id) && creatures.size < columns * rows) admit(round);
       creatures.get(id)?.show(round);
       if (!isOpen(round) && columns > 0) past.add(id);
@@ -97,7 +117,7 @@ export function reefView({ query }) {
     const open = [...creatures.values()].filter(({ resolvedAt }) => resolvedAt === Infinity).length;
     const more = ledger.openLeftOut ? "more" : unseen > 0 && `${count(unseen)} more`;
     setText(census, loads ? `${count(open)} open${more ? `, and ${more} in the table` : ""}` : "The table");
-    census.href = `#/table?state=pending${hidesRoutine() ? "&senders=not_routine" : ""}`;
+    census.href = tableLink({ state: "pending", ...Object.fromEntries(sharedFilters(query)) });
     setText(empty, creatures.size > 0 ? "" : whyEmpty());
     intro.update();
     key.update();
@@ -108,7 +128,7 @@ export function reefView({ query }) {
     if (ledger.link === "reconnecting") return "The reef will fill when the server is back.";
     if (!loads) return "Loading the reef…";
     if (ledger.rounds.size === 0) return NO_SIGHTINGS;
-    return `The reef is quiet: no round is open${hidesRoutine() ? ", apart from any of routine senders" : ""}.`;
+    return `The reef is quiet: no round is open${query.size > 0 ? ", apart from any that are hidden" : ""}.`;
   }
 
   const resizes = new ResizeObserver(() => {

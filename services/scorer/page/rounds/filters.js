@@ -1,29 +1,44 @@
-// The table's filters. The server applies them to the ledger, and the page to the calls that arrive afterwards.
+// The table's filters, and the request for rounds that each stands for.
 
 import { fullAddress } from "../data/addresses.js";
 import { ledger } from "../data/ledger.js";
-import { stateOf } from "../format.js";
-import { payeesOf, payerOf } from "../views/party.js";
 
-/** @typedef {{request: Record<string, string>, passes: (round: Api.Round) => boolean}} Filter */
-/** @typedef {import("../views/controls.js").Control & {filter: (value: string) => Filter}} FilterControl */
+/** @typedef {import("./share.js").Request} Request */
+/**
+ * `request` gives nothing for a value that is not what the control `expects`.
+ * @typedef {import("../views/controls.js").Control & {request: (value: string) => Request | undefined, expects?: string}} Filter
+ */
 
-const KINDS = ["exchange", "bridge", "protocol"];
-const PARTY = { placeholder: "Address, name or kind", maxlength: "100" };
-const NUMBER = { type: "number", min: "0", step: "any", inputmode: "decimal" };
+/** The kinds of the built-in names, which need no `kind:` before them. */
+const KINDS = ["exchange", "protocol"];
+const PARTY = { placeholder: "Address, name or kind", maxlength: "200" };
+const NUMBER = { attributes: { inputmode: "decimal" }, expects: "a number from zero up, such as 2500.5" };
+const TIME = { attributes: { placeholder: "YYYY-MM-DD hh:mm" }, expects: "a time such as 2026-11-07 14:30" };
+export const NO_SWEEPS = "deposit,withdrawal,between_hubs,other";
 
-/** @param {"payer" | "payee"} side @param {string} text a full address, a kind or a name @returns {Filter} */
+/** @param {"payer" | "payee"} side @param {string} text an address, a name, a kind, `kind:KIND` or `owner:NAME` @returns {Request} */
 export function byParty(side, text) {
-  const address = fullAddress(text);
-  const wanted = address ?? text.toLowerCase();
-  const field = address ? "address" : KINDS.includes(wanted) ? "kind" : "name";
-  const keys = { address: side === "payer" ? "sender" : "recipient", kind: `${side}Kind`, name: `${side}Name` };
-  return {
-    request: { [keys[field]]: wanted },
-    passes: ({ call: { transfer } }) =>
-      (side === "payer" ? [payerOf(transfer)] : payeesOf(transfer)).some((one) => one[field].toLowerCase() === wanted),
-  };
+  const [, prefix, rest = text] = /^(kind|owner):(.+)/.exec(text) ?? [];
+  const address = fullAddress(rest);
+  if (address && !prefix) return { [side === "payer" ? "sender" : "recipient"]: address };
+  const isKind = prefix ? prefix === "kind" : KINDS.includes(text.toLowerCase());
+  return { [side + (isKind ? "Kind" : "Name")]: address ?? rest };
 }
+
+/** An owner as From and To take it. @param {{name: string, hub?: string}} owner */
+export const ownerFilter = ({ name, hub }) =>
+  name && "payerName" in byParty("payer", name) ? name : `owner:${name || hub}`;
+
+/** @param {string} field @returns {Filter["request"]} */
+const number = (field) => (text) =>
+  /^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$/.test(text) ? { [field]: text.replaceAll(",", "") } : undefined;
+
+/** @param {string} field @returns {Filter["request"]} */
+const time = (field) => (text) => {
+  const [, day, clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+))?(?:Z| UTC)?$/.exec(text) ?? [];
+  const date = new Date(day ? `${day}T${clock}Z` : NaN);
+  return Number.isNaN(date.getTime()) ? undefined : { [field]: date.toISOString() };
+};
 
 /** @type {import("../views/controls.js").Control} */
 export const COIN = {
@@ -32,20 +47,41 @@ export const COIN = {
   options: () => [["", "All"], ...(ledger.status?.coins ?? []).map(({ symbol }) => [symbol, symbol])],
 };
 
-/** @type {FilterControl[]} */
+/** @type {Filter[]} */
 export const FILTERS = [
+  { key: "from", label: "From", attributes: PARTY, request: (text) => byParty("payer", text) },
+  { key: "to", label: "To", attributes: PARTY, request: (text) => byParty("payee", text) },
+  {
+    key: "movement",
+    label: "Movement",
+    options: () =>
+      Object.entries({
+        "": "Any",
+        [NO_SWEEPS]: "No sweeps or internal moves",
+        deposit: "Deposits",
+        withdrawal: "Withdrawals",
+        between_hubs: "Between hubs",
+        sweep: "Sweeps",
+        internal: "Internal moves",
+        other: "Other payments",
+      }),
+    request: (list) => ({ movements: list.toUpperCase().replace(/\w+/g, "MOVEMENT_$&") }),
+  },
+  { ...COIN, request: (coin) => ({ coinType: coin }) },
+  { key: "amount", label: "Least coins", needs: "coin", ...NUMBER, request: number("minAmount") },
+  { key: "usd", label: "Least dollars", ...NUMBER, request: number("minUsd") },
+  { key: "since", label: "Since, in UTC", ...TIME, request: time("startTime") },
+  { key: "until", label: "Until, in UTC", ...TIME, request: time("endTime") },
   {
     key: "state",
     label: "Outcome",
     options: () => Object.entries({ "": "Any", pending: "Open", yes: "Moved", no: "Stayed", void: "Void" }),
-    filter: (state) => ({
-      request: { state: `ROUND_STATE_${state.toUpperCase()}` },
-      passes: (round) => stateOf(round) === state,
-    }),
+    request: (state) => ({ state: `ROUND_STATE_${state.toUpperCase()}` }),
   },
   {
     key: "chance",
     label: "Chance to move",
+    expects: "a range in percent, such as 90-100",
     options: () =>
       Object.entries({
         "": "Any",
@@ -54,52 +90,46 @@ export const FILTERS = [
         "0-50": "50% or less",
         "0-10": "10% or less",
       }),
-    filter(range) {
+    request(range) {
       const [low, high] = range.split("-").map((percent) => Number(percent) / 100);
-      return {
-        request: { minProbability: String(low), maxProbability: String(high) },
-        passes: ({ call }) => call.probability >= low && call.probability <= high,
-      };
+      return low <= high && high <= 1 ? { minProbability: String(low), maxProbability: String(high) } : undefined;
     },
+  },
+  {
+    key: "hub",
+    label: "Chance to reach a hub",
+    expects: "a percentage",
+    options: () => [
+      ["", "Any"],
+      ["50", "50% or more"],
+      ["20", "20% or more"],
+    ],
+    request: (least) => (Number(least) >= 0 ? { minHubChance: String(Number(least) / 100) } : undefined),
   },
   {
     key: "senders",
     label: "Senders",
+    expects: "one of its choices",
     options: () => Object.entries({ "": "All", not_routine: "Not routine", never_seen: "Never seen before" }),
-    filter: (senders) => ({
-      request: { [senders === "never_seen" ? "neverSeenOnly" : "excludeRoutine"]: "true" },
-      passes: ({ call }) => (senders === "never_seen" ? !call.senderSeenBefore : !call.routine),
-    }),
+    request(senders) {
+      const field = { never_seen: "neverSeenOnly", not_routine: "excludeRoutine" }[senders];
+      return field ? { [field]: "true" } : undefined;
+    },
   },
-  { ...COIN, filter: (coin) => ({ request: { coinType: coin }, passes: ({ call }) => call.transfer.symbol === coin }) },
-  {
-    key: "amount",
-    label: "Least coins",
-    needs: "coin",
-    attributes: NUMBER,
-    filter: (least) => ({
-      request: { minAmount: least },
-      passes: ({ call }) => Number(call.transfer.amount) >= Number(least),
-    }),
-  },
-  {
-    key: "usd",
-    label: "Least dollars",
-    attributes: NUMBER,
-    filter: (least) => ({
-      request: { minUsd: least },
-      passes: ({ call }) => (call.transfer.usdValue ?? Infinity) >= Number(least),
-    }),
-  },
-  { key: "from", label: "From", attributes: PARTY, filter: (text) => byParty("payer", text) },
-  { key: "to", label: "To", attributes: PARTY, filter: (text) => byParty("payee", text) },
 ];
 
-/** All the filters that the URL sets, as one. @param {URLSearchParams} query @returns {Filter} */
-export function filterOf(query) {
-  const chosen = FILTERS.flatMap(({ key, filter }) => (query.get(key) ? [filter(query.get(key) ?? "")] : []));
-  return {
-    request: Object.assign({}, ...chosen.map(({ request }) => request)),
-    passes: (round) => chosen.every(({ passes }) => passes(round)),
-  };
+/** The filters that the URL sets, each with its fields of the request. @param {URLSearchParams} query */
+export const chosenFilters = (query) =>
+  FILTERS.flatMap((filter) => {
+    const value = query.get(filter.key);
+    return value ? [{ ...filter, fields: filter.request(value) }] : [];
+  });
+
+/** All the filters that the URL sets, as one. @param {URLSearchParams} query @returns {Request} */
+export const requestOf = (query) => Object.assign({}, ...chosenFilters(query).map(({ fields }) => fields));
+
+/** The table with these filters, and with room for a sum's rows. @param {Record<string, string>} filters */
+export function tableLink(filters, rows = 0) {
+  const all = Object.entries({ ...filters, rows: rows > 100 ? "1000" : "" });
+  return `#/table?${new URLSearchParams(all.filter(([, value]) => value))}`;
 }

@@ -1,34 +1,20 @@
 // The calibration plot and Brier over time.
 
-import { aside, h } from "../dom.js";
 import { count, percent } from "../format.js";
 import { forecasterName } from "../forecasters.js";
-import uPlot from "../vendor/uplot/uPlot.esm.js";
+import { AXIS, IN_UTC, chart, legend } from "../views/chart.js";
 import { covered } from "./periods.js";
 
+/** @import uPlot from "../vendor/uplot/uPlot.esm.js" */
 /** @typedef {import("./periods.js").Period} Period */
 
-const HEIGHT = 260;
-const COLOURS = { blend: "#ffd27d", memory: "#6fe3d0", wallet_rate: "#c9a7ff", frequency: "#ff9db0", base_rate: "#9db4e8" };
-const AXIS = { stroke: "#a9cbd6", grid: { stroke: "#ffffff14", width: 1 }, ticks: { show: false } };
-
-/** @param {string} title @param {Omit<uPlot.Options, "width" | "height">} options */
-function chart(title, options) {
-  const [frame, caption] = [h("div"), aside("")];
-  const plot = new uPlot({ ...options, width: 300, height: HEIGHT, cursor: { drag: { x: false } } }, [[]], frame);
-  const resizes = new ResizeObserver(
-    () => frame.clientWidth && plot.setSize({ width: frame.clientWidth, height: HEIGHT }),
-  );
-  resizes.observe(frame);
-  function close() {
-    resizes.disconnect();
-    plot.destroy();
-  }
-  return { element: h("figure", {}, h("h3", {}, title), caption, frame), caption, plot, close };
-}
-
-/** @param {(value: number) => string} write @returns {uPlot.Series.Value} */
-const legend = (write) => (_, value) => (value === null ? "–" : write(value));
+const COLOURS = {
+  blend: "#ffd27d",
+  memory: "#6fe3d0",
+  wallet_rate: "#c9a7ff",
+  frequency: "#ff9db0",
+  base_rate: "#9db4e8",
+};
 
 /** Rounds are a series that is never drawn, so that the legend gives each point's N. @type {uPlot.Series} */
 const N = { label: "N", scale: "n", paths: () => null, points: { show: false }, value: legend(count) };
@@ -72,9 +58,8 @@ export function brierChart() {
       value: legend((brier) => brier.toFixed(3)),
     };
   });
-  const { element, caption, plot, close } = chart("Brier over time, for all senders and coins", {
-    ms: 1,
-    tzDate: (time) => uPlot.tzDate(new Date(time), "Etc/UTC"),
+  const { element, caption, plot, close } = chart("Brier over time", {
+    ...IN_UTC,
     scales: {
       x: { range: (_, min, max) => [min - ((max - min) / 20 || 3_600_000), max + ((max - min) / 20 || 3_600_000)] },
       y: { range: (_, __, max) => [0, Math.max(0.3, max * 1.1)] },
@@ -82,14 +67,14 @@ export function brierChart() {
     axes: [{ ...AXIS, space: 72 }, AXIS],
     series: [{ label: "UTC" }, ...lines, N],
   });
-  /** @param {Period[]} periods oldest first @param {"day" | "hour"} unit */
-  function draw(periods, unit) {
+  /** @param {Period[]} periods oldest first @param {"day" | "hour"} unit @param {string} scope which rounds, in words */
+  function draw(periods, unit, scope) {
     const briers = Object.keys(COLOURS).map((forecaster) =>
       periods.map(({ rows }) => rows.find((row) => row.forecaster === forecaster)?.brier),
     );
     const sizes = periods.map(({ rows }) => rows[0].rounds);
     plot.setData([periods.map(({ time }) => time), ...briers, sizes]);
-    caption.textContent = `By ${unit} of chain time; lower is better. It covers ${covered(periods, unit)}. N = ${count(sizes.reduce((a, b) => a + b, 0))}.`;
+    caption.textContent = `By ${unit} of chain time, for ${scope}; lower is better. It covers ${covered(periods, unit)}. N = ${count(sizes.reduce((a, b) => a + b, 0))}.`;
   }
   return { element, close, draw };
 }

@@ -6,13 +6,24 @@ import { forecasterName } from "../forecasters.js";
 import { count, sentence } from "../format.js";
 import { refresher } from "../views/refresh.js";
 import { estimate } from "./estimate.js";
-import { gainOf } from "./verdict.js";
+import { figure, gainOf } from "./verdict.js";
 
 const MOST_STANDINGS = 100;
-const HEADS = ["Forecaster", "Rank", "Gain on RIMBA", "Brier", "Rounds", "Wallets"];
+const HEADS = ["Forecaster", "Rank", "Gain on RIMBA", "Brier", "RIMBA on the same rounds", "Rounds", "Wallets"];
 
 /** @param {Api.Standing} standing */
-function standingRow({ rank, forecaster, bot, model, rounds, wallets, brier, brierInterval, differences }) {
+function standingRow({
+  rank,
+  forecaster,
+  bot,
+  model,
+  rounds,
+  wallets,
+  brier,
+  brierInterval,
+  referenceBrier,
+  differences,
+}) {
   const name = bot
     ? h("span", {}, h("bdi", { class: "name" }, forecaster), h("small", {}, " bot ", model && h("bdi", {}, model)))
     : h("span", { class: "name", "data-forecaster": forecaster }, forecasterName(forecaster));
@@ -21,6 +32,7 @@ function standingRow({ rank, forecaster, bot, model, rounds, wallets, brier, bri
     rank ? String(rank) : "Not yet",
     estimate(gainOf(differences[0])),
     estimate({ value: brier, interval: brierInterval }),
+    figure(referenceBrier),
     count(rounds),
     count(wallets),
   ]);

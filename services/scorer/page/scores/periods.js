@@ -10,8 +10,8 @@ export const MOST_DAYS = 60;
 const MOST_HOURS = 12;
 
 /** @param {Api.ScoreRow[]} rows @returns {Period[]} */
-export function byDay(rows) {
-  const daily = rows.filter((row) => row.day && row.subset === "all");
+export function byDay(rows, subset = "all") {
+  const daily = rows.filter((row) => row.day && row.subset === subset);
   const days = [...new Set(daily.map((row) => row.day))].sort().slice(-MOST_DAYS);
   return days.map((day) => ({ time: Date.parse(day), rows: daily.filter((row) => row.day === day) }));
 }
@@ -31,15 +31,21 @@ export class Hours {
   /** @type {Map<number, Api.ScoreRow[]>} Hours that are over and have no open round, and so cannot change. */
   #settled = new Map();
 
-  /** @param {Record<string, string>} question the request's fields that pick what is scored */
-  constructor(question) {
+  #loads = ledger.loads;
+
+  /** @param {Record<string, string>} question the request's fields that pick what is scored @param {string} subset */
+  constructor(question, subset) {
     this.question = question;
+    this.subset = subset;
   }
 
-  /** @param {number} scored the ledger's N, at which the search back can stop */
+  /** @param {number} scored the subset's N, at which the search back can stop */
   async load(scored) {
     const newest = Math.floor(ledger.clock.now() / HOUR) * HOUR;
     const oldest = newest - (MOST_HOURS - 1) * HOUR;
+    // The server may hold another ledger now.
+    if (this.#loads !== ledger.loads) this.#settled.clear();
+    this.#loads = ledger.loads;
     this.#settled = new Map([...this.#settled].filter(([time]) => time >= oldest));
     /** @type {Period[]} */
     const periods = [];
@@ -55,8 +61,8 @@ export class Hours {
   async #score(time, over) {
     const [startTime, endTime] = [time, time + HOUR].map((edge) => new Date(edge).toISOString());
     const scorecard = await get("scorecard", { ...this.question, startTime, endTime });
-    const rows = scorecard.rows.filter((row) => !row.day && row.subset === "all");
-    if (over && scorecard.counts.pending === 0) this.#settled.set(time, rows);
+    const rows = scorecard.rows.filter((row) => !row.day && row.subset === this.subset);
+    if (over && scorecard.counts.pending + scorecard.counts.unsettled === 0) this.#settled.set(time, rows);
     return rows;
   }
 }

@@ -5,7 +5,7 @@ import { dataKind, ledger, newestCall } from "../data/ledger.js";
 import { aside, facts, h, setText } from "../dom.js";
 import { FORECASTERS } from "../forecasters.js";
 import { questionOf, sentence } from "../format.js";
-import { COIN } from "../rounds/filters.js";
+import { COIN, requestOf } from "../rounds/filters.js";
 import { controls } from "../views/controls.js";
 import { downloadButton } from "../views/download.js";
 import { refresher } from "../views/refresh.js";
@@ -55,6 +55,17 @@ function questionRequest(query) {
   return event ? { event: `EVENT_${event.toUpperCase()}`, withinMinutes } : {};
 }
 
+/** The senders and coin in words. @param {string} senders @param {string | null} coin */
+function scopeOf(senders, coin) {
+  const who = {
+    never_seen: "senders never seen before",
+    seen_before: "senders seen before",
+    not_routine: "senders that are not routine",
+    routine: "routine senders",
+  }[senders];
+  return `${who ?? "all senders"} in ${coin ?? "all coins"}`;
+}
+
 /** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
 export function scorecardView({ query }) {
   const [headline, development] = [scoreSection("headline"), scoreSection("development")];
@@ -62,7 +73,16 @@ export function scorecardView({ query }) {
   const content = h("div", { class: "stack" }, headline.element, development.element);
   /** @type {Api.Scorecard | undefined} */
   let scorecard;
-  let hours = new Hours(questionRequest(query));
+  const filters = () => requestOf(new URLSearchParams([...query].filter(([key]) => ["senders", "coin"].includes(key))));
+  const request = () => ({ ...questionRequest(query), ...filters() });
+  // The server scores routine senders and those seen before, but has no filter to count or list them by.
+  const filtered = () =>
+    scopeOf(filters().excludeRoutine || filters().neverSeenOnly ? (query.get("senders") ?? "") : "", query.get("coin"));
+  const everything = scopeOf("", null);
+  const subset = () => query.get("senders") ?? "all";
+  const chosen = () => scopeOf(subset(), query.get("coin"));
+  /** @type {Hours | undefined} */
+  let hours;
   const every = () => refreshMs(scorecard?.counts.scored ?? 0);
 
   function draw() {
@@ -71,10 +91,11 @@ export function scorecardView({ query }) {
     const counted = `Rounds called on time on the ${labels.stream} stream with ${labels.memory} memory.`;
     const stream = ledger.clock.chain?.stream ?? "";
     const kind = ledger.clock.isLive ? "Development data" : dataKind({ stream, memory: "" });
-    headline.show("Headline", emptyReason ? `${emptyReason}.` : counted, scorecard.headline, query);
-    development.show(kind, scorecard.rowsLabel, scorecard, query);
+    headline.show("Headline", emptyReason ? `${emptyReason}.` : counted, scorecard.headline, query, everything);
+    development.show(kind, scorecard.rowsLabel, scorecard, query, filtered());
     const best = counts.scored > 0 ? scorecard.headline : scorecard;
-    setText(lead, verdict(chosenRows(best, query).find(({ forecaster }) => forecaster === "blend")));
+    const words = verdict(chosenRows(best, query).find(({ forecaster }) => forecaster === "blend"));
+    setText(lead, chosen() === everything ? words : `For ${chosen()}: ${words}`);
     const source =
       counts.scored > 0 ? "the headline's rounds" : `${kind.toLowerCase()}, as the headline has no rounds yet`;
     setText(
@@ -86,50 +107,53 @@ export function scorecardView({ query }) {
   const scores = refresher({
     what: "the scores",
     content,
-    load: () => get("scorecard", { ...questionRequest(query), maxDays: String(MOST_DAYS) }),
+    load: () => get("scorecard", { ...request(), maxDays: String(MOST_DAYS) }),
     show(answer) {
       scorecard = answer;
       draw();
-      headline.drawPeriods(byDay(answer.headline.rows), "day");
+      headline.drawPeriods(byDay(answer.headline.rows, subset()), "day", scopeOf(subset(), null));
       trend.expire();
     },
     every,
-    refused: () => ["RIMBA does not forecast that question.", h("a", { href: "#/scorecard" }, "See the main one")],
+    refused: () => [
+      "RIMBA does not forecast that question, or watch that coin.",
+      h("a", { href: "#/scorecard" }, "See the main one"),
+    ],
   });
   const trend = refresher({
     what: "the scores by hour",
     async load() {
-      const days = byDay(scorecard?.rows ?? []);
-      return { days, recent: days.length < 3 ? await hours.load(scorecard?.counts.scored ?? 0) : [] };
+      if (!scorecard) return { days: [], recent: [] };
+      const [days, scored] = [byDay(scorecard.rows, subset()), chosenRows(scorecard, query).at(0)?.rounds ?? 0];
+      hours ??= new Hours(request(), subset());
+      return { days, recent: days.length < 3 ? await hours.load(scored) : [] };
     },
     show: ({ days, recent }) =>
-      recent.length > 0 ? development.drawPeriods(recent, "hour") : development.drawPeriods(days, "day"),
+      recent.length > 0
+        ? development.drawPeriods(recent, "hour", chosen())
+        : development.drawPeriods(days, "day", chosen()),
   });
   development.element.append(trend.status);
 
-  const question = controls(query, [{ key: "question", label: "Question", options: questions }], () => {
-    [scorecard, hours] = [undefined, new Hours(questionRequest(query))];
+  const menus = [
+    { key: "question", label: "Question", options: questions },
+    { key: "senders", label: "Senders", options: () => Object.entries(SENDERS) },
+    COIN,
+  ];
+  const choices = controls(query, menus, () => {
+    [scorecard, hours] = [undefined, undefined];
     [lead, basis].forEach((text) => setText(text, ""));
     [scores, trend].forEach((part) => part.restart());
   });
-  const subset = controls(
-    query,
-    [{ key: "senders", label: "Senders", options: () => Object.entries(SENDERS) }, COIN],
-    draw,
-  );
+  const download = downloadButton(filters, () => (query.has("senders") || query.has("coin") ? filtered() : ""));
   const board = leaderboard(every);
   const element = h(
     "section",
     { class: "sheet scorecard" },
-    h(
-      "div",
-      { class: "title" },
-      h("h1", {}, "Scorecard"),
-      downloadButton(() => ({})),
-    ),
+    h("div", { class: "title" }, h("h1", {}, "Scorecard"), download.element),
     lead,
     basis,
-    h("div", { class: "choices" }, question.element, subset.element),
+    choices.element,
     scores.status,
     content,
     h(
@@ -148,7 +172,7 @@ export function scorecardView({ query }) {
   return {
     element,
     title: () => "Scorecard",
-    update: () => [question, subset, scores, trend, board].forEach((part) => part.update()),
+    update: () => [choices, download, scores, trend, board].forEach((part) => part.update()),
     close: () => [headline, development].forEach((one) => one.close()),
   };
 }

@@ -30,11 +30,19 @@ function scoreRow(score) {
   ]);
 }
 
-/** @param {Api.Counts} counts */
-function describeCounts({ scored, pending, void: lost, nearGap, excluded }) {
-  const parts = Object.entries({ scored, open: pending, void: lost, "too near a gap": nearGap, excluded });
+/** @param {Api.Counts} counts @param {string} scope */
+function describeCounts({ scored, pending, unsettled, void: lost, nearGap, flood, excluded }, scope) {
+  const parts = Object.entries({
+    scored,
+    open: pending,
+    "answered early and waiting": unsettled,
+    void: lost,
+    "too near a gap": nearGap,
+    "in floods": flood,
+    excluded,
+  });
   const some = parts.filter(([, number]) => number > 0).map(([name, number]) => `${count(number)} ${name}`);
-  return some.length > 0 ? `Rounds: ${some.join(", ")}.` : "";
+  return some.length > 0 ? `Rounds of ${scope}: ${some.join(", ")}.` : "";
 }
 
 /** @param {string} id */
@@ -49,12 +57,12 @@ export function scoreSection(id) {
     h("div", { class: "charts" }, calibration.element, brier.element),
   );
 
-  /** @param {string} name @param {string} text @param {Api.Scores} scores @param {URLSearchParams} query */
-  function show(name, text, scores, query) {
+  /** @param {string} name @param {string} text @param {Api.Scores} scores @param {URLSearchParams} query @param {string} scope what `scores` count, in words */
+  function show(name, text, scores, query, scope) {
     const [rows, days] = [chosenRows(scores, query), byDay(scores.rows)];
     const blend = rows.find((row) => row.forecaster === "blend");
     setText(title, name);
-    setText(about, `${sentence(text)} ${describeCounts(scores.counts)}`);
+    setText(about, `${sentence(text)} ${describeCounts(scores.counts, scope)}`);
     refill(body, ...rows.map(scoreRow));
     figures.hidden = scores.counts.scored === 0;
     [grid.hidden, none.hidden, calibration.element.hidden] = [rows.length === 0, rows.length > 0, !blend];

@@ -62,7 +62,11 @@ export function controls(query, list, onChange) {
   function update() {
     for (const { key, needs, options, input, label } of parts) {
       label.hidden = Boolean(needs && !query.has(needs));
-      if (options && input instanceof HTMLSelectElement) offer(input, options(), query.get(key) ?? "");
+      if (!options || !(input instanceof HTMLSelectElement)) continue;
+      // A URL may spell a choice in any case.
+      const [choice] = options().find(([value]) => value.toLowerCase() === query.get(key)?.toLowerCase()) ?? [];
+      if (choice) query.set(key, choice);
+      offer(input, options(), query.get(key) ?? "");
     }
   }
   update();

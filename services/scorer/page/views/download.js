@@ -1,9 +1,8 @@
 // The button that downloads the rounds CSV.
 
 import { address, explain, get, request, savedKey } from "../data/api.js";
+import { ledger } from "../data/ledger.js";
 import { h, setText } from "../dom.js";
-
-const LABEL = "Download CSV";
 
 /** @param {Record<string, string>} query */
 async function fileUrl(query) {
@@ -18,22 +17,29 @@ async function fileUrl(query) {
   return address("rounds.csv", query);
 }
 
-/** @param {() => Record<string, string>} filters */
-export function downloadButton(filters) {
-  const button = h("button", {}, LABEL);
+/** @param {() => Record<string, string>} filters @param {() => string} scope which rounds they pick, or empty for all */
+export function downloadButton(filters, scope) {
+  const button = h("button");
+  let failedOn = 0;
   const problem = h("span", { class: "warning", role: "alert" });
   button.onclick = async () => {
     if (button.ariaBusy) return;
     button.ariaBusy = "true";
-    setText(button, "Downloading…");
+    update();
     setText(problem, "");
     try {
       h("a", { href: await fileUrl(filters()), download: "rounds.csv" }).click();
     } catch (error) {
       setText(problem, `No file was downloaded. ${explain(error)}`);
+      failedOn = ledger.connections;
     }
     button.ariaBusy = null;
-    setText(button, LABEL);
+    update();
   };
-  return h("div", { class: "actions download" }, button, problem);
+
+  function update() {
+    setText(button, button.ariaBusy ? "Downloading…" : `Download CSV${scope() && ` (${scope()})`}`);
+    if (ledger.connections > failedOn) setText(problem, "");
+  }
+  return { element: h("div", { class: "actions download" }, button, problem), update };
 }

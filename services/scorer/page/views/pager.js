@@ -5,7 +5,7 @@ import { withQuery } from "../place.js";
 
 /** @param {URLSearchParams} query */
 export function pager(query) {
-  const [newest, older] = ["Newest", "Older"].map((label) => h("a", { class: "button", hidden: "" }, label));
+  const [newest, older] = [0, 1].map(() => h("a", { class: "button", hidden: "" }));
 
   /** @param {string} token empty for the first page */
   function pageAt(token) {
@@ -17,6 +17,7 @@ export function pager(query) {
 
   /** @param {string} nextPageToken */
   function show(nextPageToken) {
+    [newest.textContent, older.textContent] = query.has("sort") ? ["First page", "Next page"] : ["Newest", "Older"];
     Object.assign(newest, { hidden: !query.has("page"), href: pageAt("") });
     Object.assign(older, { hidden: !nextPageToken, href: pageAt(nextPageToken) });
   }

@@ -18,12 +18,29 @@ export function partyLink({ address, name }) {
   return h("a", { class: "party", href: linkTo("wallet", address), title: address }, label);
 }
 
-/** The link, and for a named party also its kind and address. @param {Api.Party} party */
-export const partyInFull = (party) =>
-  h(
+/** Marks a word as RIMBA's inference. @param {string} word */
+export const inferred = (word) =>
+  h("small", { class: "mark inferred", title: "Inferred from earlier transfers" }, word);
+
+/** An exchange's own address is a hub by its name, so that role is no inference. @param {Api.Party} party */
+export function roleMark({ role, kind }) {
+  if (role === "ROLE_DEPOSIT_ADDRESS") return inferred("deposit address");
+  return role === "ROLE_HUB" && (kind === "exchange" ? h("small", { class: "mark" }, "hub") : inferred("hub"));
+}
+
+/** @param {Api.Party} party */
+export const partyWithRole = (party) => h("span", {}, partyLink(party), " ", roleMark(party));
+
+/** The link and role, with a named party's kind and address, or a nameless deposit address's hub. @param {Api.Party} party */
+export function partyInFull(party) {
+  const { name, kind, address, role, hub } = party;
+  const owner = !name && role === "ROLE_DEPOSIT_ADDRESS" && hub;
+  return h(
     "span",
     {},
-    partyLink(party),
+    partyWithRole(party),
     " ",
-    party.name && h("small", { class: "whole" }, `${party.kind} ${short(party.address)}`),
+    name && h("small", { class: "whole" }, `${kind} ${short(address)}`),
+    owner && h("small", { class: "whole" }, "of ", partyLink({ address: owner, name: "", kind: "" })),
   );
+}

@@ -14,7 +14,7 @@ const RETRY_MS = 5_000;
  * @param {(answer: T) => void} part.show is given only the answer to the newest request
  * @param {HTMLElement} [part.content] is hidden while there is no answer to show in it
  * @param {() => number} [part.every] milliseconds from the end of one load to the next
- * @param {() => import("../dom.js").Child[]} [part.refused] says that the request is wrong, and gives a way back
+ * @param {(error: unknown) => import("../dom.js").Child[]} [part.refused] says that the request is wrong, and gives a way back
  */
 export function refresher({ what, load, show, content, every = () => Infinity, refused }) {
   const status = h("p", { class: "status", role: "status" });
@@ -44,7 +44,8 @@ export function refresher({ what, load, show, content, every = () => Infinity, r
 
   /** @returns {[string, ...import("../dom.js").Child[]]} the state's name, and its words */
   function state() {
-    if (failure && isFinal(failure.error)) return ["refused", ...(refused?.() ?? [explain(failure.error)])];
+    if (failure && isFinal(failure.error))
+      return ["refused", ...(refused?.(failure.error) ?? [explain(failure.error)])];
     // Once something is shown, the notice at the top is enough to say that it is out of date.
     if (ledger.link === "locked") return loaded ? ["ready"] : ["locked", `Enter a key to see ${what}.`];
     if (ledger.link === "reconnecting" && !ledger.streamRefused) {

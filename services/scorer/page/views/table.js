@@ -1,9 +1,9 @@
 // The ledger's rounds as a table that can be filtered, sorted and paused.
 
-import { isShortened } from "../data/addresses.js";
+import { isShortened, paddingNote } from "../data/addresses.js";
 import { h, setText } from "../dom.js";
 import { NO_SIGHTINGS, introduction } from "../introduction.js";
-import { FILTERS, filterOf } from "../rounds/filters.js";
+import { FILTERS, chosenFilters, requestOf } from "../rounds/filters.js";
 import { SIZE, roundList } from "../rounds/list.js";
 import { SORT } from "../rounds/order.js";
 import { controls } from "./controls.js";
@@ -13,29 +13,37 @@ const wide = matchMedia("(min-width: 701px)");
 
 /** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
 export function tableView({ query }) {
-  const chosen = () => FILTERS.filter(({ key }) => query.has(key)).length;
+  const chosen = () => chosenFilters(query).filter(({ fields }) => fields).length;
+  const parties = () => ["from", "to"].map((key) => query.get(key) ?? "");
   function whyEmpty() {
-    if (["from", "to"].some((key) => isShortened(query.get(key) ?? ""))) {
-      return "A filter needs the full address. The Wallet page finds it from a shortened one.";
+    if (parties().some(isShortened)) {
+      return "A filter needs the full address. Search finds it from a shortened one.";
     }
     return chosen() > 0 ? "No round passes these filters." : NO_SIGHTINGS;
   }
-  const [intro, list] = [introduction("row"), roundList(query, () => filterOf(query), whyEmpty)];
+  const [intro, list] = [introduction("row"), roundList(query, () => requestOf(query), whyEmpty)];
   const choices = controls(query, [...FILTERS, SORT, SIZE], list.restart);
   const [summary, clear] = [h("summary"), h("a", { href: "#/table" }, "Clear the filters")];
   const filters = h("details", { class: "filters" }, summary, choices.element, clear);
   filters.open = wide.matches;
-  const title = h(
-    "div",
-    { class: "title" },
-    intro.element,
-    downloadButton(() => filterOf(query).request),
+  const download = downloadButton(
+    () => requestOf(query),
+    () => (chosen() > 0 ? "filtered" : ""),
   );
+  const title = h("div", { class: "title" }, intro.element, download.element);
+  const problems = h("p", { class: "warning", role: "alert" });
 
   function update() {
     setText(summary, `Filter and sort${chosen() > 0 ? ` (${chosen()} set)` : ""}`);
     clear.hidden = chosen() === 0;
-    [intro, choices, list].forEach((part) => part.update());
+    const wrong = chosenFilters(query).filter(({ fields }) => !fields);
+    const ignored = wrong.map(({ label, expects }) => `“${label}” is ignored: give ${expects}.`);
+    setText(problems, [...ignored, ...parties().map(paddingNote)].filter(Boolean).join(" "));
+    [intro, download, choices, list].forEach((part) => part.update());
   }
-  return { element: h("section", { class: "sheet" }, title, filters, list.element), title: () => "Table", update };
+  return {
+    element: h("section", { class: "sheet" }, title, filters, problems, list.element),
+    title: () => "Table",
+    update,
+  };
 }
