@@ -46,18 +46,34 @@ export function arrange(parent, children) {
   }
 }
 
-/** Tells a link from the others of its view, even when the period in it has moved on. @param {HTMLAnchorElement} link */
-export const linkKey = (link) => link.hash.replace(/&(since|until|rows)=[^&]*/g, "");
+/** @typedef {{target: string, nth: number}} Bookmark Finds a link again in a place that was drawn anew. */
+
+/** Where a link leads, without the period in it, which moves on. @param {HTMLAnchorElement} link */
+const targetOf = (link) => link.hash.replace(/&(since|until|rows)=[^&]*/g, "");
+
+/** @param {Element} place @param {string} target */
+const linksTo = (place, target) => [...place.querySelectorAll("a")].filter((link) => targetOf(link) === target);
+
+/** @param {Element} place @param {HTMLAnchorElement} link @returns {Bookmark} */
+export const bookmark = (place, link) => ({
+  target: targetOf(link),
+  nth: linksTo(place, targetOf(link)).indexOf(link),
+});
+
+/** @param {Element} place @param {Bookmark} bookmark */
+export function focusLink(place, { target, nth }) {
+  const links = linksTo(place, target);
+  (links[nth] ?? links[0])?.focus({ preventScroll: true });
+}
 
 /**
  * Like `fill`, for data that was loaded again. Equal children are left alone, and a focused link keeps the focus.
  * @param {Element} parent @param {(Element | "" | false | undefined)[]} children
  */
 export function refill(parent, ...children) {
-  const [old, focused] = [
-    [...parent.children],
-    [...parent.querySelectorAll("a")].find((link) => link.matches(":focus")),
-  ];
+  const old = [...parent.children];
+  const focused = [...parent.querySelectorAll("a")].find((link) => link.matches(":focus"));
+  const mark = focused && bookmark(parent, focused);
   const reuse = (/** @type {Element} */ child) => {
     const equal = old.findIndex((one) => one.isEqualNode(child));
     return equal < 0 ? child : old.splice(equal, 1)[0];
@@ -66,9 +82,7 @@ export function refill(parent, ...children) {
     parent,
     children.flatMap((child) => (child ? [reuse(child)] : [])),
   );
-  if (!focused || focused === document.activeElement) return;
-  const links = [...parent.querySelectorAll("a")];
-  links.find((link) => linkKey(link) === linkKey(focused))?.focus({ preventScroll: true });
+  if (mark && focused !== document.activeElement) focusLink(parent, mark);
 }
 
 const pointer = matchMedia("(hover: hover)");

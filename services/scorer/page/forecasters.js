@@ -1,6 +1,6 @@
 // RIMBA's forecasters, in plain words.
 
-/** By their names in the API. */
+/** By their names in the API, in the order that the page shows them. */
 export const FORECASTERS = new Map([
   [
     "blend",
@@ -23,3 +23,11 @@ export const FORECASTERS = new Map([
 
 /** @param {string} forecaster */
 export const forecasterName = (forecaster) => FORECASTERS.get(forecaster)?.name ?? forecaster;
+
+/** @template {{forecaster: string}} T @param {T[]} items */
+export function inOrder(items) {
+  const known = [...FORECASTERS.keys()];
+  const place = (/** @type {T} */ { forecaster }) =>
+    FORECASTERS.has(forecaster) ? known.indexOf(forecaster) : known.length;
+  return items.toSorted((a, b) => place(a) - place(b));
+}

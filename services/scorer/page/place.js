@@ -1,15 +1,16 @@
 // Keeps the reader's place in the URL's fragment, `#/VIEW/ID?QUERY`, and in the browser's history.
 
-import { linkKey } from "./dom.js";
+import { bookmark, byId, focusLink } from "./dom.js";
 
+/** @typedef {import("./dom.js").Bookmark} Bookmark */
 /**
  * What a history entry remembers besides its URL.
  * @typedef {object} Entry
  * @property {string} [under] for a round's card, the fragment of the view under it
  * @property {boolean} [followsView] for a round's card, whether the entry before it is that view
  * @property {number} [scroll]
- * @property {string} [link] the link that the reader left by
- * @property {{scroll: number, link: string, unfolded: boolean[]}} [card] the same within a card, and which of its folds were open
+ * @property {Bookmark} [link] the link that the reader left by
+ * @property {{scroll: number, link: Bookmark, unfolded: boolean[]}} [card] the same within a card, and which of its folds were open
  */
 
 /** The fragment of the view, which stays under a round's card. Undefined until the first is shown. @type {string | undefined} */
@@ -73,7 +74,7 @@ export function restorePlace(view) {
   if (!wanted || view.querySelector("[data-loading]")) return;
   wanted = undefined;
   if (scroll > 0) scrollTo(0, scroll);
-  focusLink(view, link);
+  if (link) focusLink(view, link);
 }
 
 /** The same for a card. @param {HTMLElement} body */
@@ -87,11 +88,6 @@ export function restoreCard(body) {
   focusLink(body, link);
 }
 
-/** @param {HTMLElement} place @param {string | undefined} key */
-function focusLink(place, key) {
-  [...place.querySelectorAll("a")].find((link) => linkKey(link) === key)?.focus({ preventScroll: true });
-}
-
 // The browser would restore the position before the view has its data.
 history.scrollRestoration = "manual";
 addEventListener("scrollend", () => wanted ?? remember({ scroll: scrollY }));
@@ -99,7 +95,7 @@ addEventListener("click", ({ target }) => {
   const link = target instanceof Element && target.closest("a");
   if (!link) return;
   const body = link.closest("#card-body");
-  if (!body) return remember({ scroll: scrollY, link: linkKey(link) });
+  if (!body) return remember({ scroll: scrollY, link: bookmark(byId("view"), link) });
   const unfolded = [...body.querySelectorAll("details")].map(({ open }) => open);
-  remember({ scroll: scrollY, card: { scroll: body.scrollTop, link: linkKey(link), unfolded } });
+  remember({ scroll: scrollY, card: { scroll: body.scrollTop, link: bookmark(body, link), unfolded } });
 });

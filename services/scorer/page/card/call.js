@@ -2,7 +2,7 @@
 
 import { dataKind } from "../data/ledger.js";
 import { aside, facts, h } from "../dom.js";
-import { FORECASTERS, forecasterName } from "../forecasters.js";
+import { FORECASTERS, forecasterName, inOrder } from "../forecasters.js";
 import { amount, counted, dateTime, percent, questionOf, sentence, worth } from "../format.js";
 import { drawing } from "../reef/creature.js";
 import { ROLES_KEY, movementOf } from "../rounds/movement.js";
@@ -95,7 +95,7 @@ export function callSections(call, { outcome, outlook, trace, citations }) {
     transferFacts(transfer),
     h("p", { class: "aside roles" }, ROLES_KEY),
     h("h2", {}, "Beside the baselines"),
-    h("ul", { class: "forecasts" }, ...call.forecasts.map(forecastItem)),
+    h("ul", { class: "forecasts" }, ...inOrder(call.forecasts).map(forecastItem)),
     h("h2", {}, "Cited notes"),
     citations,
     h("h2", {}, "The call"),

@@ -5,7 +5,8 @@ import { ledger } from "./ledger.js";
 
 const MOST_REMEMBERED = 5_000;
 export const SEARCHED_ROUNDS = 1_000;
-const SHORTENED = /^(0x[0-9a-f]+)(?:(?:…|\.{2,3})([0-9a-f]*))?$/i;
+const ELLIPSIS = /…|\.{2,3}/;
+const PART = /^(0x[0-9a-f]+|[0-9a-f]{4,})((…|\.{2,3})[0-9a-f]*)?$/i;
 
 /** @type {Set<string>} The addresses that this tab has shown, oldest first. */
 const remembered = new Set();
@@ -28,19 +29,26 @@ export const paddingNote = (text) =>
   /^0x[0-9a-f]{1,63}$/i.test(text) ? `${text} is read as an address with leading zeros.` : "";
 
 /** @param {string} text */
-export const isShortened = (text) => SHORTENED.test(text) && !fullAddress(text);
+export const isPartOfAddress = (text) => PART.test(text);
+
+/** Such as `0x6249…e67b`. @param {string} text */
+export const isShortened = (text) => isPartOfAddress(text) && ELLIPSIS.test(text);
 
 /** @param {Api.Round} round */
 const addressesOf = ({ call: { transfer } }) => [transfer.sender, ...transfer.recipients];
 
-/** @param {string} shortened @param {string[]} addresses */
-function matching(shortened, addresses) {
-  const [, start, end = ""] = SHORTENED.exec(shortened.toLowerCase()) ?? [];
-  return [...new Set(addresses.filter((address) => address.startsWith(start) && address.endsWith(end)))];
+/** @param {string} part @param {string[]} addresses */
+function matching(part, addresses) {
+  const [digits, end = ""] = part.toLowerCase().split(ELLIPSIS);
+  return [...new Set(addresses.filter((address) => address.includes(digits) && address.endsWith(end)))];
 }
 
-/** The addresses that begin, and perhaps end, like this: those the tab has met, and those of the newest rounds. @param {string} shortened */
-export async function lengthen(shortened) {
+/**
+ * The addresses with this part, among those that the tab has shown and those of the newest rounds.
+ * The server cannot search for one, as it indexes only their fingerprints.
+ * @param {string} part
+ */
+export async function lengthen(part) {
   const { rounds } = await get("rounds", { pageSize: String(SEARCHED_ROUNDS), includeTracked: "true" });
-  return matching(shortened, [...remembered, ...[...ledger.rounds.values(), ...rounds].flatMap(addressesOf)]);
+  return matching(part, [...remembered, ...[...ledger.rounds.values(), ...rounds].flatMap(addressesOf)]);
 }

@@ -1,20 +1,19 @@
 // Finds what a text may stand for: an owner, an address or a round.
 
-import { fullAddress, lengthen } from "./addresses.js";
+import { fullAddress, isPartOfAddress, lengthen } from "./addresses.js";
 import { get, isFinal } from "./api.js";
 
 /** @typedef {{view: "wallet" | "round", id: string, isPadded?: boolean}} Finding */
 
 const ADDRESS = /(?:^|0x)([0-9a-f]{64})(?![0-9a-z])/i;
 const DIGEST = /(?:^|[/=])([1-9A-HJ-NP-Za-km-z]{32,44})(?:$|[/?#&])/;
-const PART_OF_ADDRESS = /^(0x[0-9a-f]+|[0-9a-f]{4,})((…|\.{2,3})[0-9a-f]*)?$/i;
 
 /** @param {string} id @returns {Finding} */
 const wallet = (id) => ({ view: "wallet", id });
 
-/** @param {string} text the start of an address, or a shortened one @returns {Promise<Finding[]>} */
+/** @param {string} text part of an address @returns {Promise<Finding[]>} */
 async function addresses(text) {
-  const found = (await lengthen(/^0x/i.test(text) ? text : `0x${text}`)).map(wallet);
+  const found = (await lengthen(text)).map(wallet);
   const padded = fullAddress(text);
   return padded ? [...found, { ...wallet(padded), isPadded: true }] : found;
 }
@@ -36,7 +35,7 @@ export async function search(text) {
   const [{ names, count }, ...parts] = await Promise.all([
     get("names", { text }),
     digest ? rounds(digest) : [],
-    PART_OF_ADDRESS.test(text) ? addresses(text) : [],
+    isPartOfAddress(text) ? addresses(text) : [],
   ]);
   const others = parts.flat();
   return { findings: [...names.map(wallet), ...others], count: count + others.filter((one) => !one.isPadded).length };

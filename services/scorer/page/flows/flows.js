@@ -59,7 +59,7 @@ export function flowsView({ query }) {
     what: "the flows",
     content,
     load() {
-      const [now, interval] = [ledger.clock.now(), `${stepSeconds()}s`];
+      const [now, interval] = [Date.parse(ledger.clock.chain?.checkpointTime ?? ""), `${stepSeconds()}s`];
       const request = { coinType: query.get("coin") ?? "", kind: query.get("kind") ?? "", interval };
       const start = new Date(Math.max(0, now - hours() * HOUR));
       return get("flows", query.has("hours") && now ? { ...request, startTime: start.toISOString() } : request);

@@ -3,7 +3,7 @@
 import { get, refusedField } from "../data/api.js";
 import { isOpen, ledger } from "../data/ledger.js";
 import { arrange, aside, h, isAimedAt, setText, table } from "../dom.js";
-import { counted, sentence } from "../format.js";
+import { counted } from "../format.js";
 import { saveQuery, withQuery } from "../place.js";
 import { pager } from "../views/pager.js";
 import { refresher } from "../views/refresh.js";
@@ -48,7 +48,7 @@ function refusal(error, query) {
 /**
  * @param {URLSearchParams} query gives the page, its size and its order
  * @param {() => import("./share.js").Request} filter
- * @param {() => string} whyEmpty
+ * @param {(warning: string) => string} whyEmpty is given the server's warning of a name or kind that nobody has
  */
 export function roundList(query, filter, whyEmpty) {
   /** @type {Map<string, Api.Round>} */
@@ -136,7 +136,7 @@ export function roundList(query, filter, whyEmpty) {
     setText(waiting, unshown > 0 ? `${unshown}${isFull ? "+" : ""} new waiting` : "");
     setText(extent, `${periodOf(request)}: ${counted(rows.size, "round")}. ${leftOut(unshown > 0 || isFull)}`);
     setText(pause, query.has("paused") ? "Resume" : "Pause");
-    setText(empty, rows.size > 0 ? "" : warning ? `${sentence(warning)}.` : whyEmpty());
+    setText(empty, rows.size > 0 ? "" : whyEmpty(warning));
     grid.hidden = rows.size === 0;
   }
 

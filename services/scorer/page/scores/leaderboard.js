@@ -49,7 +49,10 @@ export function leaderboard(every) {
     load: () => get("leaderboard"),
     show({ standings, method: words }) {
       const cut = standings.length > MOST_STANDINGS ? ` The first ${MOST_STANDINGS} are shown.` : "";
-      setText(method, `It always asks whether the sender moves again by the deadline. ${sentence(words)}${cut}`);
+      setText(
+        method,
+        `The menus do not change it: it asks whether the sender moves again in time. ${sentence(words)}${cut}`,
+      );
       refill(body, ...standings.slice(0, MOST_STANDINGS).map(standingRow));
       [grid.hidden, empty.hidden] = [standings.length === 0, standings.length > 0];
     },

@@ -91,8 +91,9 @@ export function scorecardView({ query }) {
     const counted = `Rounds called on time on the ${labels.stream} stream with ${labels.memory} memory.`;
     const stream = ledger.clock.chain?.stream ?? "";
     const kind = ledger.clock.isLive ? "Development data" : dataKind({ stream, memory: "" });
-    headline.show("Headline", emptyReason ? `${emptyReason}.` : counted, scorecard.headline, query, everything);
-    development.show(kind, scorecard.rowsLabel, scorecard, query, filtered());
+    const about = emptyReason ? `${emptyReason}.` : counted;
+    headline.show("Headline", about, scorecard.headline, query, { chosen: chosen(), counted: everything });
+    development.show(kind, scorecard.rowsLabel, scorecard, query, { chosen: chosen(), counted: filtered() });
     const best = counts.scored > 0 ? scorecard.headline : scorecard;
     const words = verdict(chosenRows(best, query).find(({ forecaster }) => forecaster === "blend"));
     setText(lead, chosen() === everything ? words : `For ${chosen()}: ${words}`);

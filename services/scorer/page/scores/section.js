@@ -1,7 +1,7 @@
 // One body of scores, the headline or the development data, with its table and charts.
 
 import { aside, h, refill, row, setText, table } from "../dom.js";
-import { forecasterName } from "../forecasters.js";
+import { forecasterName, inOrder } from "../forecasters.js";
 import { count, percent, sentence } from "../format.js";
 import { brierChart, calibrationChart } from "./charts.js";
 import { estimate } from "./estimate.js";
@@ -30,7 +30,7 @@ function scoreRow(score) {
   ]);
 }
 
-/** @param {Api.Counts} counts @param {string} scope */
+/** @param {Partial<Api.Counts>} counts @param {string} scope */
 function describeCounts({ scored, pending, unsettled, void: lost, nearGap, flood, excluded }, scope) {
   const parts = Object.entries({
     scored,
@@ -41,7 +41,7 @@ function describeCounts({ scored, pending, unsettled, void: lost, nearGap, flood
     "in floods": flood,
     excluded,
   });
-  const some = parts.filter(([, number]) => number > 0).map(([name, number]) => `${count(number)} ${name}`);
+  const some = parts.filter(([, number]) => number).map(([name, number = 0]) => `${count(number)} ${name}`);
   return some.length > 0 ? `Rounds of ${scope}: ${some.join(", ")}.` : "";
 }
 
@@ -57,13 +57,17 @@ export function scoreSection(id) {
     h("div", { class: "charts" }, calibration.element, brier.element),
   );
 
-  /** @param {string} name @param {string} text @param {Api.Scores} scores @param {URLSearchParams} query @param {string} scope what `scores` count, in words */
-  function show(name, text, scores, query, scope) {
+  /**
+   * @param {string} name @param {string} text @param {Api.Scores} scores @param {URLSearchParams} query
+   * @param {{chosen: string, counted: string}} scopes in words: the rounds that the menus pick, and those that `scores` count
+   */
+  function show(name, text, scores, query, { chosen, counted }) {
     const [rows, days] = [chosenRows(scores, query), byDay(scores.rows)];
     const blend = rows.find((row) => row.forecaster === "blend");
     setText(title, name);
-    setText(about, `${sentence(text)} ${describeCounts(scores.counts, scope)}`);
-    refill(body, ...rows.map(scoreRow));
+    const counts = counted === chosen ? scores.counts : { scored: blend?.rounds };
+    setText(about, `${sentence(text)} ${describeCounts(counts, chosen)}`);
+    refill(body, ...inOrder(rows).map(scoreRow));
     figures.hidden = scores.counts.scored === 0;
     [grid.hidden, none.hidden, calibration.element.hidden] = [rows.length === 0, rows.length > 0, !blend];
     // Only the newest days are loaded, so an older ledger's first day is not known here.

@@ -7,13 +7,14 @@ import { count, linkTo } from "../format.js";
 import { refresher } from "./refresh.js";
 
 const MOST_SHOWN = 100;
-const NOTHING =
-  "Nothing was found. A transaction is known only if it is a large transfer, and part of an address only if it is " +
-  `in the newest ${count(SEARCHED_ROUNDS)} rounds.`;
+const NOTHING = "Nothing was found. A transaction is known only if it is a large transfer.";
+const ABOUT =
+  "Give part of a name, an address, a transaction's digest or an explorer's link. " +
+  `Part of an address is looked for only in the newest ${count(SEARCHED_ROUNDS)} rounds.`;
 
 /** @param {string} text */
 export function searchBox(text) {
-  const input = h("input", { "aria-label": "Name, address or transaction", required: "", maxlength: "300" });
+  const input = h("input", { "aria-label": "Name, address or digest", required: "", maxlength: "300" });
   Object.assign(input, { value: text, placeholder: input.ariaLabel, spellcheck: false, autocapitalize: "off" });
   const form = h("form", { class: "actions", role: "search" }, input, h("button", {}, "Search"));
   form.onsubmit = (event) => {
@@ -62,7 +63,6 @@ function results(text) {
 /** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
 export function searchView({ id }) {
   const found = id ? results(id) : undefined;
-  const about = "Give part of a name, an address in full or shortened, a transaction's digest or an explorer's link.";
-  const element = h("section", { class: "sheet" }, h("h1", {}, "Search"), aside(about), searchBox(id), found?.element);
+  const element = h("section", { class: "sheet" }, h("h1", {}, "Search"), aside(ABOUT), searchBox(id), found?.element);
   return { element, title: () => "Search", update: found?.update };
 }

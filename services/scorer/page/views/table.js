@@ -15,10 +15,12 @@ const wide = matchMedia("(min-width: 701px)");
 export function tableView({ query }) {
   const chosen = () => chosenFilters(query).filter(({ fields }) => fields).length;
   const parties = () => ["from", "to"].map((key) => query.get(key) ?? "");
-  function whyEmpty() {
+  /** @param {string} warning */
+  function whyEmpty(warning) {
     if (parties().some(isShortened)) {
       return "A filter needs the full address. Search finds it from a shortened one.";
     }
+    if (warning) return "No address has that whole name, or that kind. Search finds a name from a part of it.";
     return chosen() > 0 ? "No round passes these filters." : NO_SIGHTINGS;
   }
   const [intro, list] = [introduction("row"), roundList(query, () => requestOf(query), whyEmpty)];
