@@ -96,6 +96,10 @@ async fn the_stores_of_format_1_open_whole() {
             }
             assert!(server.get("/v1/leaderboard").await.unwrap().1.contains("fixture-bot"));
             assert!(server.get("/v1/notes").await.unwrap().1.contains(note_state));
+            // No old round teaches the hub chance, and trees that learned nothing would say 0.5 of every transfer.
+            let asked = "/v1/predict?sender=0xa11ce&recipients=0xb0b&coin_type=SUI&amount_raw=500000000000";
+            let hub = server.json(asked).await["call"]["outlook"].as_array().unwrap().last().unwrap().clone();
+            assert!(hub["event"] == "EVENT_REACH_HUB" && hub["probability"].as_f64().unwrap() < 0.45, "{hub}");
         }
     }
 }

@@ -66,6 +66,22 @@ pub async fn assert_flows_are_their_lists(server: &Server) -> GetFlowsResponse {
 }
 
 #[tokio::test]
+async fn a_trace_keeps_money_that_splits_and_meets_again() {
+    let mut chain = Script::simulated().await;
+    let server = chain.up().await;
+    (100..110).for_each(|sender| _ = pay(&mut chain, sender, HUB, 300));
+    let ids = [(1, 2, 2_000), (2, 3, 1_000), (2, 3, 1_000), (3, HUB, 2_000)]
+        .map(|(from, to, sui)| pay(&mut chain, from, to, sui));
+    server.call(&ids[3]).await;
+    server.json(&format!("/v1/round?round_id={}", ids[3])).await;
+    let trace: TraceRoundResponse =
+        serde_json::from_value(server.json(&format!("/v1/trace?round_id={}", ids[0])).await).unwrap();
+    let hops: Vec<_> = trace.hops.iter().map(|hop| (&hop.round_id, hop.depth, &*hop.traced_amount)).collect();
+    assert_eq!(hops, [(&ids[0], 0, "2000"), (&ids[1], 1, "1000"), (&ids[3], 2, "2000"), (&ids[2], 1, "1000")]);
+    assert_eq!((&*trace.reached_hubs_amount, &*trace.unseen_amount), ("2000", "0"));
+}
+
+#[tokio::test]
 async fn a_deposit_is_told_once_and_early_and_its_money_is_followed_to_the_hub() {
     let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
     let (names, data) = (folder.path().join("names.csv"), ["--data-dir", folder.path().to_str().unwrap()]);

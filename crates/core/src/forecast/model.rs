@@ -16,7 +16,7 @@ pub struct TrainingSet {
 pub struct Model {
     recipe: &'static Recipe,
     version: u64,
-    /// In the order of [`Chance::ALL`], as far as the recipe goes.
+    /// In the order of [`Chance::ALL`], as far as the recipe and the examples go.
     pub(super) boosters: Vec<Booster>,
 }
 
@@ -29,7 +29,7 @@ impl Model {
     /// `copies` is how often each round is in the set, so that repeats do not pass for evidence.
     pub(super) fn fit_without(recipe: &'static Recipe, set: &TrainingSet, left_out: &[Feature], copies: f32) -> Self {
         let fit = |(chance, examples): (Chance, &Vec<Example>)| {
-            let mut growth = recipe.growth(chance)?;
+            let mut growth = recipe.growth(chance).filter(|growth| examples.len() >= growth.least_examples)?;
             growth.l2 *= copies;
             // The base rate drifts so slowly that a tree would only read the date from it.
             let first = if chance == Chance::Main { 0 } else { OWN_RATES };

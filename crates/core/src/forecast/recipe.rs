@@ -15,6 +15,8 @@ pub(super) struct Growth {
     /// Coarse bins, and few inputs for each tree, keep the trees from fitting noise.
     pub bins: u16,
     pub inputs_per_tree: usize,
+    /// With fewer examples the chance gets no trees, and its rates answer. An upgraded ledger starts with none.
+    pub least_examples: usize,
 }
 
 #[derive(Debug, PartialEq)]
@@ -29,8 +31,15 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    const FIRST: Growth =
-        Growth { inputs: 45, trees: 128, learning_rate: 0.06, l2: 20.0, bins: 16, inputs_per_tree: 15 };
+    const FIRST: Growth = Growth {
+        inputs: 45,
+        trees: 128,
+        learning_rate: 0.06,
+        l2: 20.0,
+        bins: 16,
+        inputs_per_tree: 15,
+        least_examples: 0,
+    };
 
     const SECOND: Self = Self {
         version: 2,
@@ -46,7 +55,7 @@ impl Recipe {
         Self {
             version: 3,
             last: Chance::Hub60,
-            hub: Growth { inputs: OWN_RATES + 64, trees: 128, ..Self::SECOND.outlook },
+            hub: Growth { inputs: OWN_RATES + 64, trees: 128, least_examples: 100, ..Self::SECOND.outlook },
             ..Self::SECOND
         },
     ];

@@ -43,7 +43,7 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
             let (transfer, horizon) = (&row.transfer, row.question.horizon);
             let to_hub =
                 row.named_hub || transfer.recipients.first().is_some_and(|paid| book.hub_of(paid, end) == Some(*paid));
-            book.add(0, transfer, end, !flood[position]);
+            book.add(0, transfer, end, flood[position]);
             let opening =
                 Opening { transfer, checkpoint, time: end, horizon, is_sighting: true, to_hub, asks_hub: !to_hub };
             grader.watch(position as u64, opening, (), changed);
@@ -78,7 +78,7 @@ pub fn roles(rows: &[CsvRound], graded: &[Graded], names: Arc<Directory>) -> Vec
     order.sort_by_key(|position| rows[*position].checkpoint);
     let (mut book, mut roles) = (Book::new(names), vec![Roles::default(); rows.len()]);
     for (round, position) in (0..).zip(order) {
-        book.add(0, &rows[position].transfer, clock.steady_time(rows[position].checkpoint), !graded[position].flood);
+        book.add(0, &rows[position].transfer, clock.steady_time(rows[position].checkpoint), graded[position].flood);
         roles[position] = book.pages.roles(round);
     }
     roles

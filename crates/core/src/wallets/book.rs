@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Directory, Movement, Owners, Party, owners::Placed};
 use crate::{
     Millis,
-    chain::{Address, Transfer},
+    chain::{Address, Sighting, Transfer},
     chunked::Chunked,
-    rounds::Call,
+    rounds::{Call, Origin},
 };
 
 /// Each party's hub, as an answer shows it. A hub is its own.
@@ -135,13 +135,31 @@ impl Book {
 
     /// Takes in a call, which is the ledger's entry with this number.
     pub fn called(&mut self, entry: u64, call: &Call) {
-        self.add(entry, &call.sighting.transfer, call.sighting.time, call.teaches());
+        let Sighting { transfer, time, .. } = &call.sighting;
+        match call.origin {
+            Origin::Sighting => self.add(entry, transfer, *time, call.flood),
+            _ => _ = self.write(entry, transfer, *time),
+        }
     }
 
-    pub(crate) fn add(&mut self, entry: u64, transfer: &Transfer, time: Millis, teaches: bool) {
+    /// Takes in a sighting.
+    pub(crate) fn add(&mut self, entry: u64, transfer: &Transfer, time: Millis, is_flood: bool) {
+        let (round, placed) = self.write(entry, transfer, time);
+        let Self { owners, pages, .. } = self;
+        if is_flood {
+            owners.account(transfer, &placed, &pages.names);
+        } else if let Some(largest) = transfer.recipients.first() {
+            owners.learn(transfer, time, round, &placed, &pages.names);
+            // It may have become a hub just now, and with it others its deposit addresses.
+            pages.number(owners.party(largest.fingerprint(), time, &pages.names), largest);
+        }
+    }
+
+    /// Adds a round's line, and gives the round's number.
+    fn write(&mut self, entry: u64, transfer: &Transfer, time: Millis) -> (u32, Placed) {
         let placed = self.owners.place(transfer, time, &self.pages.names);
         let source = self.source(placed.source);
-        let Self { owners, senders, pages } = self;
+        let Self { senders, pages, .. } = self;
         let (hub, first_payee) = (pages.number(placed.payer, &transfer.sender), pages.payees.len());
         let source = source.map_or(0, |source| pages.sources.push(source) + 1);
         let round = pages.lines.push(Line { entry: entry as u32, hub, source, first_payee });
@@ -151,11 +169,7 @@ impl Book {
         }
         senders.truncate(SENDERS_KEPT - 1);
         senders.push_front(transfer.sender);
-        if teaches && let Some(largest) = transfer.recipients.first() {
-            owners.learn(transfer, time, round, &placed, &pages.names);
-            // It may have become a hub just now, and with it others its deposit addresses.
-            pages.number(owners.party(largest.fingerprint(), time, &pages.names), largest);
-        }
+        (round, placed)
     }
 
     /// A round with its sender, unless it is too old.

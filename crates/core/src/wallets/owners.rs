@@ -97,7 +97,7 @@ struct Funds {
     unswept: u64,
 }
 
-/// A fold of sightings. Each table holds at least the 28,672 wallets written last, and all three take at most 17 MB.
+/// A fold of sightings. Each table holds at least the 28,672 wallets written last, and all three take at most 19 MB.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Owners {
     /// For a largest recipient, its newest different senders, newest first: part of a fingerprint, and the second.
@@ -142,7 +142,7 @@ impl Owners {
 
     pub(super) fn place(&self, transfer: &Transfer, time: Millis, names: &Directory) -> Placed {
         let payer = self.party(transfer.sender.fingerprint(), time, names);
-        let unswept = self.funds.get(purse(payer.wallet, transfer)).map_or(0, |funds| funds.unswept);
+        let unswept = self.unswept(payer.wallet, transfer);
         let payee = |(wallet, share): (u64, u64)| {
             let payee = self.party(wallet, time, names);
             let is_own = payer.hub != 0 && (payer.hub == payee.hub || names.are_one(payer.hub, payee.hub));
@@ -168,27 +168,47 @@ impl Owners {
         senders[0] = (payer as u32, (time / SECOND).max(1) as u32);
 
         let spending = self.spending.write(payer);
-        let only = if spending.sightings == 0 { largest.wallet } else { spending.only };
-        let is_loyal = placed.payees.iter().all(|(payee, _)| payee.wallet == only || names.are_one(payee.wallet, only));
         *spending = Spending {
-            only: if is_loyal { only } else { 0 },
+            only: if spending.sightings == 0 { largest.wallet } else { spending.only },
             sightings: spending.sightings.saturating_add(1),
             to_hubs: spending.to_hubs.saturating_add(largest.is_hub().into()),
             passed_on: spending.passed_on.saturating_add(placed.source.is_some().into()),
         };
 
         let funds = self.funds.write(purse(payer, transfer));
-        *funds = Funds { unswept: funds.unswept.saturating_sub(narrow(transfer.amount)), ..Funds::default() };
+        *funds = Funds { unswept: funds.unswept, ..Funds::default() };
         // The smallest payees of an airdrop would push out the wallets that matter.
-        for ((_, share), (payee, movement)) in shares(transfer).zip(&placed.payees).take(MOST_PAYEES) {
+        for ((_, share), (payee, _)) in shares(transfer).zip(&placed.payees).take(MOST_PAYEES) {
             let funds = self.funds.write(purse(payee.wallet, transfer));
             funds.receipts.rotate_right(1);
             (funds.receipts[0], funds.sum) = ((share, round), funds.sum.saturating_add(share));
+        }
+        self.account(transfer, placed, names);
+    }
+
+    /// The part of [`Self::learn`] that keeps money from being counted twice. It makes no role and no source, so
+    /// a flood goes through it too.
+    pub(super) fn account(&mut self, transfer: &Transfer, placed: &Placed, names: &Directory) {
+        let (payer, only) = (placed.payer.wallet, self.spending(placed.payer.wallet).only);
+        let is_loyal = placed.payees.iter().all(|(payee, _)| payee.wallet == only || names.are_one(payee.wallet, only));
+        if only != 0 && !is_loyal {
+            self.spending.write(payer).only = 0;
+        }
+        if self.unswept(payer, transfer) > 0 {
+            let funds = self.funds.write(purse(payer, transfer));
+            funds.unswept = funds.unswept.saturating_sub(narrow(transfer.amount));
+        }
+        for ((_, share), (payee, movement)) in shares(transfer).zip(&placed.payees).take(MOST_PAYEES) {
             // Money that an owner puts into its own deposit address is no new deposit when it comes back.
             if payee.is_deposit_address() && *movement != Movement::Other {
+                let funds = self.funds.write(purse(payee.wallet, transfer));
                 funds.unswept = funds.unswept.saturating_add(share);
             }
         }
+    }
+
+    fn unswept(&self, wallet: u64, transfer: &Transfer) -> u64 {
+        self.funds.get(purse(wallet, transfer)).map_or(0, |funds| funds.unswept)
     }
 }
 

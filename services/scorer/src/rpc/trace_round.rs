@@ -1,6 +1,7 @@
 //! `TraceRound`. It reads only the rounds of the wallets on the money's way.
 
-use foldhash::HashSet;
+use std::collections::BTreeMap;
+
 use rimba_api::v1 as pb;
 use rimba_core::{
     DAY, Millis,
@@ -39,8 +40,6 @@ struct Hop {
 #[derive(Default)]
 struct Trace {
     hops: Vec<Hop>,
-    /// A round is in the tree once, even where two branches of the money meet.
-    taken: HashSet<u32>,
     reached_hubs: u64,
     read: usize,
     truncated: bool,
@@ -61,12 +60,19 @@ impl Trace {
             trace.hops.push(Hop { slot: source, parent, depth, traced, unseen: 0 });
         }
         let parent = trace.hops.len().checked_sub(1);
-        trace.follow(tables, pages, Hop { slot, parent, depth: 0, traced: slot.amount, unseen: 0 });
+        // Oldest first, so that where branches meet, a hop has all of its money before any goes on.
+        let mut waiting =
+            BTreeMap::from([(slot.number, Hop { slot, parent, depth: 0, traced: slot.amount, unseen: 0 })]);
+        while let Some((_, hop)) = waiting.pop_first() {
+            trace.follow(tables, pages, hop, &mut waiting);
+        }
+        let found = std::mem::take(&mut trace.hops);
+        trace.arrange(&found, None, None);
         trace
     }
 
-    /// Adds a hop, and all that follow from it. Each payee gets its part of the traced money.
-    fn follow(&mut self, tables: &Tables, pages: &Pages, hop: Hop) {
+    /// Adds a hop, and hands its money to the hops that wait, by their rounds' numbers. Each payee gets its part.
+    fn follow(&mut self, tables: &Tables, pages: &Pages, hop: Hop, waiting: &mut BTreeMap<u32, Hop>) {
         let (Hop { slot, depth, traced, .. }, place) = (hop, self.hops.len());
         self.hops.push(Hop { unseen: traced, ..hop });
         let paid: u128 = tables.payees(&slot, pages).filter_map(|(_, paid)| paid.share).sum();
@@ -78,23 +84,29 @@ impl Trace {
                 continue;
             }
             for next in self.payments(tables, pages, wallet, &slot) {
-                if left == 0 || self.taken.contains(&next.number) {
-                    continue;
+                if left == 0 {
+                    break;
                 }
-                if depth == MOST_DEPTH || self.hops.len() == MOST_HOPS {
+                let is_full = depth == MOST_DEPTH || self.hops.len() + waiting.len() == MOST_HOPS;
+                if is_full && !waiting.contains_key(&next.number) {
                     self.truncated = true;
-                    return;
+                    break;
                 }
-                let traced = left.min(next.amount);
+                let new = Hop { slot: *next, parent: Some(place), depth: depth + 1, traced: 0, unseen: 0 };
+                let onward = waiting.entry(next.number).or_insert(new);
+                let traced = left.min(next.amount - onward.traced);
+                onward.traced += traced;
                 left -= traced;
                 self.hops[place].unseen -= traced;
-                self.taken.insert(next.number);
-                self.follow(
-                    tables,
-                    pages,
-                    Hop { slot: *next, parent: Some(place), depth: depth + 1, traced, unseen: 0 },
-                );
             }
+        }
+    }
+
+    /// Adds the hops that come of `found[of]` under `parent`, each followed by all that come of it in turn.
+    fn arrange(&mut self, found: &[Hop], of: Option<usize>, parent: Option<usize>) {
+        for (place, hop) in found.iter().enumerate().filter(|(_, hop)| hop.parent == of) {
+            self.hops.push(Hop { parent, ..*hop });
+            self.arrange(found, Some(place), Some(self.hops.len() - 1));
         }
     }
 

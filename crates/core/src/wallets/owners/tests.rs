@@ -37,7 +37,7 @@ impl Chain {
         };
         (self.time, self.rounds) = (self.time + MINUTE, self.rounds + 1);
         let foreseen = self.book.foresee(&transfer, self.time);
-        self.book.add(self.rounds, &transfer, self.time, teaches);
+        self.book.add(self.rounds, &transfer, self.time, !teaches);
         assert_eq!(self.book.pages.roles_of_entry(self.rounds), foreseen);
         foreseen
     }
@@ -95,6 +95,18 @@ fn passing_on_is_within_two_percent_of_one_receipt_or_of_all_since_the_last_paym
 }
 
 #[test]
+fn a_floods_money_enters_an_owner_once() {
+    let mut chain = Chain::named(&[(HUB, "Reef", "exchange")]);
+    chain.pay(1, 2, 100);
+    chain.pay(2, HUB, 100);
+    let flood = |chain: &mut Chain, from, to| chain.split(from, &[(to, 500)], false).movement().unwrap();
+    assert_eq!([flood(&mut chain, 1, 2), chain.pay(2, HUB, 500)], [Deposit, Sweep]);
+    assert_eq!([chain.pay(1, 2, 500), flood(&mut chain, 2, HUB), chain.pay(2, HUB, 500)], [Deposit, Sweep, Deposit]);
+    // Money that goes back and forth is no deposit each time.
+    assert_eq!([flood(&mut chain, 2, 1), flood(&mut chain, 1, 2)], [Other, Other]);
+}
+
+#[test]
 fn a_listed_name_beats_an_inference() {
     let mut chain = Chain::named(&[(HUB, "Reef", "exchange"), (2, "Desk", "fund"), (3, "Desk", "fund")]);
     chain.pay(1, 2, 100);
@@ -105,5 +117,5 @@ fn a_listed_name_beats_an_inference() {
 fn full_tables_stay_within_the_stated_memory() {
     let Owners { mut senders, mut spending, mut funds } = Owners::default();
     let bytes = senders.fill().bytes() + spending.fill().bytes() + funds.fill().bytes();
-    assert!((14_000_000..=17_000_000).contains(&bytes), "{bytes}");
+    assert!((16_000_000..=19_000_000).contains(&bytes), "{bytes}");
 }
