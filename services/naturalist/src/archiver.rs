@@ -60,9 +60,9 @@ impl<'a> Archiver<'a> {
         })
     }
 
-    pub async fn run(&mut self, leading: watch::Receiver<bool>) {
+    pub async fn run(&mut self, mut leading: watch::Receiver<bool>) {
         loop {
-            self.is_writer = *leading.borrow();
+            self.is_writer = *leading.borrow_and_update();
             self.writer.set(self.is_writer.into());
             if self.is_writer {
                 self.tick().await;
@@ -71,7 +71,11 @@ impl<'a> Archiver<'a> {
                 self.lag.set(0);
             }
             self.up.set((!self.is_failing).into());
-            sleep(TICK).await;
+            // At once on a new lease, or a leader that stops within the tick would skip its last pass.
+            tokio::select! {
+                () = sleep(TICK) => {}
+                Ok(()) = leading.changed() => {}
+            }
         }
     }
 
