@@ -23,8 +23,6 @@ pub const BEARER: &str = "Bearer benchmark-key-0123456789";
 const NAMED: u64 = 1_000;
 /// Positions in [`stat`]: the time in user and kernel mode, and the scheduling policy.
 const TICKS: Range<usize> = 11..13;
-const POLICY: usize = 38;
-const SCHED_IDLE: f64 = 5.0;
 
 pub fn signed<T>(message: T) -> Request<T> {
     let mut request = Request::new(message);
@@ -98,10 +96,10 @@ impl Deployment {
         ticks.iter().sum::<f64>() / 100.0
     }
 
-    /// Whether the naturalist has a thread that runs only on idle cores, as a fit does.
+    /// Whether the naturalist has a thread that fits a model.
     pub fn is_fitting(&self) -> bool {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.naturalist.child.id())).unwrap();
-        threads.flatten().any(|thread| stat(&thread.path()).get(POLICY) == Some(&SCHED_IDLE))
+        threads.flatten().any(|thread| std::fs::read(thread.path().join("comm")).is_ok_and(|name| name == b"fit\n"))
     }
 
     pub async fn subscribe(&self) -> Streaming<SubscribeCallsResponse> {

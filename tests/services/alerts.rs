@@ -72,9 +72,10 @@ async fn a_chat_gets_plain_text_once_for_each_cooldown_and_the_url_is_never_show
         ran.fails(1, cause);
         assert!(bodies.lock().len() == 1 && !ran.err.contains("s3cret"));
     }
-    let (url, bodies) = receiver(&[(404, ""), (401, "")]).await;
-    watch(&url).run().await.ok();
-    assert_eq!(bodies.lock().len(), 4);
+    let ((url, bodies), (proxy, proxied)) = (receiver(&[(404, ""), (400, "no_text")]).await, receiver(&[]).await);
+    let ran = watch(&url).env("http_proxy", &proxy).run().await;
+    assert!(ran.code == 0 && ran.err.contains("400 Bad Request with \"no_text\""), "{}", ran.err);
+    assert_eq!((bodies.lock().len(), proxied.lock().len()), (4, 0));
     let (url, bodies) = receiver(&[(400, "{\"parameters\": {\"migrate_to_chat_id\": -1007}}")]).await;
     watch(&format!("{url}?chat_id=-5")).args(&["--format", "telegram"]).run().await.ok();
     assert!(bodies.lock().iter().map(|body| body["chat_id"].as_str().unwrap()).eq(["-5", "-1007", "-1007"]));
@@ -125,6 +126,8 @@ async fn a_filter_goes_by_its_own_payees_share_even_among_thirty_thousand() {
         mine.contains("0.000001001 SUI (unpriced) from 0x0101…0101 to 0x0000…7148, as part of 500 SUI to 30000 payees"),
         "{mine}"
     );
+    let ours = watch("1").args(&["--recipient", &format!("{me},{}", payee(29_001).to_hex())]).run().await.ok();
+    assert!(ours.contains("0.000002001 SUI (unpriced) from 0x0101…0101 to 0x0000…7148 and 1 more, as part"), "{ours}");
     let large = watch("1").args(&["--recipient", &me, "--coin", "SUI", "--min-amount", "100"]).run().await.ok();
     assert!(large.contains(&ids[2]), "{large}");
 
@@ -139,8 +142,10 @@ async fn a_filter_goes_by_its_own_payees_share_even_among_thirty_thousand() {
     server.json(&format!("/v1/round?round_id={}", ids[2])).await;
     std::fs::write(&list, server.get("/v1/rounds.csv").await.unwrap().1).unwrap();
     assert!(rimba(&["score", list.to_str().unwrap()]).run().await.ok().contains("3 pending"));
-    let mut stream =
-        server.subscribe(rimba_api::v1::SubscribeCallsRequest { payee_kind: "cex".into(), ..after("") }).await;
-    let first = serde_json::json!(stream.message().await.unwrap());
-    assert!(first["heartbeat"]["warning"].as_str().unwrap().contains("exchange"), "{first}");
+    for command in [&["rounds", "--server", &server.grpc][..], &["score", "--server", &server.grpc]] {
+        let warned = rimba(command).args(&["--payee-kind", "cex"]).run().await.err;
+        assert!(warned.starts_with("warning: ") && warned.contains("exchange"), "{warned}");
+    }
+    let watching = watch("1").args(&["--payee-kind", "cex"]).background();
+    assert!(watching.logs("warning: ").await.contains("exchange"));
 }

@@ -151,3 +151,11 @@ def test_damaged_cursor_file_is_named(client, tmp_path):
     file.write_bytes(b"\xff not a cursor")
     with pytest.raises(rimba.RimbaError, match=f"INVALID_ARGUMENT.* delete {file} "):
         next(client.follow(file))
+
+
+def test_a_kind_that_nobody_has_brings_a_warning(client, caplog):
+    next(iter(client.follow(payee_kind="cex", heartbeats=True)))
+    assert list(client.rounds(payee_kind="cex")) == []
+    client.get_scorecard(payee_kind="cex")
+    assert len(caplog.messages) == 3
+    assert all("exchange" in message for message in caplog.messages)

@@ -17,3 +17,4 @@ pub use decode::{Decoder, Transaction, Undecodable};
 pub use endpoint::{Endpoint, InvalidEndpoint};
 pub use error::Error;
 pub use list::{CHECKPOINTS_PER_PAGE, Cursor, Page, PageEnd};
+pub use proxy::is_loopback;

@@ -13,10 +13,14 @@ use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Error};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
-/// `None` if the node is to be reached directly, as one on this machine always is.
+/// Whether a URL's host is this machine, which no proxy could reach for us.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// `None` if the node is to be reached directly.
 pub(crate) fn channel(node: &Uri) -> Result<Option<Channel>, Error> {
-    let host = node.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+    let is_local = node.host().is_some_and(is_loopback);
     let Some(proxy) = Matcher::from_env().intercept(node).filter(|_| !is_local) else { return Ok(None) };
     let mut tunnel = Tunnel::new(proxy.uri().clone(), HttpConnector::new());
     if let Some(credentials) = proxy.basic_auth() {

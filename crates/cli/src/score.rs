@@ -104,6 +104,7 @@ impl Report {
     }
 
     fn print(&self, card: &GetScorecardResponse) -> anyhow::Result<()> {
+        show::warn(&card.warning);
         if self.json { show::json(card) } else { show::say(show::scorecard(card)) }
     }
 

@@ -35,6 +35,7 @@ pub fn scorecard<'a>(
     let headline = Section::of(paired, |round| is_asked(round) && round.is_headline(pair), chance, own, legend);
     let tracked = if filter.include_tracked { ", tracked rounds" } else { "" };
     Ok(pb::GetScorecardResponse {
+        warning: filter.listed.as_ref().map(|(listed, names)| listed.warning(names)).unwrap_or_default(),
         event: view::event(chance.event()).into(),
         within_minutes: chance.minutes(horizon),
         headline: Some(pb::Headline {

@@ -100,12 +100,17 @@ impl Rimba {
         Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 
-    /// Returns once it listens, which may be before it is ready.
-    pub async fn spawn(&self) -> Server {
+    /// Returns at once, so it also suits a command that does not listen.
+    pub fn background(&self) -> Server {
         let folder = TempDir::new().unwrap();
         let log = File::create(folder.path().join("log")).unwrap();
         let child = self.command(&folder).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        let mut server = Server { child, folder, grpc: String::new(), http: String::new(), recipe: self.clone() };
+        Server { child, folder, grpc: String::new(), http: String::new(), recipe: self.clone() }
+    }
+
+    /// Returns once it listens, which may be before it is ready.
+    pub async fn spawn(&self) -> Server {
+        let mut server = self.background();
         let line = server.logs("is listening").await;
         let mut ports =
             line.split("127.0.0.1:").skip(1).map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next().unwrap());

@@ -16,7 +16,7 @@ from rimba.event import StreamEvent
 from rimba.follow import follow_async
 from rimba.follower import Follower
 from rimba.request import CallFilter, RoundFilter
-from rimba.rpc import Response, Rpc, subscription
+from rimba.rpc import Response, Rpc, subscription, warned
 from rimba.subscription import SILENCE_SECONDS, subscribe_async
 from rimba.v1.round_pb2 import Round
 from rimba.v1.scorer_pb2 import ListRoundsRequest
@@ -105,7 +105,7 @@ class AsyncClient(BaseClient):
         method: grpc.aio.UnaryUnaryMultiCallable[Message, Response]
         method = self._channel(endpoint).unary_unary(*rpc.route)
         try:
-            return await method(rpc.request, timeout=self._timeout + rpc.wait, metadata=endpoint.metadata)
+            return warned(await method(rpc.request, timeout=self._timeout + rpc.wait, metadata=endpoint.metadata))
         except grpc.RpcError as error:
             raise from_grpc(error) from None
         except asyncio.CancelledError:

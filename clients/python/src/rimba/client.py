@@ -17,7 +17,7 @@ from rimba.event import StreamEvent
 from rimba.follow import follow
 from rimba.follower import Follower
 from rimba.request import CallFilter, RoundFilter
-from rimba.rpc import Response, Rpc, subscription
+from rimba.rpc import Response, Rpc, subscription, warned
 from rimba.stream import Stop, Stream
 from rimba.subscription import SILENCE_SECONDS, subscribe
 from rimba.v1.round_pb2 import Round
@@ -132,6 +132,6 @@ class Client(BaseClient):
         method: grpc.UnaryUnaryMultiCallable[Message, Response]
         method = self._channels[endpoint].unary_unary(*rpc.route)
         try:
-            return method(rpc.request, timeout=self._timeout + rpc.wait, metadata=endpoint.metadata)
+            return warned(method(rpc.request, timeout=self._timeout + rpc.wait, metadata=endpoint.metadata))
         except grpc.RpcError as error:
             raise from_grpc(error) from None

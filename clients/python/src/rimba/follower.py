@@ -8,6 +8,7 @@ from pathlib import Path
 from rimba.cursor_file import CursorFile
 from rimba.errors import Code, CursorLostError, RimbaError
 from rimba.event import StreamEvent
+from rimba.rpc import warned
 from rimba.v1.naturalist_pb2 import SubscribeCallsRequest
 
 FIRST_PAUSE_SECONDS = 0.25
@@ -33,7 +34,8 @@ class Follower:
             self.request.after_cursor = self._file.cursor or self.request.after_cursor
 
     def wants(self, event: StreamEvent) -> bool:
-        """Whether the caller is to see the event."""
+        """Whether the caller is to see the event. Logs a heartbeat's warning either way."""
+        warned(event.message.heartbeat)
         return bool(self._heartbeats or event.call or event.resolution or event.gap)
 
     def finish(self, event: StreamEvent) -> None:

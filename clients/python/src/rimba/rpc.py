@@ -1,5 +1,6 @@
 """A request, and the method of the API that takes it."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -49,3 +50,10 @@ class Rpc(Generic[Response]):
 
 def subscription(after_cursor: str, filters: Mapping[str, object]) -> naturalist_pb2.SubscribeCallsRequest:
     return build(naturalist_pb2.SubscribeCallsRequest, {"after_cursor": after_cursor, **filters})
+
+
+def warned(answer: Response) -> Response:
+    """Logs the answer's warning, if it has one: the filter asks for a name or kind that nobody has."""
+    if warning := getattr(answer, "warning", ""):
+        logging.getLogger("rimba").warning("%s", warning)
+    return answer

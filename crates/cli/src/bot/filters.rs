@@ -25,7 +25,7 @@ pub struct Filters {
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',', value_parser = addresses)]
     address: Vec<Addresses>,
     /// Only this movement; repeat it for several. Without it, a name or kind passes no sweep, internal move or
-    /// money between hubs
+    /// money between hubs. The CSV's spelling, between_hubs, works too
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     movement: Vec<Kind>,
     /// Only if the money's chance of reaching a hub within the hour is at least this

@@ -52,10 +52,8 @@ enum State {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Sort {
-    #[value(alias = "time")]
     Newest = Order::Unspecified as isize,
     Oldest = Order::Oldest as isize,
-    #[value(alias = "usd")]
     Dollars = Order::Dollars as isize,
     Amount = Order::Amount as isize,
 }

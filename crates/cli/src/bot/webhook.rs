@@ -15,7 +15,7 @@ use sha2::Sha256;
 use super::chat::{Chat, Format};
 use crate::show::Focus;
 
-/// Characters of a chat's reason for a refusal.
+/// Characters of a receiver's reason for a refusal.
 const LONGEST_REASON: usize = 200;
 const TIMEOUT: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -65,8 +65,9 @@ impl WebhookFlags {
             let key = BASE64_STANDARD.decode(secret.trim().trim_start_matches("whsec_")).ok().filter(|key| !key.is_empty());
             key.context("RIMBA_WEBHOOK_SECRET must be whsec_ and then Base64: make one with `echo whsec_$(openssl rand -base64 32)`")
         });
+        let is_local = url.host_str().is_some_and(rimba_chain::is_loopback);
         Ok(Some(Webhook {
-            client: Client::builder()
+            client: if is_local { Client::builder().no_proxy() } else { Client::builder() }
                 .redirect(redirect::Policy::none())
                 .timeout(TIMEOUT)
                 .user_agent(concat!("rimba/", env!("CARGO_PKG_VERSION")))
@@ -125,14 +126,16 @@ impl Webhook {
         let may_pass = if self.chat.format == Format::Json { status != StatusCode::GONE } else { is_busy };
         let hint =
             if status.is_redirection() { ", and no redirect is followed: give the URL that it leads to" } else { "" };
+        let said = self.reason(answer);
         if !may_pass {
-            bail!("{}trying again would not help{hint}. Check the URL, --format and the secret", self.reason(answer));
+            let said = said.map(|said| format!("it says {said:?}, so ")).unwrap_or_default();
+            bail!("{said}trying again would not help{hint}. Check the URL, --format and the secret");
         }
-        Ok(format!("answered {status}{hint}"))
+        Ok(format!("answered {status}{}{hint}", said.map(|said| format!(" with {said:?}")).unwrap_or_default()))
     }
 
-    /// The receiver's own words, short and on one line, and without the secret parts of the URL.
-    fn reason(&self, answer: &Answer) -> String {
+    /// The receiver's own words, cut short and without the secret parts of the URL.
+    fn reason(&self, answer: &Answer) -> Option<String> {
         let given = ["description", "message"]
             .into_iter()
             .find_map(|field| answer.json[field].as_str())
@@ -140,11 +143,7 @@ impl Webhook {
         let secrets = self.url.path().split(['/', ':']).chain(self.url.query().unwrap_or_default().split(['&', '=']));
         let given =
             secrets.filter(|part| part.len() > 5).fold(given.to_owned(), |given, secret| given.replace(secret, "…"));
-        if given.is_empty() {
-            given
-        } else {
-            format!("it says {:?}, so ", given.chars().take(LONGEST_REASON).collect::<String>())
-        }
+        (!given.is_empty()).then(|| given.chars().take(LONGEST_REASON).collect())
     }
 
     async fn post(&self, id: &str, body: &str) -> reqwest::Result<Response> {

@@ -1,4 +1,4 @@
-//! The payee that a user's filter is about, which need not be the largest.
+//! The payees that a user's filter is about, which need not include the largest.
 
 use std::collections::HashSet;
 
@@ -25,7 +25,7 @@ impl Focus {
     }
 
     /// `None` if the whole transfer is what was asked for.
-    pub(super) fn payee<'a>(&self, transfer: &'a Transfer) -> Option<&'a Party> {
+    pub(super) fn payees(&self, transfer: &Transfer) -> Option<Vec<Party>> {
         let by_address = !self.addresses.is_empty() && !self.addresses.contains(&transfer.sender);
         let fits = |payee: &&Party| {
             (!by_address || self.addresses.contains(&payee.address))
@@ -33,6 +33,7 @@ impl Focus {
                 && (self.kind.is_empty() || self.kind == payee.kind)
                 && (self.movements.is_empty() || self.movements.contains(&payee.movement))
         };
-        transfer.payees.iter().find(fits).filter(|_| !transfer.payees.iter().all(|payee| fits(&payee)))
+        let asked: Vec<Party> = transfer.payees.iter().filter(fits).cloned().collect();
+        (1..transfer.payees.len()).contains(&asked.len()).then_some(asked)
     }
 }

@@ -96,12 +96,10 @@ pub fn payees(transfer: &Transfer) -> String {
     who(first) + &more
 }
 
-/// Such as `deposit of 500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`. If the user asked about one
-/// payee of several, it tells of that one's share.
+/// Such as `deposit of 500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`. If the user asked about only
+/// some of its payees, it tells of their share.
 pub fn sentence(transfer: &Transfer, focus: &Focus) -> String {
-    let Some((payee, share)) =
-        focus.payee(transfer).and_then(|payee| Some((payee, parse_raw(&payee.amount_raw).ok()?)))
-    else {
+    let Some(asked) = focus.payees(transfer) else {
         let kind = movement(transfer.movement()).map(|words| format!("{words} of ")).unwrap_or_default();
         let payer = transfer.payer.as_ref().map(who).unwrap_or_default();
         let source = transfer.source.as_ref().map(|source| format!(", passing on money from {}", who(source)));
@@ -113,13 +111,14 @@ pub fn sentence(transfer: &Transfer, focus: &Focus) -> String {
             source.unwrap_or_default()
         );
     };
+    let share: u128 = asked.iter().filter_map(|payee| parse_raw(&payee.amount_raw).ok()).sum();
     let part = Transfer {
         amount: format_whole(share, transfer.decimals as u8),
         usd_value: transfer
             .usd_value
             .map(|all| all * share as f64 / parse_raw(&transfer.amount_raw).unwrap_or(1).max(share) as f64),
-        movement: payee.movement,
-        payees: vec![payee.clone()],
+        movement: asked[0].movement,
+        payees: asked,
         payees_left_out: 0,
         source: None,
         ..transfer.clone()

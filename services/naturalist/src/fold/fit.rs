@@ -13,7 +13,8 @@ impl Fold<'_> {
         let is_wanted = |version: &u64| self.fitting.is_none() && state.model(*version).is_none();
         let Some(version) = learner.model_due().into_iter().chain(learner.model_next()).find(is_wanted) else { return };
         let (set, (fitted, model)) = (learner.training_set(version), oneshot::channel());
-        std::thread::spawn(move || _ = fitted.send(Model::fit(Recipe::CURRENT, &set)));
+        let fit = move || _ = fitted.send(Model::fit(Recipe::CURRENT, &set));
+        std::thread::Builder::new().name("fit".into()).spawn(fit).expect("a thread to fit the model");
         self.fitting = Some(model);
         self.replica.metrics.model_fits.inc();
     }

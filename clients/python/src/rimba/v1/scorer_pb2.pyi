@@ -234,6 +234,7 @@ class GetScorecardResponse(_message.Message):
     COIN_ROWS_FIELD_NUMBER: _builtins.int
     EVENT_FIELD_NUMBER: _builtins.int
     WITHIN_MINUTES_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
     rows_label: _builtins.str
     """Says what `rows` are, and whether they hold simulated or replayed rounds."""
     ledger_head: _builtins.str
@@ -243,6 +244,8 @@ class GetScorecardResponse(_message.Message):
     event: _round_pb2.Event.ValueType
     """The chance that was scored."""
     within_minutes: _builtins.int
+    warning: _builtins.str
+    """Set when the filter asks for a name or kind that nobody has. It lists those that exist."""
     @_builtins.property
     def headline(self) -> Global___Headline: ...
     @_builtins.property
@@ -274,10 +277,11 @@ class GetScorecardResponse(_message.Message):
         coin_rows: _abc.Iterable[Global___ScoreRow] | None = ...,
         event: _round_pb2.Event.ValueType = ...,
         within_minutes: _builtins.int = ...,
+        warning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "counts", b"counts", "headline", b"headline", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "coin_rows", b"coin_rows", "counts", b"counts", "event", b"event", "headline", b"headline", "ledger_head", b"ledger_head", "question", b"question", "rows", b"rows", "rows_label", b"rows_label", "within_minutes", b"within_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "coin_rows", b"coin_rows", "counts", b"counts", "event", b"event", "headline", b"headline", "ledger_head", b"ledger_head", "question", b"question", "rows", b"rows", "rows_label", b"rows_label", "warning", b"warning", "within_minutes", b"within_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1737,7 +1741,7 @@ class Hop(_message.Message):
     UNSEEN_AMOUNT_FIELD_NUMBER: _builtins.int
     round_id: _builtins.str
     parent_round_id: _builtins.str
-    """The hop that paid this one's payer. Empty for the first."""
+    """The hop that paid this one's payer, or the first of them where branches meet. Empty for the first hop."""
     depth: _builtins.int
     """0 for the round that was asked for, and below 0 for its sources."""
     traced_amount: _builtins.str
