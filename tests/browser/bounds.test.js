@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { linkIs, openPage } from "./browser.js";
 import { startDemo, startGrownDemo, until } from "./demo.js";
 
-const MOST = { firstBytes: 1_500_000, firstRows: 240, viewBytes: 2_000_000, nodes: 8_000, heapGrowth: 1_000_000 };
+const MOST = { firstBytes: 1_500_000, firstRows: 240, viewBytes: 2_000_000, nodes: 10_000, heapGrowth: 1_000_000 };
 // The heap is compared only after the page's window of rounds has filled.
 const [WARM_UP, EVENTS] = [900, 1_200];
 

@@ -47,6 +47,8 @@ export const enter = (locator) => locator.press("Enter");
 
 /** Asserts that nothing in the view or the card reaches past the window's sides. */
 export async function assertFits(page) {
+  // A chart takes its width from a resize observer, which has run once a frame is drawn.
+  await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
   const outside = await page.$$eval(":is(header, .sheet, #card[open], .question, .legend) *", (all) =>
     all
       .filter((element) => element.checkVisibility() && !element.closest(".uplot"))
@@ -55,4 +57,10 @@ export async function assertFits(page) {
   );
   assert.deepEqual(outside, []);
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "no sideways scroll");
+}
+
+/** Presses a download button, and gives the CSV's rows without its head. */
+export async function downloadedRows(page, name) {
+  const [download] = await Promise.all([page.waitForEvent("download"), enter(page.getByRole("button", { name }))]);
+  return (await (await download.createReadStream()).toArray()).join("").trim().split("\n").slice(1);
 }

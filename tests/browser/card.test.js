@@ -41,6 +41,65 @@ test("cards and the reader's place", async (t) => {
     await page.setViewportSize(DESKTOP);
   });
 
+  await t.test("a deposit's card gives the chance of a hub, and a trace whose hops open", async () => {
+    const sweeps = await demo.get("rounds", { movements: ["MOVEMENT_SWEEP"] });
+    const sweep = sweeps.rounds.find(({ call }) => call.transfer.source).call;
+    const { hops } = await demo.get("trace", { roundId: sweep.roundId });
+    const { call } = (await demo.get("round", { roundId: hops.find(({ depth }) => depth === -1).roundId })).round;
+    await visit(page, demo, `round/${sweep.roundId}`);
+    const movement = page.locator(".movement", { hasText: /^Sweep\..* passes on money from .* inferred$/ });
+    assert.equal(await movement.getByRole("link").getAttribute("title"), sweep.transfer.source.address);
+    await enter(page.locator(".trace [data-depth='-1'] a").first());
+    await page.locator("#card", { hasText: call.transfer.transactionDigest }).waitFor();
+    const { probability } = call.outlook.find(({ event }) => event === "EVENT_REACH_HUB");
+    const chance = await page.locator(".chance", { hasText: "pays a hub" }).locator("strong").textContent();
+    assert.ok(Math.abs(parseFloat(chance.replace(/[<>]/, "")) - probability * 100) <= 1);
+    await page.locator(`.trace [data-depth='1'] a[href$="${sweep.roundId}"]`).waitFor();
+    await page.getByText(/\d.* reached a hub\./).waitFor();
+  });
+
+  await t.test("a card says when a transfer is unpriced, its price is old, or it is part of a flood", async () => {
+    const [round] = rounds.slice(-1);
+    for (const [call, transfer, words] of [
+      [{}, { usdValue: undefined }, "unpriced"],
+      [{}, { usdValue: 1_200, priceAge: "10800s" }, "$1,200 at a price 3 h old"],
+      [{ flood: true }, {}, "Such a flood is in no score"],
+    ]) {
+      const changed = { ...round.call, ...call, transfer: { ...round.call.transfer, ...transfer } };
+      await page.route("**/v1/round?*", (route) => route.fulfill({ json: { round: { ...round, call: changed } } }));
+      await visit(page, demo, `round/${round.call.roundId}`);
+      await page.locator("#card", { hasText: words }).waitFor();
+    }
+    await page.unrouteAll();
+  });
+
+  await t.test("cited notes are folded away, and Back from one returns to the same place in the card", async () => {
+    const { call } = rounds.find(({ call }) => call.citations.length > 0);
+    const { noteId, tally } = call.citations.at(-1);
+    const [{ species }] = (await demo.get("notes", { noteIds: [noteId] })).notes;
+    const [note, scroll] = [
+      page.locator(".citations li").last(),
+      () => page.$eval("#card-body", (body) => body.scrollTop),
+    ];
+    for (const viewport of [PHONE, DESKTOP]) {
+      await page.setViewportSize(viewport);
+      await visit(page, demo, `round/${call.roundId}`);
+      await page.locator(".trace").waitFor();
+      assert.ok(await note.isHidden());
+      await enter(page.getByText("The memory cited"));
+      await note.getByText(`${species}.`).waitFor();
+      assert.ok((await note.innerText()).includes(`${tally.yes} of ${tally.total} moved`));
+      await note.getByRole("link").focus();
+      const before = await scroll();
+      await page.keyboard.press("Enter");
+      await page.getByRole("link", { name: "All notes" }).waitFor();
+      await page.goBack();
+      await note.locator("a:focus").waitFor();
+      assert.ok(before > 0);
+      assert.equal(await scroll(), before);
+    }
+  });
+
   await t.test("closing a card adds no history entry, and returns the focus to its row", async () => {
     await visit(page, demo, "notebook");
     await page.goto(`${demo.url}/#/table?state=yes`);

@@ -92,7 +92,7 @@ export function startDemo(t, { speed = 60, ...options } = {}) {
  * A demo whose ledger already has a few hundred rounds. Growing one is slow, so it is done once for each binary,
  * and kept where `npm ci` clears it.
  */
-export async function startGrownDemo(t, { speed }) {
+export async function startGrownDemo(t, options) {
   const { size, mtimeMs } = statSync(process.env.RIMBA_BIN);
   const grown = join(import.meta.dirname, `../../node_modules/.cache/rimba-ledger-${size}-${mtimeMs}`);
   const dataDir = temporaryFolder();
@@ -103,7 +103,7 @@ export async function startGrownDemo(t, { speed }) {
     await fast.stop();
     cpSync(dataDir, grown, { recursive: true });
   }
-  return startDemo(t, { speed, dataDir });
+  return startDemo(t, { ...options, dataDir });
 }
 
 /** A stand-in node, whose chain goes on while a server is stopped. It gives a function that starts a server on it. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { PHONE, assertFits, enter, linkIs, openPage, shownRounds, withoutFailedRequests } from "./browser.js";
+import { DESKTOP, PHONE, assertFits, enter, linkIs, openPage, shownRounds, withoutFailedRequests } from "./browser.js";
 import { KEY, startDemo, startGrownDemo, temporaryFolder, until } from "./demo.js";
 
 const SHORT_ROUNDS = { RIMBA_ROUND_HORIZON: "3m" };
@@ -37,7 +37,7 @@ test("a call arrives and resolves, its card and the scorecard open, and the page
   await page.locator("#card .verdict", { hasText: state }).waitFor();
   assert.equal(page.url(), `${demo.url}/#/round/${id}`);
   assert.ok((await page.textContent("#card")).includes(round.call.species.slice(1)));
-  assert.equal(await page.locator("#card .forecasts li").count(), 4);
+  assert.equal(await page.locator("#card .forecasts li").count(), 5);
   assert.equal(await page.locator("#card a[href^=http]").count(), 0, "a simulated chain has no explorer");
   await page.keyboard.press("Escape");
   await page.waitForURL(`${demo.url}/`);
@@ -85,7 +85,7 @@ test("a restart on another ledger leaves none of the old rounds", async (t) => {
   assert.deepEqual(withoutFailedRequests(errors), []);
 });
 
-test("routine senders are marked on the reef, and stay hidden after a reload", async (t) => {
+test("routine senders are marked on the reef, and stay hidden after a reload and in the table", async (t) => {
   const demo = await startGrownDemo(t, { speed: 60 });
   const { page, errors } = await openPage(t, { viewport: PHONE });
   await page.goto(demo.url);
@@ -99,6 +99,34 @@ test("routine senders are marked on the reef, and stay hidden after a reload", a
   await page.locator(".creature").nth(5).waitFor();
   assert.equal(await routine.count(), 0);
   assert.ok(await page.getByLabel("Hide routine senders").isChecked());
+  await enter(page.locator("#to-table"));
+  await page.locator("tr[data-round]").first().waitFor();
+  assert.equal(await page.locator(".mark", { hasText: "routine" }).count(), 0);
+  await enter(page.locator("#to-reef"));
+  assert.ok(await page.getByLabel("Hide routine senders").isChecked());
+  assert.deepEqual(errors, []);
+});
+
+test("the reef can hide sweeps, internal moves and floods", async (t) => {
+  const demo = await startGrownDemo(t, { speed: 0.001 });
+  const { page, errors } = await openPage(t, { viewport: DESKTOP });
+  // The simulated chain has no flood, and may have no sweep open now.
+  const list = await demo.get("rounds", { pageSize: 4 });
+  const rounds = ["SWEEP", "INTERNAL", "OTHER", "DEPOSIT"].map((name, i) => {
+    const [{ call }, movement] = [list.rounds[i], `MOVEMENT_${name}`];
+    const transfer = { ...call.transfer, movement, payees: [{ ...call.transfer.payees[0], movement }] };
+    return { call: { ...call, transfer, flood: name === "OTHER" }, state: "ROUND_STATE_PENDING", outlook: [] };
+  });
+  const ids = rounds.map(({ call }) => call.roundId);
+  await page.route("**/v1/rounds?*", (route) => route.fulfill({ json: { ...list, rounds, nextPageToken: "" } }));
+  await page.goto(demo.url);
+  await page.locator(".creature").nth(3).waitFor();
+  await page.getByLabel("Hide sweeps and internal moves").press("Space");
+  assert.deepEqual((await shownRounds(page)).sort(), ids.slice(2).sort());
+  await page.getByLabel("Hide floods").press("Space");
+  assert.deepEqual(await shownRounds(page), ids.slice(3));
+  await page.getByLabel("Hide sweeps and internal moves").press("Space");
+  assert.equal((await shownRounds(page)).length, 3);
   assert.deepEqual(errors, []);
 });
 
@@ -130,6 +158,19 @@ test("a server with keys asks for one, refuses a wrong one, and gives the CSV wi
   assert.deepEqual(await page.evaluate(() => [Object.values(sessionStorage), localStorage.length]), [[KEY], 0]);
   assert.ok(!requests.some((url) => url.href.includes(KEY)));
   assert.deepEqual(withoutFailedRequests(errors), []);
+});
+
+test("a page that waits for a key opens once the server needs none", async (t) => {
+  const variables = { RIMBA_API_KEYS: `reader:${KEY}` };
+  const demo = await startDemo(t, { variables });
+  const { page } = await openPage(t, { viewport: PHONE, reducedMotion: "reduce" });
+  await page.goto(demo.url);
+  await page.locator("#key").waitFor();
+  await demo.stop();
+  delete variables.RIMBA_API_KEYS;
+  await demo.start();
+  await page.locator("tr[data-round]").first().waitFor();
+  assert.ok(await page.locator("#key").isHidden());
 });
 
 test("an empty ledger says so, and a hidden tab stops listening until it is shown", async (t) => {

@@ -12,9 +12,7 @@ const API_WORDS = /\b[a-z]+_[a-z]+\b|\b(List|Get)[A-Z]\w+/;
 test("the states of each view", async (t) => {
   const demo = await startGrownDemo(t, { speed: 0.001 });
   const { page, errors } = await openPage(t, { viewport: PHONE });
-  const { call } = (await demo.get("rounds", { state: "ROUND_STATE_PENDING" })).rounds.find(
-    ({ call }) => call.citations.length > 0,
-  );
+  const [{ call }] = (await demo.get("rounds", { state: "ROUND_STATE_PENDING" })).rounds;
   // Each part's fragment and route, what it shows, and what shows even without it.
   const parts = [
     ["table", "rounds?pageSize=100", "tr[data-round]", "h1"],
@@ -23,7 +21,7 @@ test("the states of each view", async (t) => {
     ["scorecard", "leaderboard", "#leaderboard td", "#development td"],
     ["notebook", "notes", ".note", "h1"],
     [`wallet/${call.transfer.sender}`, "wallet", ".profile dl", "tr[data-round]"],
-    [`round/${call.roundId}`, "notes", ".citations .aside:not(:empty)", "#card .chance"],
+    [`round/${call.roundId}`, "trace", ".trace li", "#card .chance"],
   ];
 
   await t.test("a part that is slow or fails says so, spares the rest, and can be tried again", async () => {
@@ -59,7 +57,7 @@ test("the states of each view", async (t) => {
       ["notebook?page=nope", "no such page of notes", "See the newest"],
       ["flows?coin=nope", "cannot use one of these filters", "Clear the filters"],
       ["scorecard?question=move-7", "does not forecast that question", "See the main one"],
-      ["wallet/nope", "not a Sui address", "Wallet"],
+      ["wallet/nope", "not a Sui address", "Search for it"],
     ]) {
       await visit(page, demo, fragment);
       await page.getByText(sentence).waitFor();
@@ -75,18 +73,25 @@ test("the states of each view", async (t) => {
     await demo.stop();
     await page.locator("#card-notice", { hasText: "The server cannot be reached" }).waitFor();
     await page.locator("#card-outcome", { hasText: "Not known yet" }).waitFor();
-    await page.goto(`${demo.url}/#/table`);
-    await enter(page.getByRole("button", { name: "Download CSV" }));
-    await page.getByText("No file was downloaded. The server cannot be reached.").waitFor();
     for (const fragment of ["round/unknown", ...parts.map(([fragment]) => fragment)]) {
       await page.goto(`${demo.url}/#/${fragment}`);
       const place = fragment.startsWith("round") ? "#card" : "main";
       await page.locator(`${place} [data-status=offline]`).first().waitFor();
     }
-    assert.ok(await page.locator("#card .chance").isVisible(), "a card shows the call that the page already has");
+    assert.ok(await page.locator("#card .species").isVisible(), "a card shows the call that the page already has");
     await demo.start();
-    await page.locator(".citations .aside:not(:empty)").first().waitFor();
+    await page.locator(".trace li").first().waitFor();
     await page.locator("#card-notice").waitFor({ state: "hidden" });
+  });
+
+  await t.test("a failed download stops blaming the server once it is back", async () => {
+    await visit(page, demo, "table");
+    await page.locator("tr[data-round]").first().waitFor();
+    await demo.stop();
+    await enter(page.getByRole("button", { name: "Download CSV" }));
+    await page.getByText("No file was downloaded. The server cannot be reached.").waitFor();
+    await demo.start();
+    await page.locator("body", { hasNotText: "cannot be reached" }).waitFor();
   });
   assert.deepEqual(withoutFailedRequests(errors), []);
 });

@@ -1,7 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { DESKTOP, PHONE, assertFits, enter, openPage, shownRounds, visit, withoutFailedRequests } from "./browser.js";
+import {
+  DESKTOP,
+  PHONE,
+  assertFits,
+  downloadedRows,
+  enter,
+  openPage,
+  shownRounds,
+  visit,
+  withoutFailedRequests,
+} from "./browser.js";
 import { startDemo, startGrownDemo, until } from "./demo.js";
 
 const idsOf = ({ rounds }) => rounds.map(({ call }) => call.roundId);
@@ -37,22 +47,25 @@ test("the table of a ledger that stands still", async (t) => {
       ["chance=0-10&senders=never_seen", { maxProbability: 0.1, neverSeenOnly: true }],
       [`to=${name}`, { payeeName: name }],
       ["from=Exchange", { payerKind: "exchange" }],
+      ["coin=usdc&movement=sweep", { coinType: "USDC", movements: ["MOVEMENT_SWEEP"] }],
+      ["hub=20", { minHubChance: 0.2 }],
     ]) {
       await page.goto(`${demo.url}/#/table?${query}`);
       await shows(request);
     }
   });
 
-  await t.test("it says when rounds are left out, and sorts those that it has", async () => {
+  await t.test("it sorts the whole ledger, and says when rounds are left out", async () => {
+    const { rounds } = await demo.get("rounds", { order: "ORDER_DOLLARS" });
     await visit(page, demo, "table?sort=dollars");
-    await page.getByText("100 rounds. Older ones are left out, and the sort covers only this page.").waitFor();
-    const { rounds, nextPageToken } = await demo.get("rounds");
-    const dollars = new Map(rounds.map(({ call }) => [call.roundId, call.transfer.usdValue ?? -1]));
-    const shown = (await shownRounds(page)).map((id) => dollars.get(id));
+    await page.getByText("All time: 100 rounds. Others are left out.").waitFor();
+    const dollars = new Map(rounds.map(({ call }) => [call.roundId, call.transfer.usdValue]));
     assert.deepEqual(
-      shown,
-      [...dollars.values()].sort((a, b) => b - a),
+      (await shownRounds(page)).map((id) => dollars.get(id)),
+      [...dollars.values()],
     );
+    const { nextPageToken } = await demo.get("rounds");
+    await page.getByLabel("Sort by").selectOption("Newest");
     await enter(page.getByRole("link", { name: "Older" }));
     await shows({ pageToken: nextPageToken });
     await page.goto(`${demo.url}/#/table?state=pending`);
@@ -61,20 +74,39 @@ test("the table of a ledger that stands still", async (t) => {
   });
 
   await t.test("a filter that nothing passes, and one that is wrong, each say so", async () => {
-    await visit(page, demo, "table?from=Nobody");
+    await visit(page, demo, "table?from=Lagoon");
+    await page.getByText("Search finds a name from a part of it").waitFor();
+    await page.goto(`${demo.url}/#/table?state=void`);
     await page.getByText("No round passes these filters").waitFor();
-    await page.goto(`${demo.url}/#/table?coin=NOPE`);
+    await page.goto(`${demo.url}/#/table?coin=NOPE&state=no`);
     await enter(page.getByRole("button", { name: "Download CSV" }));
     await page.getByText("No file was downloaded. The address or a filter is not valid.").waitFor();
-    await enter(page.locator("[data-status=refused] a"));
-    await shows({});
+    await enter(page.locator("[data-status=refused]", { hasText: "“Coin”" }).getByRole("link"));
+    await shows({ state: "ROUND_STATE_NO" });
+  });
+
+  await t.test("a bad number names its field, and the other filters stay", async () => {
+    await visit(page, demo, "table?coin=USDC");
+    await page.getByLabel("Least dollars").fill("-5");
+    await page.keyboard.press("Enter");
+    await page.getByRole("alert").getByText("“Least dollars” is ignored").waitFor();
+    await shows({ coinType: "USDC" });
+  });
+
+  await t.test("a row gives the movement, the inferred role and the holder behind a deposit", async () => {
+    const { rounds } = await demo.get("rounds", { movements: ["MOVEMENT_SWEEP"] });
+    const { roundId, transfer } = rounds.find(({ call }) => call.transfer.source).call;
+    await visit(page, demo, "table?movement=sweep");
+    const row = page.locator(`tr[data-round="${roundId}"]`);
+    assert.match(await row.locator("[data-head=Movement]").innerText(), /^Sweep\nmoney from/);
+    assert.equal(await row.locator("[data-head=Movement] a").getAttribute("title"), transfer.source.address);
+    assert.equal(await row.locator("[data-head=From] .inferred").textContent(), "deposit address");
   });
 
   await t.test("the CSV has the filtered rounds", async () => {
     await visit(page, demo, "table?state=pending");
-    const [download] = await Promise.all([page.waitForEvent("download"), enter(page.getByText("Download CSV"))]);
-    const lines = (await (await download.createReadStream()).toArray()).join("").trim().split("\n");
-    assert.equal(lines.length - 1, (await demo.get("status")).openRounds);
+    const rows = await downloadedRows(page, "Download CSV (filtered)");
+    assert.equal(rows.length, (await demo.get("status")).openRounds);
   });
 
   await t.test("a phone shows every column", async () => {
@@ -82,7 +114,7 @@ test("the table of a ledger that stands still", async (t) => {
     await visit(page, demo, "table");
     await enter(page.getByText("Filter and sort"));
     await firstRow(page).waitFor();
-    assert.equal(await firstRow(page).locator("td:visible").count(), 7);
+    assert.equal(await firstRow(page).locator("td:visible").count(), 8);
     await assertFits(page);
   });
   assert.deepEqual(withoutFailedRequests(errors), []);
@@ -123,5 +155,16 @@ test("new rows wait for keyboard focus and for Pause, and pass the filter", asyn
     amounts.filter((amount) => !amount.endsWith(" SUI")),
     [],
   );
+
+  await t.test("a paused list owns up to what it leaves out, and is still paused after Back", async () => {
+    await page.goto(`${demo.url}/#/table?state=pending`);
+    await page.locator(".list-bar", { hasText: "None is left out" }).waitFor();
+    await enter(page.getByRole("button", { name: "Pause" }));
+    await page.getByText("Newer ones are left out").waitFor();
+    await enter(page.locator("#to-notebook"));
+    await page.getByRole("heading", { name: "Notebook" }).waitFor();
+    await page.goBack();
+    await page.getByRole("button", { name: "Resume" }).waitFor();
+  });
   assert.deepEqual(errors, []);
 });

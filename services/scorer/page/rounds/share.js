@@ -48,7 +48,8 @@ export function shareOf(request, transfer) {
   const { amount, amountRaw, symbol, decimals, usdValue, payeesLeftOut } = transfer;
   const wanted = wantedPayees(request, transfer);
   const paid = wanted.reduce((sum, payee) => sum + BigInt(payee.amountRaw || amountRaw), 0n);
-  const wantsAll = payeesLeftOut > 0 && wanted.length === payeesOf(transfer).length;
+  // A transfer may list only its largest payees, and one that a bot described may have none.
+  const wantsAll = wanted.length === payeesOf(transfer).length && (payeesLeftOut > 0 || wanted.length === 0);
   if (!picksPayees(request) || wantsAll || paid >= BigInt(amountRaw))
     return { amount, symbol, usdValue, isPart: false };
   const dollars = usdValue === undefined ? undefined : usdValue * (Number(paid) / Number(amountRaw));
