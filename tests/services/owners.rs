@@ -131,6 +131,9 @@ async fn a_deposit_is_told_once_and_early_and_its_money_is_followed_to_the_hub()
     );
     assert_eq!(ids(&server, "order=ORDER_OLDEST&page_size=3").await[..10], early);
     assert_eq!(ids(&server, "min_hub_chance=0").await.len(), 15);
+    assert_eq!(ids(&server, "seen_before_only=true").await, [&sweep, &deposit].map(String::clone));
+    assert!(ids(&server, "routine_only=true").await.is_empty());
+    assert_eq!(server.get("/v1/rounds?routine_only=true&exclude_routine=true").await.unwrap().0, 400);
     let flows = assert_flows_are_their_lists(&server).await;
     assert_eq!(
         (flows.rows.len(), &*flows.rows[0].net_amount, &flows.owners[0].hub),

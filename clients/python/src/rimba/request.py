@@ -53,6 +53,8 @@ class RoundFilter(CallFilter, total=False):
     end_time: datetime
     features: bool
     order: Order.ValueType
+    routine_only: bool
+    seen_before_only: bool
 
 
 class ScoreFilter(TypedDict, total=False):

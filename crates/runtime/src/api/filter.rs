@@ -84,8 +84,9 @@ pub struct RoundFilter {
     payer: Owner,
     payee: Owner,
     probability: RangeInclusive<f64>,
-    routine: bool,
-    seen_before: bool,
+    /// What the sender must be, if it matters.
+    routine: Option<bool>,
+    seen_before: Option<bool>,
     tracked: bool,
 }
 
@@ -120,8 +121,8 @@ impl RoundFilter {
             payer: Owner::new(&request.payer_name, &request.payer_kind),
             payee: Owner::new(&request.payee_name, &request.payee_kind),
             probability: low.get()..=high.get(),
-            routine: !request.exclude_routine,
-            seen_before: !request.never_seen_only,
+            routine: request.exclude_routine.then_some(false),
+            seen_before: request.never_seen_only.then_some(false),
             tracked: request.include_tracked,
         })
     }
@@ -133,6 +134,12 @@ impl RoundFilter {
         let mut filter = Self::of_subscription(&same_filters!(request.clone() => SubscribeCallsRequest), coins)?;
         filter.senders.extend(wallet("sender", &request.sender)?);
         filter.recipients.extend(wallet("recipient", &request.recipient)?);
+        if request.routine_only && filter.routine.replace(true).is_some() {
+            return Err(field::invalid("routine_only", "contradicts exclude_routine"));
+        }
+        if request.seen_before_only && filter.seen_before.replace(true).is_some() {
+            return Err(field::invalid("seen_before_only", "contradicts never_seen_only"));
+        }
         Ok(filter)
     }
 
@@ -151,14 +158,14 @@ impl RoundFilter {
     pub fn share(&self, round: Facts<'_, impl Iterator<Item = Paid>>, names: &Directory) -> Option<u128> {
         let payer = round.payer;
         let fits = (self.tracked || !round.tracked)
-            && (self.routine || !round.routine)
-            && (self.seen_before || !round.seen_before)
+            && self.routine.is_none_or(|routine| routine == round.routine)
+            && self.seen_before.is_none_or(|seen_before| seen_before == round.seen_before)
             && self.probability.contains(&round.probability)
             && round.hub_chance >= self.least_hub_chance
             && (self.senders.is_empty() || self.senders.contains(&payer.wallet))
             && !self.excluded.contains(&payer.wallet)
             && (self.payer.is_empty() || names.is_owned(payer, &self.payer));
-        let amount = match fits.then(|| self.picks_payees())? {
+        let amount = match fits.then(|| self.picks_payees(payer))? {
             false => round.amount,
             true => {
                 let wanted = round.payees.filter(|paid| self.wants(payer, paid, names));
@@ -175,8 +182,9 @@ impl RoundFilter {
         !self.payer.is_empty() || !self.payee.is_empty()
     }
 
-    fn picks_payees(&self) -> bool {
-        self.goes_by_owner() || !self.recipients.is_empty() || !self.addresses.is_empty() || !self.movements.is_empty()
+    fn picks_payees(&self, payer: Party) -> bool {
+        let by_address = !self.addresses.is_empty() && !self.addresses.contains(&payer.wallet);
+        by_address || self.goes_by_owner() || !self.recipients.is_empty() || !self.movements.is_empty()
     }
 
     fn wants(&self, payer: Party, &Paid { payee, movement, .. }: &Paid, names: &Directory) -> bool {
@@ -213,7 +221,7 @@ impl RoundFilter {
             tracked: call.origin != Origin::Sighting,
         };
         self.share(facts, names)?;
-        if transfer.recipients.len() <= view::MOST_PAYEES || !self.picks_payees() {
+        if transfer.recipients.len() <= view::MOST_PAYEES || !self.picks_payees(payer) {
             return Some(Vec::new());
         }
         let small = parties(transfer, roles).1.enumerate().skip(view::MOST_PAYEES);

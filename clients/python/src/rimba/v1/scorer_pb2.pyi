@@ -597,6 +597,8 @@ class ListRoundsRequest(_message.Message):
     ADDRESSES_FIELD_NUMBER: _builtins.int
     MIN_HUB_CHANCE_FIELD_NUMBER: _builtins.int
     ORDER_FIELD_NUMBER: _builtins.int
+    ROUTINE_ONLY_FIELD_NUMBER: _builtins.int
+    SEEN_BEFORE_ONLY_FIELD_NUMBER: _builtins.int
     sender: _builtins.str
     coin_type: _builtins.str
     """The type or symbol of a coin that is watched, or that the ledger holds."""
@@ -636,6 +638,9 @@ class ListRoundsRequest(_message.Message):
     """The least chance of EVENT_REACH_HUB. A call that gives none fails."""
     order: Global___Order.ValueType
     """Of the whole selection. The CSV is always oldest first."""
+    routine_only: _builtins.bool
+    """The opposites of `exclude_routine` and `never_seen_only`, for the rounds behind a scorecard's subsets."""
+    seen_before_only: _builtins.bool
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The sighting's checkpoint time, inclusive."""
@@ -702,10 +707,12 @@ class ListRoundsRequest(_message.Message):
         addresses: _abc.Iterable[_builtins.str] | None = ...,
         min_hub_chance: _builtins.float | None = ...,
         order: Global___Order.ValueType = ...,
+        routine_only: _builtins.bool = ...,
+        seen_before_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "end_time", b"end_time", "max_probability", b"max_probability", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "addresses", b"addresses", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "features", b"features", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "movements", b"movements", "never_seen_only", b"never_seen_only", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipient", b"recipient", "recipients", b"recipients", "sender", b"sender", "senders", b"senders", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability", "_min_hub_chance", b"_min_hub_chance", "_min_probability", b"_min_probability", "_min_usd", b"_min_usd", "addresses", b"addresses", "coin_type", b"coin_type", "coin_types", b"coin_types", "end_time", b"end_time", "exclude_routine", b"exclude_routine", "exclude_senders", b"exclude_senders", "features", b"features", "include_tracked", b"include_tracked", "max_probability", b"max_probability", "min_amount", b"min_amount", "min_amount_raw", b"min_amount_raw", "min_hub_chance", b"min_hub_chance", "min_probability", b"min_probability", "min_usd", b"min_usd", "movements", b"movements", "never_seen_only", b"never_seen_only", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "payee_kind", b"payee_kind", "payee_name", b"payee_name", "payer_kind", b"payer_kind", "payer_name", b"payer_name", "recipient", b"recipient", "recipients", b"recipients", "routine_only", b"routine_only", "seen_before_only", b"seen_before_only", "sender", b"sender", "senders", b"senders", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_probability: _TypeAlias = _typing.Literal["max_probability"]  # noqa: Y015
     _WhichOneofArgType__max_probability: _TypeAlias = _typing.Literal["_max_probability", b"_max_probability"]  # noqa: Y015
