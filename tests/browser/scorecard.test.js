@@ -41,7 +41,8 @@ test("the scorecard's verdict", async (t) => {
     await page.getByLabel("Senders").selectOption("Routine");
     const routine = blendOf(await demo.get("scorecard", { coinType: "USDC" }), "routine");
     await page.getByText(`Rounds of routine senders in USDC: ${routine.rounds} scored.`).waitFor();
-    await page.getByRole("button", { name: "Download CSV (all senders in USDC)" }).waitFor();
+    const listed = await demo.get("rounds", { coinType: "USDC", routineOnly: true, pageSize: 1_000 });
+    assert.equal((await downloadedRows(page, "Download CSV (routine senders in USDC)")).length, listed.rounds.length);
   });
 
   await t.test("reads the interval of the difference, and prefers the headline", async () => {

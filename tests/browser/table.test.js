@@ -48,7 +48,7 @@ test("the table of a ledger that stands still", async (t) => {
       [`to=${name}`, { payeeName: name }],
       ["from=Exchange", { payerKind: "exchange" }],
       ["coin=usdc&movement=sweep", { coinType: "USDC", movements: ["MOVEMENT_SWEEP"] }],
-      ["hub=20", { minHubChance: 0.2 }],
+      ["hub=20&senders=seen_before", { minHubChance: 0.2, seenBeforeOnly: true }],
     ]) {
       await page.goto(`${demo.url}/#/table?${query}`);
       await shows(request);

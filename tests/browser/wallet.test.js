@@ -49,7 +49,7 @@ test("an open wallet follows its outcomes, and shows a new tracked round", async
   await page.locator(`tr[data-round="${call.roundId}"]:not([data-state=pending])`).waitFor();
   await page.getByText(/In \d+ of \d+ graded round/).waitFor();
 
-  const transfer = { sender: call.transfer.sender, coinType: "SUI", amount: "500", recipients: ["0xb0b"] };
+  const transfer = { sender: call.transfer.sender, coinType: "SUI", amount: "500" };
   const tracked = await demo.get("predict", { ...transfer, track: true, requestId: "new" });
   await page.clock.setFixedTime(start + 10_000);
   await page.locator(`tr[data-round="${tracked.call.roundId}"]`, { hasText: "tracked" }).waitFor();

@@ -47,6 +47,20 @@ export const COIN = {
   options: () => [["", "All"], ...(ledger.status?.coins ?? []).map(({ symbol }) => [symbol, symbol])],
 };
 
+/** @type {import("../views/controls.js").Control} */
+export const SENDERS = {
+  key: "senders",
+  label: "Senders",
+  options: () =>
+    Object.entries({
+      "": "All",
+      never_seen: "Never seen before",
+      seen_before: "Seen before",
+      not_routine: "Not routine",
+      routine: "Routine",
+    }),
+};
+
 /** @type {Filter[]} */
 export const FILTERS = [
   { key: "from", label: "From", attributes: PARTY, request: (text) => byParty("payer", text) },
@@ -107,12 +121,15 @@ export const FILTERS = [
     request: (least) => (Number(least) >= 0 ? { minHubChance: String(Number(least) / 100) } : undefined),
   },
   {
-    key: "senders",
-    label: "Senders",
+    ...SENDERS,
     expects: "one of its choices",
-    options: () => Object.entries({ "": "All", not_routine: "Not routine", never_seen: "Never seen before" }),
     request(senders) {
-      const field = { never_seen: "neverSeenOnly", not_routine: "excludeRoutine" }[senders];
+      const field = {
+        never_seen: "neverSeenOnly",
+        seen_before: "seenBeforeOnly",
+        not_routine: "excludeRoutine",
+        routine: "routineOnly",
+      }[senders];
       return field ? { [field]: "true" } : undefined;
     },
   },

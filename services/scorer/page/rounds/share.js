@@ -33,11 +33,10 @@ function wants(request, payer, payee) {
   );
 }
 
-/** @param {Request} request */
-const picksPayees = (request) =>
-  ["payerName", "payerKind", "payeeName", "payeeKind", "recipient", "addresses", "movements"].some(
-    (field) => request[field],
-  );
+/** @param {Request} request @param {Api.Transfer} transfer */
+const picksPayees = (request, { sender }) =>
+  (request.addresses && request.addresses !== sender) ||
+  ["payerName", "payerKind", "payeeName", "payeeKind", "recipient", "movements"].some((field) => request[field]);
 
 /** The payees that the request means, largest first. @param {Request} request @param {Api.Transfer} transfer */
 export const wantedPayees = (request, transfer) =>
@@ -48,9 +47,8 @@ export function shareOf(request, transfer) {
   const { amount, amountRaw, symbol, decimals, usdValue, payeesLeftOut } = transfer;
   const wanted = wantedPayees(request, transfer);
   const paid = wanted.reduce((sum, payee) => sum + BigInt(payee.amountRaw || amountRaw), 0n);
-  // A transfer may list only its largest payees, and one that a bot described may have none.
-  const wantsAll = wanted.length === payeesOf(transfer).length && (payeesLeftOut > 0 || wanted.length === 0);
-  if (!picksPayees(request) || wantsAll || paid >= BigInt(amountRaw))
+  const wantsAll = payeesLeftOut > 0 && wanted.length === payeesOf(transfer).length;
+  if (!picksPayees(request, transfer) || wantsAll || paid >= BigInt(amountRaw))
     return { amount, symbol, usdValue, isPart: false };
   const dollars = usdValue === undefined ? undefined : usdValue * (Number(paid) / Number(amountRaw));
   return { amount: String(Number(paid) / 10 ** decimals), symbol, usdValue: dollars, isPart: true };
@@ -68,13 +66,15 @@ export function passes(request, { call, state }) {
     (!endTime || time < Date.parse(endTime)) &&
     (!coinType || isSame(coinType, transfer.symbol) || coinType === transfer.coinType) &&
     !(request.excludeRoutine && call.routine) &&
+    !(request.routineOnly && !call.routine) &&
+    !(request.seenBeforeOnly && !call.senderSeenBefore) &&
     !(request.neverSeenOnly && call.senderSeenBefore) &&
     probability >= Number(request.minProbability ?? 0) &&
     probability <= Number(request.maxProbability ?? 1) &&
     (!minHubChance || hubChance >= Number(minHubChance)) &&
     (!request.sender || request.sender === payer.address) &&
     isOwned(payer, request.payerName, request.payerKind) &&
-    (!picksPayees(request) || wantedPayees(request, transfer).length > 0);
+    (!picksPayees(request, transfer) || wantedPayees(request, transfer).length > 0);
   if (!fits) return false;
   // An unpriced transfer may be of any size.
   const { amount, usdValue = Infinity } = shareOf(request, transfer);

@@ -5,7 +5,7 @@ import { dataKind, ledger, newestCall } from "../data/ledger.js";
 import { aside, facts, h, setText } from "../dom.js";
 import { FORECASTERS } from "../forecasters.js";
 import { questionOf, sentence } from "../format.js";
-import { COIN, requestOf } from "../rounds/filters.js";
+import { COIN, SENDERS, requestOf } from "../rounds/filters.js";
 import { controls } from "../views/controls.js";
 import { downloadButton } from "../views/download.js";
 import { refresher } from "../views/refresh.js";
@@ -16,14 +16,6 @@ import { verdict } from "./verdict.js";
 
 /** Scoring takes the server longer as the ledger grows, and each new round matters less. */
 const refreshMs = (/** @type {number} */ scored) => (scored < 200 ? 5_000 : scored < 10_000 ? 20_000 : 60_000);
-
-const SENDERS = {
-  "": "All",
-  never_seen: "Never seen before",
-  seen_before: "Seen before",
-  not_routine: "Not routine",
-  routine: "Routine",
-};
 
 /** @type {[string, string][]} */
 const FIGURES = [
@@ -55,15 +47,15 @@ function questionRequest(query) {
   return event ? { event: `EVENT_${event.toUpperCase()}`, withinMinutes } : {};
 }
 
-/** The senders and coin in words. @param {string} senders @param {string | null} coin */
-function scopeOf(senders, coin) {
+/** The senders and coin in words. @param {string} senders */
+function scopeOf(senders, coin = "") {
   const who = {
     never_seen: "senders never seen before",
     seen_before: "senders seen before",
     not_routine: "senders that are not routine",
     routine: "routine senders",
   }[senders];
-  return `${who ?? "all senders"} in ${coin ?? "all coins"}`;
+  return `${who ?? "all senders"} in ${coin || "all coins"}`;
 }
 
 /** @param {import("../main.js").Asked} asked @returns {import("../main.js").View} */
@@ -73,14 +65,12 @@ export function scorecardView({ query }) {
   const content = h("div", { class: "stack" }, headline.element, development.element);
   /** @type {Api.Scorecard | undefined} */
   let scorecard;
-  const filters = () => requestOf(new URLSearchParams([...query].filter(([key]) => ["senders", "coin"].includes(key))));
-  const request = () => ({ ...questionRequest(query), ...filters() });
-  // The server scores routine senders and those seen before, but has no filter to count or list them by.
-  const filtered = () =>
-    scopeOf(filters().excludeRoutine || filters().neverSeenOnly ? (query.get("senders") ?? "") : "", query.get("coin"));
-  const everything = scopeOf("", null);
-  const subset = () => query.get("senders") ?? "all";
-  const chosen = () => scopeOf(subset(), query.get("coin"));
+  const [subset, coin] = [() => query.get("senders") ?? "all", () => query.get("coin") ?? ""];
+  const filters = (senders = subset()) => requestOf(new URLSearchParams({ senders, coin: coin() }));
+  // The server scores routine senders and those seen before, but has no filter to count them by.
+  const countable = () => (["routine", "seen_before"].includes(subset()) ? "all" : subset());
+  const request = () => ({ ...questionRequest(query), ...filters(countable()) });
+  const [everything, chosen] = [scopeOf("all"), () => scopeOf(subset(), coin())];
   /** @type {Hours | undefined} */
   let hours;
   const every = () => refreshMs(scorecard?.counts.scored ?? 0);
@@ -93,7 +83,10 @@ export function scorecardView({ query }) {
     const kind = ledger.clock.isLive ? "Development data" : dataKind({ stream, memory: "" });
     const about = emptyReason ? `${emptyReason}.` : counted;
     headline.show("Headline", about, scorecard.headline, query, { chosen: chosen(), counted: everything });
-    development.show(kind, scorecard.rowsLabel, scorecard, query, { chosen: chosen(), counted: filtered() });
+    development.show(kind, scorecard.rowsLabel, scorecard, query, {
+      chosen: chosen(),
+      counted: scopeOf(countable(), coin()),
+    });
     const best = counts.scored > 0 ? scorecard.headline : scorecard;
     const words = verdict(chosenRows(best, query).find(({ forecaster }) => forecaster === "blend"));
     setText(lead, chosen() === everything ? words : `For ${chosen()}: ${words}`);
@@ -112,7 +105,7 @@ export function scorecardView({ query }) {
     show(answer) {
       scorecard = answer;
       draw();
-      headline.drawPeriods(byDay(answer.headline.rows, subset()), "day", scopeOf(subset(), null));
+      headline.drawPeriods(byDay(answer.headline.rows, subset()), "day", scopeOf(subset()));
       trend.expire();
     },
     every,
@@ -136,17 +129,13 @@ export function scorecardView({ query }) {
   });
   development.element.append(trend.status);
 
-  const menus = [
-    { key: "question", label: "Question", options: questions },
-    { key: "senders", label: "Senders", options: () => Object.entries(SENDERS) },
-    COIN,
-  ];
+  const menus = [{ key: "question", label: "Question", options: questions }, SENDERS, COIN];
   const choices = controls(query, menus, () => {
     [scorecard, hours] = [undefined, undefined];
     [lead, basis].forEach((text) => setText(text, ""));
     [scores, trend].forEach((part) => part.restart());
   });
-  const download = downloadButton(filters, () => (query.has("senders") || query.has("coin") ? filtered() : ""));
+  const download = downloadButton(filters, () => (chosen() === everything ? "" : chosen()));
   const board = leaderboard(every);
   const element = h(
     "section",
