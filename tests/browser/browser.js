@@ -3,19 +3,28 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { after } from "node:test";
 
 import { chromium } from "playwright-core";
 
 const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 
-export async function openPage(t, options = {}) {
+/** A file's tests share one browser, but no storage or cache. */
+let launched;
+after(async () => (await launched)?.close());
+
+function launch() {
   const executablePath = process.env.PATH.split(delimiter)
     .map((folder) => join(folder, "chromium"))
     .find(existsSync);
   assert.ok(executablePath, "install chromium: there is none on PATH");
-  const browser = await chromium.launch({ executablePath, args: FLAGS });
-  t.after(() => browser.close());
+  return chromium.launch({ executablePath, args: FLAGS });
+}
+
+export async function openPage(t, options = {}) {
+  const browser = await (launched ??= launch());
   const page = await browser.newPage({ viewport: { width: 1024, height: 700 }, ...options });
+  t.after(() => page.close());
   page.setDefaultTimeout(60_000);
   const [errors, requests] = [[], []];
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));

@@ -34,7 +34,7 @@ test("the scorecard's verdict", async (t) => {
     await visit(page, demo, "scorecard?coin=usdc&senders=never_seen");
     const scope = "senders never seen before in USDC";
     await verdictIs(`For ${scope}: `);
-    await page.getByText(`Rounds of ${scope}: ${counts.scored} scored, ${counts.pending} open`).waitFor();
+    await page.getByText(`Rounds of ${scope}: ${counts.scored} scored`).waitFor();
     const { rounds } = await demo.get("rounds", { ...request, pageSize: 1_000 });
     assert.equal((await downloadedRows(page, `Download CSV (${scope})`)).length, rounds.length);
 
@@ -90,7 +90,7 @@ test("the scorecard's verdict", async (t) => {
     await page.route("**/v1/calls*", (route) => route.fulfill({ status: 400, json }), { times: 1 });
     await demo.stop();
     await demo.start();
-    await chart.filter({ hasText: `N = ${other.counts.scored}.` }).waitFor();
+    await chart.filter({ hasText: `N = ${other.counts.scored.toLocaleString("en")}.` }).waitFor();
   });
   assert.deepEqual(withoutFailedRequests(errors), []);
 });

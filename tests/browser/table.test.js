@@ -55,6 +55,39 @@ test("the table of a ledger that stands still", async (t) => {
     }
   });
 
+  await t.test("the page filters calls from the stream as the server filters its lists", async () => {
+    const { rounds } = await demo.get("rounds", { pageSize: 1_000 });
+    const { payer } = rounds.find(({ call }) => call.transfer.movement === "MOVEMENT_SWEEP").call.transfer;
+    const { payees } = rounds.find(({ call }) => call.transfer.payees.length > 1).call.transfer;
+    const requests = [
+      { payeeName: payer.name, minUsd: "1000" },
+      { payeeName: payer.hub },
+      { payerName: payer.name },
+      { payerKind: "exchange", movements: "MOVEMENT_SWEEP,MOVEMENT_BETWEEN_HUBS" },
+      { movements: "MOVEMENT_WITHDRAWAL", routineOnly: "true" },
+      { addresses: payer.address },
+      { recipient: payees.at(-1).address },
+      { coinType: "usdc", minAmount: "500", maxProbability: "0.9" },
+      { minHubChance: "0.2", seenBeforeOnly: "true" },
+    ];
+    const passing = await page.evaluate(
+      async (text) => {
+        const [{ passes }, [requests, rounds]] = [await import("/page/rounds/share.js"), JSON.parse(text)];
+        return requests.map((request) =>
+          rounds.filter((round) => passes(request, round)).map(({ call }) => call.roundId),
+        );
+      },
+      JSON.stringify([requests, rounds]),
+    );
+    const known = new Set(idsOf({ rounds }));
+    for (const [i, request] of requests.entries()) {
+      const answer = await fetch(`${demo.url}/v1/rounds?pageSize=1000&${new URLSearchParams(request)}`);
+      const listed = idsOf(await answer.json()).filter((id) => known.has(id));
+      assert.ok(listed.length > 0, `some round passes ${JSON.stringify(request)}`);
+      assert.deepEqual(passing[i], listed, JSON.stringify(request));
+    }
+  });
+
   await t.test("it sorts the whole ledger, and says when rounds are left out", async () => {
     const { rounds } = await demo.get("rounds", { order: "ORDER_DOLLARS" });
     await visit(page, demo, "table?sort=dollars");
@@ -157,7 +190,7 @@ test("new rows wait for keyboard focus and for Pause, and pass the filter", asyn
   );
 
   await t.test("a paused list owns up to what it leaves out, and is still paused after Back", async () => {
-    await page.goto(`${demo.url}/#/table?state=pending`);
+    await visit(page, demo, "table?state=pending");
     await page.locator(".list-bar", { hasText: "None is left out" }).waitFor();
     await enter(page.getByRole("button", { name: "Pause" }));
     await page.getByText("Newer ones are left out").waitFor();
