@@ -29,6 +29,9 @@ use crate::{
     state::{Fold, SNAPSHOT_LAYOUT, Tables},
 };
 
+/// A checkpoint's outcomes and notes are appended just before its call, which subscribers wait for. The scorer
+/// stays off the cores meanwhile, and then takes the rest in one batch.
+const GIVE_WAY: Duration = Duration::from_millis(1);
 /// About one checkpoint.
 const CHAIN_POLL: Duration = Duration::from_millis(250);
 /// After a snapshot, the rest is this many times as long as the work, however fast the ledger grows.
@@ -100,8 +103,8 @@ impl Follower {
         gate.open();
 
         while let Some(batch) = batches.next().await {
+            sleep(GIVE_WAY).await;
             self.apply(&batch?, &mut open)?;
-            tokio::task::yield_now().await;
         }
         Ok(())
     }

@@ -38,9 +38,6 @@ impl FromStr for Address {
         }
         let mut padded = [b'0'; 64];
         padded[64 - digits.len()..].copy_from_slice(digits.as_bytes());
-        if !const_hex::check_raw(padded) {
-            return Err(invalid());
-        }
         const_hex::decode_to_array(padded).map(Self).map_err(|_| invalid())
     }
 }

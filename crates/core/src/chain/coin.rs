@@ -81,9 +81,10 @@ fn is_plain(text: &str) -> bool {
     };
     let parts = || {
         let (package, names) = text.strip_prefix("0x")?.split_at_checked(64)?;
-        Some((package, names.strip_prefix("::")?.split_once("::")?))
+        let (module, name) = names.strip_prefix("::")?.split_once(':')?;
+        Some((package, module, name.strip_prefix(':')?))
     };
-    parts().is_some_and(|(package, (module, name))| {
+    parts().is_some_and(|(package, module, name)| {
         package.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) && is_name(module) && is_name(name)
     })
 }

@@ -59,12 +59,11 @@ pub fn estimate(chance: Chance, by_trees: Option<f32>, rates: &[f32]) -> Option<
 
 /// Gives the blend's plain probability to each chance that the outlook has a base rate for. `conditional` gives
 /// a chance's probability on its condition, and `main` is that of the main question.
-pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, conditional: impl FnMut(Chance) -> f64) {
-    let own = Chance::OUTLOOK.map(conditional);
-    for chance in Chance::OUTLOOK {
-        if outlook.get(chance, Forecaster::BaseRate).is_some() {
-            outlook.set(chance, Forecaster::Blend, plain(chance, main, horizon, &own));
-        }
+pub fn combine(outlook: &mut Outlook, main: f64, horizon: Horizon, mut conditional: impl FnMut(Chance) -> f64) {
+    let is_given = Chance::OUTLOOK.map(|chance| (chance, outlook.get(chance, Forecaster::BaseRate).is_some()));
+    let own = is_given.map(|(chance, is_given)| if is_given { conditional(chance) } else { 0.0 });
+    for (chance, _) in is_given.into_iter().filter(|(_, is_given)| *is_given) {
+        outlook.set(chance, Forecaster::Blend, plain(chance, main, horizon, &own));
     }
 }
 

@@ -10,6 +10,7 @@ const LEAVES: usize = 1 << DEPTH;
 const BATCH: usize = 16;
 /// The most inputs that a tree can read: a chance's own rates, and the features.
 pub const WIDTH: usize = OWN_RATES + features::COUNT;
+const SLOTS: usize = (2 * WIDTH).next_power_of_two();
 
 /// The root is node 1, and the children of node n are 2n and 2n + 1.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,9 +70,10 @@ pub fn walk(trees: &[FlatTree], Inputs(inputs): &Inputs, mut credit: impl FnMut(
         let mut nodes = [1; BATCH];
         for _ in 0..DEPTH {
             for (tree, node) in batch.iter().zip(&mut nodes) {
-                let input = usize::from(tree.inputs[*node]);
-                let child = 2 * *node + usize::from(inputs[input] >= tree.cuts[*node]);
-                credit(input / 2, tree.values[child] - tree.values[*node]);
+                // The remainders change nothing. They spare each step its bounds checks.
+                let (parent, input) = (*node % LEAVES, usize::from(tree.inputs[*node % LEAVES]) % SLOTS);
+                let child = 2 * parent + usize::from(inputs[input] >= tree.cuts[parent]);
+                credit(input / 2, tree.values[child] - tree.values[parent]);
                 *node = child;
             }
         }
@@ -83,12 +85,12 @@ pub fn walk(trees: &[FlatTree], Inputs(inputs): &Inputs, mut credit: impl FnMut(
 }
 
 /// What trees read. Each value is here twice: if it is missing, below every cut and then above.
-pub struct Inputs([f32; 2 * WIDTH]);
+pub struct Inputs([f32; SLOTS]);
 
 impl Inputs {
     /// Those past the end of `values` are missing.
     pub fn new(values: &[f32]) -> Self {
-        let mut inputs = Self([0.0; 2 * WIDTH]);
+        let mut inputs = Self([0.0; SLOTS]);
         inputs.set_first(WIDTH, values);
         inputs
     }

@@ -122,9 +122,8 @@ impl Notebook {
     fn nearest_species(&self, to: &Species, count: usize) -> (Vec<Species>, usize) {
         let here = to.point();
         let steps: Vec<u8> = self.points.iter().map(|(point, _)| here.steps_to(point)).collect();
-        let mut sorted = steps.clone();
-        sorted.sort_unstable();
-        let reach = sorted.get(count.saturating_sub(1)).map_or(usize::MAX, |steps| usize::from(*steps));
+        let last = Some(count.saturating_sub(1)).filter(|last| *last < steps.len());
+        let reach = last.map_or(usize::MAX, |last| usize::from(*steps.clone().select_nth_unstable(last).1));
         let near = self.points.iter().zip(steps).filter(|(_, steps)| usize::from(*steps) <= reach);
         let mut kinds: Vec<Species> = near.map(|((_, species), _)| *species).collect();
         kinds.sort_unstable();

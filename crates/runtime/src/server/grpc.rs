@@ -1,6 +1,8 @@
 //! Serves a handler over gRPC. The generated servers are not used, since their streams can only
 //! send messages that are encoded anew for each subscriber.
 
+use std::marker::PhantomData;
+
 use axum::{
     Extension,
     extract::Request,
@@ -8,14 +10,41 @@ use axum::{
 };
 use futures::{Stream, TryFutureExt};
 use prost::Message;
-use tonic::{Response, Status, codec::CompressionEncoding::Gzip, server::Grpc};
-use tonic_prost::ProstCodec;
+use tonic::{
+    Response, Status,
+    codec::{BufferSettings, Codec, CompressionEncoding::Gzip},
+    server::Grpc,
+};
+use tonic_prost::{ProstDecoder, ProstEncoder};
 use tower::service_fn;
 
 use crate::{MAX_REQUEST_BYTES, server::access::Caller};
 
-fn server<M: Message + Default + 'static, R: Message + 'static>() -> Grpc<ProstCodec<R, M>> {
-    Grpc::new(ProstCodec::default()).max_decoding_message_size(MAX_REQUEST_BYTES).accept_compressed(Gzip)
+/// Requests and most replies are small, and a large buffer for each would miss the processor's cache.
+const REQUEST_BUFFER: usize = 512;
+const REPLY_BUFFER: usize = 4 << 10;
+const STREAM_BUFFER: usize = 32 << 10;
+
+/// Protobuf, with a buffer of this size for replies. It is sent before it is full, since growing would copy it.
+struct Buffered<R, M>(usize, PhantomData<(R, M)>);
+
+impl<R: Message + 'static, M: Message + Default + 'static> Codec for Buffered<R, M> {
+    type Encode = R;
+    type Decode = M;
+    type Encoder = ProstEncoder<R>;
+    type Decoder = ProstDecoder<M>;
+
+    fn encoder(&mut self) -> Self::Encoder {
+        ProstEncoder::new(BufferSettings::new(self.0, self.0 * 7 / 8))
+    }
+
+    fn decoder(&mut self) -> Self::Decoder {
+        ProstDecoder::new(BufferSettings::new(REQUEST_BUFFER, REQUEST_BUFFER))
+    }
+}
+
+fn server<M: Message + Default + 'static, R: Message + 'static>(buffer: usize) -> Grpc<Buffered<R, M>> {
+    Grpc::new(Buffered(buffer, PhantomData)).max_decoding_message_size(MAX_REQUEST_BYTES).accept_compressed(Gzip)
 }
 
 pub(super) fn unary<M, R, F>(handler: impl Fn(Caller, M) -> F + Clone + Send + Sync + 'static) -> MethodRouter
@@ -26,7 +55,7 @@ where
 {
     any(async move |Extension(caller): Extension<Caller>, request: Request| {
         let answer = |request: tonic::Request<M>| handler(caller.clone(), request.into_inner()).map_ok(Response::new);
-        server().unary(service_fn(answer), request).await
+        server(REPLY_BUFFER).unary(service_fn(answer), request).await
     })
 }
 
@@ -39,6 +68,6 @@ where
 {
     any(async move |Extension(caller): Extension<Caller>, request: Request| {
         let answer = |request: tonic::Request<M>| handler(caller.clone(), request.into_inner()).map_ok(Response::new);
-        server().server_streaming(service_fn(answer), request).await
+        server(STREAM_BUFFER).server_streaming(service_fn(answer), request).await
     })
 }

@@ -18,14 +18,14 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
-use super::{backlog::Backlog, tls::Tls};
+use super::{backlog::Backlog, gather::Gathering, tls::Tls};
 use crate::config::TlsConfig;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
 /// Streams on one connection. Above the limits for each key, so that those are what a caller meets.
 const MAX_STREAMS: u32 = 4_096;
 /// Bytes buffered for one stream, which bounds what a subscriber that stopped reading holds.
-const SEND_BUFFER: usize = 64 << 10;
+const SEND_BUFFER: usize = 16 << 10;
 
 pub(crate) struct Listener {
     socket: TcpListener,
@@ -90,7 +90,7 @@ async fn converse(
         let backlog = backlog.clone();
         router.clone().oneshot(request).map_ok(move |response| response.map(|body| backlog.meter(body)))
     });
-    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), metered));
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(Gathering::new(socket)), metered));
     // Errors are not logged: clients hang up all the time, and they see the error themselves.
     let talk = async {
         if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod backlog;
 pub mod failure;
+mod gather;
 pub(crate) mod grpc;
 pub mod json;
 mod listener;
