@@ -1,10 +1,12 @@
 // Each sum opens the rows behind it. These tests read both from the screen, and add the rows up themselves.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { DESKTOP, PHONE, assertFits, enter, openPage, shownRounds, visit } from "./browser.js";
-import { startGrownDemo } from "./demo.js";
+import { startGrownDemo, temporaryFolder } from "./demo.js";
 
 const UNITS = { "": 1, K: 1e3, M: 1e6, B: 1e9 };
 const numberIn = (text, pattern) => Number(pattern.exec(text)?.[1].replaceAll(",", "") ?? NaN);
@@ -116,5 +118,39 @@ test("sums and their rows", async (t) => {
     await page.getByText("All its addresses, without sweeps").waitFor();
     await followSums(page);
   });
+
+  await t.test("a tracked round is in a wallet's list, and not in its total", async () => {
+    const { sender } = transfers[0];
+    await visit(page, demo, `wallet/${sender}`);
+    const before = await page.locator(".total", { hasText: "Total" }).innerText();
+    await demo.post("predict", { sender, coinType: "SUI", amount: "1000000", track: true, requestId: "made-up" });
+    await visit(page, demo, `wallet/${sender}`);
+    await page.locator(".total", { hasText: `${before}, without tracked rounds` }).waitFor();
+  });
+
+  await t.test(
+    "every sum adds up for names that differ only in kind or case, or look like something else",
+    async (t) => {
+      const plain = (symbol) =>
+        transfers
+          .filter((one) => one.symbol === symbol && one.movement === "MOVEMENT_OTHER")
+          .map((one) => one.recipients[0]);
+      const [sui, usdc] = ["SUI", "USDC"].map((symbol) => [...new Set(plain(symbol))]);
+      const names = [
+        [sui[0], "Acme", "fund"],
+        [usdc.find((address) => !sui.includes(address)), "ACME", "fund"],
+        [sui[1], "Acme", "protocol"],
+        [sui[2], "0xBEEF", ""],
+        [sui[3], "owner:x", ""],
+      ];
+      const file = join(temporaryFolder(), "names.csv");
+      writeFileSync(file, ["address,name,kind", ...names].join("\n"));
+      const named = await startGrownDemo(t, { speed: 0.001, variables: { RIMBA_NAMES_FILE: file } });
+      await visit(page, named, "flows");
+      await page.locator(".owner", { hasText: "0xBEEF" }).waitFor();
+      await followSums(page);
+      await page.goto("about:blank");
+    },
+  );
   assert.deepEqual(errors, []);
 });

@@ -140,6 +140,8 @@ async fn a_filter_goes_by_its_own_payees_share_even_among_thirty_thousand() {
     watch("1").args(&["--address", &format!("@{}", list.display())]).run().await.fails(2, "one address on each line");
 
     server.json(&format!("/v1/round?round_id={}", ids[2])).await;
+    let listed = rimba(&["rounds", "--server", &server.grpc, "--recipient", &me]).run().await.ok();
+    assert!(listed.contains("0.000001001 SUI (unpriced) from 0x0101…0101 to 0x0000…7148"), "{listed}");
     std::fs::write(&list, server.get("/v1/rounds.csv").await.unwrap().1).unwrap();
     assert!(rimba(&["score", list.to_str().unwrap()]).run().await.ok().contains("3 pending"));
     for command in [&["rounds", "--server", &server.grpc][..], &["score", "--server", &server.grpc]] {

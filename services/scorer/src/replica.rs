@@ -7,7 +7,7 @@ use rimba_core::{
     wallets::{Directory, Pages},
 };
 use rimba_ledger::lookup;
-use rimba_runtime::api::{field::store_status, view};
+use rimba_runtime::api::{field::store_status, filter::RoundFilter, view};
 use rimba_runtime::{
     Context,
     names::Names,
@@ -55,11 +55,22 @@ impl Replica {
         self.feed.catch_up().await.map(drop)
     }
 
-    /// As many of these rounds as fit one reply, and at least the first.
-    pub async fn show(&self, slots: &[Slot], names: &Directory) -> Result<Vec<pb::Round>, Status> {
+    /// As many of these rounds as fit one reply, and at least the first. The filter's payees are shown, however small.
+    pub async fn show(
+        &self,
+        slots: &[Slot],
+        names: &Directory,
+        filter: Option<&RoundFilter>,
+    ) -> Result<Vec<pb::Round>, Status> {
         let (mut shown, mut bytes) = (Vec::new(), 0);
+        let wanted = |round: &Round| filter?.match_call(&round.call, &round.roles, names);
         for piece in pieces(slots) {
-            for round in self.fetch(piece).await?.iter().map(|round| view::round(round, names, &[])) {
+            for round in self
+                .fetch(piece)
+                .await?
+                .iter()
+                .map(|round| view::round(round, names, &wanted(round).unwrap_or_default()))
+            {
                 bytes += round.encoded_len();
                 if bytes > REPLY_BYTES && !shown.is_empty() {
                     return Ok(shown);

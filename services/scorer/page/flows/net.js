@@ -7,7 +7,8 @@ import { AXIS, IN_UTC, chart, legend } from "../views/chart.js";
 const COLOURS = ["#ffd27d", "#6fe3d0", "#c9a7ff", "#ff9db0", "#9db4e8"];
 
 /** @param {Api.Owner} a @param {Api.Owner} b */
-export const isSameOwner = (a, b) => a.name === b.name && a.kind === b.kind && a.hub === b.hub;
+export const isSameOwner = (a, b) =>
+  a.name.toLowerCase() === b.name.toLowerCase() && a.kind === b.kind && a.hub === b.hub;
 
 /** The net up to each time. @param {Api.Flow[]} rows one owner's @param {number[]} times */
 function runningNet(rows, times) {

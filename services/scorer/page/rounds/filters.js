@@ -16,18 +16,24 @@ const NUMBER = { attributes: { inputmode: "decimal" }, expects: "a number from z
 const TIME = { attributes: { placeholder: "YYYY-MM-DD hh:mm" }, expects: "a time such as 2026-11-07 14:30" };
 export const NO_SWEEPS = "deposit,withdrawal,between_hubs,other";
 
-/** @param {"payer" | "payee"} side @param {string} text an address, a name, a kind, `kind:KIND` or `owner:NAME` @returns {Request} */
+/**
+ * @param {"payer" | "payee"} side
+ * @param {string} text an address, a name, a kind, `kind:KIND`, `owner:NAME` or `kind:KIND owner:NAME`
+ * @returns {Request}
+ */
 export function byParty(side, text) {
-  const [, prefix, rest = text] = /^(kind|owner):(.+)/.exec(text) ?? [];
-  const address = fullAddress(rest);
-  if (address && !prefix) return { [side === "payer" ? "sender" : "recipient"]: address };
-  const isKind = prefix ? prefix === "kind" : KINDS.includes(text.toLowerCase());
-  return { [side + (isKind ? "Kind" : "Name")]: address ?? rest };
+  const [, kind, name] = /^(?:kind:(.+?)(?: (?=owner:)|$))?(?:owner:(.+))?$/.exec(text) ?? [];
+  if (kind || name) return { ...(kind && { [`${side}Kind`]: kind }), ...(name && { [`${side}Name`]: name }) };
+  const address = fullAddress(text);
+  if (address) return { [side === "payer" ? "sender" : "recipient"]: address };
+  return { [side + (KINDS.includes(text.toLowerCase()) ? "Kind" : "Name")]: text };
 }
 
-/** An owner as From and To take it. @param {{name: string, hub?: string}} owner */
-export const ownerFilter = ({ name, hub }) =>
-  name && "payerName" in byParty("payer", name) ? name : `owner:${name || hub}`;
+/** An owner as From and To take it. Flows tells a name's kinds apart. @param {{name: string, kind?: string, hub?: string}} owner */
+export function ownerFilter({ name, kind, hub }) {
+  if (kind) return `kind:${kind} owner:${name}`;
+  return name && byParty("payer", name).payerName === name ? name : `owner:${name || hub}`;
+}
 
 /** @param {string} field @returns {Filter["request"]} */
 const number = (field) => (text) =>

@@ -123,8 +123,12 @@ export function roundList(query, filter, whyEmpty) {
         body,
         [...rows.values()].map(({ element }) => element),
       );
-      const shares = [...rows.values()].map(({ share }) => share);
-      setText(total, rows.size > 0 ? `${next || query.has("page") ? "This page" : "Total"}: ${sumOf(shares)}` : "");
+      // A tracked round's transfer is one that a bot made up.
+      const seen = calls.filter(({ origin }) => origin !== "ORIGIN_TRACKED");
+      const shares = seen.flatMap(({ roundId }) => rows.get(roundId)?.share ?? []);
+      const label = next || query.has("page") ? "This page" : "Total";
+      const note = seen.length < calls.length ? ", without tracked rounds" : "";
+      setText(total, seen.length > 0 ? `${label}: ${sumOf(shares)}${note}` : "");
     }
     for (const [id, row] of rows) {
       const round = rounds.get(id) ?? ledger.rounds.get(id);

@@ -40,7 +40,7 @@ function sums(coins, side, filters) {
 /** The profile's panels. @param {Api.Wallet} wallet */
 export function profile(wallet) {
   const { name, kind, address, sightingsSent, sightingsReceived } = wallet;
-  const self = address || ownerFilter(wallet);
+  const self = address || ownerFilter({ ...wallet, kind: "" });
   const summary = facts([
     ["Role", role(wallet)],
     ["Owner", address && name && h("a", { href: linkTo("wallet", name) }, "All its addresses together")],

@@ -9,7 +9,8 @@ use crate::state::{Fold, Slot};
 
 impl Scorer {
     pub async fn round(&self, request: pb::GetRoundRequest) -> Result<pb::GetRoundResponse, Status> {
-        let round = self.replica.show(&[self.find(&request.round_id).await?], &self.replica.names.now()).await?.pop();
+        let round =
+            self.replica.show(&[self.find(&request.round_id).await?], &self.replica.names.now(), None).await?.pop();
         Ok(pb::GetRoundResponse { round, chain: Some(self.chain()) })
     }
 

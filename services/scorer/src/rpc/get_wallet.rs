@@ -78,7 +78,7 @@ impl Scorer {
         }
         response.moved_again.get_or_insert_default();
         let (open_rounds, pb::Party { address, name, kind, role, hub, .. }) =
-            (self.replica.show(&open, &names).await?, who);
+            (self.replica.show(&open, &names, None).await?, who);
         Ok(pb::GetWalletResponse { address, name, kind, role, hub, open_rounds, chain: Some(self.chain()), ..response })
     }
 }

@@ -167,7 +167,7 @@ impl Scorer {
         let slots = &found[..size.min(found.len())];
         let is_large = pieces(slots).nth(1).is_some();
         let _turn = if is_large { Some((self.large_pages.lock().await, backlog::room().await)) } else { None };
-        let rounds = self.replica.show(slots, &listing.names).await?;
+        let rounds = self.replica.show(slots, &listing.names, Some(&listing.filter)).await?;
         let next_page =
             found.get(rounds.len()).map(|slot| Token { number: slot.number, mark: slot.mark() }.to_string());
         Ok(pb::ListRoundsResponse {
