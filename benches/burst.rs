@@ -51,6 +51,7 @@ pub async fn report() {
             senders.map(|sender| crate::median((0..5).map(|_| microseconds_each(sightings, sender)).collect()));
         println!("a checkpoint of {sightings} sightings: {one:.0} µs each from one sender, {many:.0} µs from as many");
     }
+    callers(&mut Deployment::with_rounds(100_000).await).await;
 }
 
 /// After 30,000 sightings within an hour, whose windows are then all open.

@@ -46,8 +46,9 @@ pub async fn write(store: &Store, rounds: u64) -> Traffic {
     let progress = Progress { input, tip };
     head = append(store, Stream::Rounds, head, vec![LedgerEntry::new(Record::Mark, progress).encode()]).await;
     if rounds <= SNAPSHOT_UP_TO {
-        let encoded = snapshot::encode(&(&naturalist, progress)).unwrap();
-        rimba_naturalist::snapshots(store, naturalist.rules()).save(head, &encoded[..]).await.unwrap();
+        let (spool, encoded) = snapshot::Spool::open();
+        spool.encode(&(&naturalist, progress)).unwrap();
+        rimba_naturalist::snapshots(store, naturalist.rules()).save(head, encoded).await.unwrap();
     }
     traffic
 }

@@ -48,7 +48,7 @@ struct Flags {
     /// Only the time from a checkpoint to its call with Walrus Memory
     #[arg(long)]
     walrus: bool,
-    /// Only the time for one checkpoint of many sightings
+    /// Only the time for one checkpoint of many sightings, and the memory for many callers
     #[arg(long)]
     burst: bool,
     /// Only the time to restore a long archive from a slow bucket

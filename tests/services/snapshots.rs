@@ -90,7 +90,7 @@ fn fold(seed: char) -> String {
 }
 
 async fn save(snapshots: &Snapshots, byte: char) {
-    snapshots.save(Position::START, &snapshot::encode(&fold(byte)).unwrap()[..]).await.unwrap();
+    snapshots.save(Position::START, snapshot::encode_lazily(fold(byte))).await.unwrap();
 }
 
 #[tokio::test]

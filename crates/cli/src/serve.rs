@@ -94,7 +94,7 @@ async fn start(role: Role, mut config: Config, mut secrets: Secrets, chain: Chai
     anyhow::ensure!(lockstep.is_none() || role == Role::All, "--wait-for-bot works only with `rimba up`");
     let replay_events = script.as_ref().map(|script| script.events);
     let mut stopped = std::pin::pin!(stop_signal()?);
-    let ports = Ports::bind(&config).await?;
+    let ports = Ports::bind(&config)?;
     let temporary = chain.is_stand_in() && config.redis_url.is_none() && config.data_dir.is_none();
     if temporary && config.archive.url.is_some() {
         tracing::warn!("a temporary store is not archived: give --data-dir or --redis-url to use archive.url");

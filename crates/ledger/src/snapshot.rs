@@ -11,7 +11,9 @@
 use std::io::{self, BufWriter, Write};
 
 use bytes::Bytes;
+use futures::channel::mpsc::{UnboundedSender, unbounded};
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
+use memmap2::MmapMut;
 use rimba_core::{forecast::Forecaster, rounds::Chance};
 use rimba_streams::{Archive, Error, Position, Store, Stream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -25,7 +27,8 @@ const PART: usize = 4 << 20;
 const STORED_PARTS: usize = 6;
 /// Fewer entries than this are read again in well under a second.
 const EVERY: u64 = 20_000;
-/// Room for the texts of a fold while it is decoded. Only the pages that are written to take up memory.
+/// Room for the texts of a fold while it is decoded. It is mapped, so only the pages that are written to take up
+/// memory. The allocator would clear all of it.
 const SCRATCH: usize = 256 << 20;
 
 /// The parts of one snapshot.
@@ -114,7 +117,7 @@ impl Snapshots {
         }
         // Each part is freed once it is read, so that the fold and all its bytes are never in memory together.
         let frame = FrameDecoder::new(SyncIoBridge::new(StreamReader::new(futures::stream::iter(parts))));
-        let decode = || postcard::from_io((frame, &mut vec![0; SCRATCH])).ok().map(|(fold, _)| fold);
+        let decode = || postcard::from_io((frame, &mut MmapMut::map_anon(SCRATCH).ok()?)).ok().map(|(fold, _)| fold);
         Ok(tokio::task::spawn_blocking(decode).await.ok().flatten())
     }
 
@@ -123,7 +126,7 @@ impl Snapshots {
         Ok(self.manifest().await?.is_some_and(|manifest| !Self::is_due(manifest.position.index, now)))
     }
 
-    /// Takes what [`encode`] made of the fold at `position`.
+    /// Takes the encoding of the fold at `position`.
     pub async fn save(&self, position: Position, mut encoded: impl AsyncRead + Unpin) -> Result<(), Error> {
         let mut generation = Generation { id: rand::random_range(1..=u64::MAX), parts: 0, in_archive: false };
         self.delete(self.update(|index| index.to_delete.extend(index.draft.replace(generation))).await?).await?;
@@ -201,13 +204,34 @@ impl Snapshots {
     }
 }
 
-/// Takes long on a large fold: call it off the async threads.
-pub fn encode(fold: &impl Serialize) -> Result<Vec<u8>, Error> {
-    write(fold, Vec::new())
+/// Holds a fold's encoding until it is saved. Writing never waits for the reader, and what is read is freed.
+pub struct Spool(UnboundedSender<io::Result<Bytes>>);
+
+impl Spool {
+    pub fn open() -> (Self, impl AsyncRead + Unpin) {
+        let (sender, receiver) = unbounded();
+        (Self(sender), StreamReader::new(receiver))
+    }
+
+    /// Takes long on a large fold: call it off the async threads.
+    pub fn encode(self, fold: &impl Serialize) -> Result<(), Error> {
+        write(fold, self).map(drop)
+    }
 }
 
-/// As [`encode`], for a fold that nothing waits for. Its bytes are made only as they are read, so they are
-/// never all in memory.
+impl Write for Spool {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // A reader that has gone reports its own failure.
+        _ = self.0.unbounded_send(Ok(Bytes::copy_from_slice(bytes)));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Encodes a fold that nothing waits for. Its bytes are made only as they are read, so they are never all in memory.
 pub fn encode_lazily(fold: impl Serialize + Send + 'static) -> impl AsyncRead + Unpin {
     let (reader, writer) = tokio::io::duplex(1 << 20);
     tokio::task::spawn_blocking(move || write(&fold, SyncIoBridge::new(writer)).map(drop));

@@ -7,7 +7,7 @@ use super::{chances::OWN_RATES, features};
 
 pub const DEPTH: usize = 4;
 const LEAVES: usize = 1 << DEPTH;
-const BATCH: usize = 16;
+const BATCH: usize = 4;
 /// The most inputs that a tree can read: a chance's own rates, and the features.
 pub const WIDTH: usize = OWN_RATES + features::COUNT;
 const SLOTS: usize = (2 * WIDTH).next_power_of_two();
@@ -64,24 +64,28 @@ impl FlatTree {
 
 /// Returns the sum of the leaves reached. `credit` hears of each step: the input that was split on,
 /// and the change of value. A batch of trees descends together, so that no step waits on the one before it.
-pub fn walk(trees: &[FlatTree], Inputs(inputs): &Inputs, mut credit: impl FnMut(usize, f32)) -> f32 {
-    let mut sum = 0.0;
-    for batch in trees.chunks(BATCH) {
-        let mut nodes = [1; BATCH];
-        for _ in 0..DEPTH {
-            for (tree, node) in batch.iter().zip(&mut nodes) {
-                // The remainders change nothing. They spare each step its bounds checks.
-                let (parent, input) = (*node % LEAVES, usize::from(tree.inputs[*node % LEAVES]) % SLOTS);
-                let child = 2 * parent + usize::from(inputs[input] >= tree.cuts[parent]);
-                credit(input / 2, tree.values[child] - tree.values[parent]);
-                *node = child;
-            }
-        }
-        for (tree, leaf) in batch.iter().zip(&nodes) {
-            sum += tree.values[*leaf];
+pub fn walk(trees: &[FlatTree], inputs: &Inputs, mut credit: impl FnMut(usize, f32)) -> f32 {
+    let (batches, rest) = trees.as_chunks::<BATCH>();
+    let sum = batches.iter().fold(0.0, |sum, batch| descend(sum, batch, inputs, &mut credit));
+    rest.iter().fold(sum, |sum, tree| descend(sum, std::array::from_ref(tree), inputs, &mut credit))
+}
+
+fn descend<const N: usize>(
+    sum: f32,
+    trees: &[FlatTree; N],
+    Inputs(inputs): &Inputs,
+    credit: &mut impl FnMut(usize, f32),
+) -> f32 {
+    let mut nodes = [1; N];
+    for _ in 0..DEPTH {
+        for (tree, node) in trees.iter().zip(&mut nodes) {
+            // The remainders change nothing. They spare each step its bounds checks.
+            let (parent, input) = (*node % LEAVES, usize::from(tree.inputs[*node % LEAVES]) % SLOTS);
+            *node = 2 * parent + usize::from(inputs[input] >= tree.cuts[parent]);
+            credit(input / 2, tree.values[*node] - tree.values[parent]);
         }
     }
-    sum
+    trees.iter().zip(nodes).fold(sum, |sum, (tree, leaf)| sum + tree.values[leaf])
 }
 
 /// What trees read. Each value is here twice: if it is missing, below every cut and then above.

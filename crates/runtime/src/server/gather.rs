@@ -9,6 +9,8 @@ use std::{
 
 use tokio::io::{AsyncRead, AsyncWrite, BufWriter, ReadBuf};
 
+use super::access::Port;
+
 const BUFFER: usize = 96 << 10;
 
 /// A socket whose flush is pending for as long as each turn of its task writes more.
@@ -18,8 +20,10 @@ pub(super) struct Gathering<S> {
 }
 
 impl<S: AsyncWrite> Gathering<S> {
-    pub(super) fn new(socket: S) -> Self {
-        Self { socket: BufWriter::with_capacity(BUFFER, socket), has_grown: false }
+    /// Only gRPC's port gathers. HTTP/1 has one reply at a time, and may close without waiting for a flush.
+    pub(super) fn new(socket: S, port: Port) -> Self {
+        let room = if port == Port::Grpc { BUFFER } else { 0 };
+        Self { socket: BufWriter::with_capacity(room, socket), has_grown: false }
     }
 }
 
@@ -40,7 +44,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Gathering<S> {
         parts: &[IoSlice<'_>],
     ) -> Poll<Result<usize>> {
         let written = Pin::new(&mut self.socket).poll_write_vectored(context, parts);
-        self.has_grown |= written.is_ready();
+        self.has_grown |= written.is_ready() && !self.socket.buffer().is_empty();
         written
     }
 
@@ -82,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_flush_asks_for_another_turn_and_is_done_only_once_everything_is_sent() {
-        let (wakes, mut socket) = (Arc::new(Wakes(0.into())), Gathering::new(Vec::new()));
+        let (wakes, mut socket) = (Arc::new(Wakes(0.into())), Gathering::new(Vec::new(), Port::Grpc));
         let waker = waker(wakes.clone());
         let context = &mut Context::from_waker(&waker);
         for reply in [b"one", b"two"] {

@@ -12,16 +12,18 @@ use hyper_util::{
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::TcpListener,
+    net::{TcpListener, TcpSocket},
     time::{sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
-use super::{backlog::Backlog, gather::Gathering, tls::Tls};
+use super::{access::Port, backlog::Backlog, gather::Gathering, tls::Tls};
 use crate::config::TlsConfig;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
+/// Connections that wait to be accepted. With the usual 128, some of a crowd of callers would be reset.
+const QUEUE: u32 = 4_096;
 /// Streams on one connection. Above the limits for each key, so that those are what a caller meets.
 const MAX_STREAMS: u32 = 4_096;
 /// Bytes buffered for one stream, which bounds what a subscriber that stopped reading holds.
@@ -34,16 +36,15 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    pub(crate) async fn bind(flag: &str, address: SocketAddr, tls: &TlsConfig) -> anyhow::Result<Self> {
+    pub(crate) fn bind(flag: &str, address: SocketAddr, tls: &TlsConfig) -> anyhow::Result<Self> {
         let tls = Tls::load(tls)?;
-        let socket = TcpListener::bind(address)
-            .await
+        let socket = listen(address)
             .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))?;
         Ok(Self { address: socket.local_addr()?, socket, tls })
     }
 
     /// Serves until shutdown, and then until the open requests are answered.
-    pub(crate) async fn serve(mut self, router: Router, shutdown: CancellationToken) {
+    pub(crate) async fn serve(mut self, router: Router, port: Port, shutdown: CancellationToken) {
         let (connections, router) = (TaskTracker::new(), router.with_state(()));
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
             let socket = match accepted {
@@ -58,10 +59,10 @@ impl Listener {
             let (tls, router, shutdown) = (self.tls.now(), router.clone(), shutdown.clone());
             connections.spawn(async move {
                 match tls {
-                    None => converse(socket, router, shutdown).await,
+                    None => converse(Gathering::new(socket, port), router, shutdown).await,
                     Some(tls) => {
                         if let Ok(Ok(socket)) = timeout(HANDSHAKE, tls.accept(socket)).await {
-                            converse(socket, router, shutdown).await;
+                            converse(Gathering::new(socket, port), router, shutdown).await;
                         }
                     }
                 }
@@ -71,6 +72,13 @@ impl Listener {
         connections.close();
         connections.wait().await;
     }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(QUEUE)
 }
 
 async fn converse(
@@ -90,7 +98,7 @@ async fn converse(
         let backlog = backlog.clone();
         router.clone().oneshot(request).map_ok(move |response| response.map(|body| backlog.meter(body)))
     });
-    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(Gathering::new(socket)), metered));
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), metered));
     // Errors are not logged: clients hang up all the time, and they see the error themselves.
     let talk = async {
         if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {

@@ -45,10 +45,10 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub async fn bind(config: &Config) -> anyhow::Result<Self> {
+    pub fn bind(config: &Config) -> anyhow::Result<Self> {
         Ok(Self {
-            grpc: Listener::bind("--listen", config.listen, &config.tls).await?,
-            http: Listener::bind("--http-listen", config.http_listen, &config.tls).await?,
+            grpc: Listener::bind("--listen", config.listen, &config.tls)?,
+            http: Listener::bind("--http-listen", config.http_listen, &config.tls)?,
         })
     }
 
@@ -90,7 +90,7 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
         let (router, shutdown) = (access.guard(context, router, port, listener.address), context.shutdown.clone());
         let router = if port == Port::Http { for_browsers(router, &context.config) } else { router };
         tasks.spawn(async move {
-            listener.serve(router, shutdown).await;
+            listener.serve(router, port, shutdown).await;
             Ok(())
         });
     }

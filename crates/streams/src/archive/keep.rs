@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 
 use super::{
     Archive, Standing,
-    shelf::{File, LEDGER_SEGMENT, Shelf, end},
+    shelf::{File, Shelf, end},
     standing::Claim,
 };
 use crate::{Entry, Error, Position, Stream};
 
 const SEGMENT_BYTES: usize = 4 << 20;
+/// Entries of the ledger. A segment is read whole, and a sorted page may need one for each of its rounds.
+const NEW_SEGMENT: u64 = 400;
 const SIGHTINGS_SEGMENT: u64 = 10_000;
 /// The last sighting that is archived. The store keeps all later ones, so that the archive has no break.
 pub(super) const COPIED: &str = "archive:sightings";
@@ -17,7 +19,7 @@ pub(super) const COPIED: &str = "archive:sightings";
 impl Archive {
     /// The ledger's entries in a full segment.
     pub fn segment_entries(&self) -> u64 {
-        (self.keep / 2).clamp(1, LEDGER_SEGMENT)
+        (self.keep / 2).clamp(1, NEW_SEGMENT)
     }
 
     /// Archives all that a whole store has now, and then trims it.

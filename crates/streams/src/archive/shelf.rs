@@ -14,7 +14,7 @@ use super::{bucket::Bucket, segment};
 use crate::{Entry, Error, Position, Stream};
 
 pub(super) const SUFFIX: &str = ".segment.gz";
-/// The most entries in a segment of the ledger. It is read whole, so it is kept small enough to fetch for one round.
+/// The most entries in a stored segment of the ledger.
 pub(super) const LEDGER_SEGMENT: u64 = 2_000;
 /// Segments are fetched this many at once, or fewer if they would hold over `RUN_ENTRIES`.
 pub(super) const RUN: usize = 64;

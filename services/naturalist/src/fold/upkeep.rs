@@ -5,7 +5,7 @@ use std::time::Duration;
 use rimba_core::{MINUTE, SECOND, rounds::Record, wallets::recent};
 use rimba_ledger::{
     LedgerEntry,
-    snapshot::{self, Snapshots},
+    snapshot::{Snapshots, Spool},
     throttle::Throttle,
 };
 use rimba_streams::{Error, Stream};
@@ -123,15 +123,14 @@ impl Fold<'_> {
         }
         let (replica, snapshots, position, recorded) =
             (self.replica.clone(), self.snapshots.clone(), self.ledger, self.recorded);
-        let encoded =
-            tokio::task::spawn_blocking(move || snapshot::encode(&(&replica.state.read().naturalist, recorded))).await;
-        let encoded =
-            encoded.map_err(|panic| Error::Refused(format!("a snapshot could not be encoded: {panic}")))??;
+        let (spool, encoded) = Spool::open();
         tokio::spawn(async move {
-            if let Err(error) = snapshots.save(position, &encoded[..]).await {
+            if let Err(error) = snapshots.save(position, encoded).await {
                 tracing::warn!("a snapshot was not saved, so the next start reads more of the ledger: {error}");
             }
         });
-        Ok(())
+        let encode = move || spool.encode(&(&replica.state.read().naturalist, recorded));
+        let encoded = tokio::task::spawn_blocking(encode).await;
+        encoded.map_err(|panic| Error::Refused(format!("a snapshot could not be encoded: {panic}")))?
     }
 }

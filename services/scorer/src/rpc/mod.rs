@@ -22,7 +22,7 @@ use rimba_core::{Millis, chain::Coins, rounds::Labels, wallets::Pages};
 use rimba_runtime::api::field;
 use rimba_runtime::{
     Config,
-    server::{Method, failure::Failure, json::Message},
+    server::{Method, backlog, failure::Failure, json::Message},
 };
 use tonic::Status;
 
@@ -39,6 +39,8 @@ pub struct Scorer {
     summing: Arc<tokio::sync::Semaphore>,
     /// Large pages are made one at a time.
     large_pages: tokio::sync::Mutex<()>,
+    /// Bounds the CSV downloads that run at once. Others wait after their header.
+    downloads: tokio::sync::Semaphore,
 }
 
 impl Scorer {
@@ -52,6 +54,7 @@ impl Scorer {
             leaderboards: Cache::new(turn),
             summing: Arc::new(tokio::sync::Semaphore::new(2)),
             large_pages: tokio::sync::Mutex::default(),
+            downloads: tokio::sync::Semaphore::new(16),
         }
     }
 
@@ -101,6 +104,7 @@ impl Scorer {
         sum: impl FnOnce(&Tables, &Pages) -> T + Send + 'static,
     ) -> Result<T, Status> {
         let turn = self.summing.clone().acquire_owned().await;
+        backlog::room().await;
         let tables = self.replica.read(|fold| fold.tables.clone()).await?;
         let pages = self.replica.pages();
         let summed = tokio::task::spawn_blocking(move || (sum(&tables, &pages), turn).0).await;

@@ -39,6 +39,7 @@ impl Scorer {
     ) -> impl Stream<Item = io::Result<Vec<u8>>> + Send {
         async_stream::try_stream! {
             yield Writer::new(Vec::new(), features)?.finish()?;
+            let _turn = self.downloads.acquire().await;
             for start in (0..end).step_by(SCAN as usize) {
                 let matching = |Fold { tables, .. }: &Fold| -> Vec<Slot> {
                     let span = (start..end.min(start + SCAN)).map_while(|number| tables.rounds.get(number));

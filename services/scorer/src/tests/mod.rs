@@ -39,7 +39,7 @@ impl Running {
     }
 
     async fn start(context: Context) -> Self {
-        let ports = Ports::bind(&context.config).await.unwrap();
+        let ports = Ports::bind(&context.config).unwrap();
         let channel = Channel::from_shared(format!("http://{}", ports.grpc())).unwrap().connect_lazy();
         let url = format!("http://{}", ports.http());
         let (service, served) = (crate::service(&context), context.clone());
