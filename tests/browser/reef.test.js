@@ -75,6 +75,8 @@ test("a restart on another ledger leaves none of the old rounds", async (t) => {
   await page.getByText("Will the sender move again within 15 minutes?").waitFor();
   await demo.stop();
   const old = await shownRounds(page);
+  // The page then has the new ledger's window well before it has its stream.
+  await page.route("**/v1/calls*", (route) => setTimeout(() => route.continue().catch(() => {}), 1_000));
   await demo.start(2);
   const { call } = await until("the new ledger has a round", () => newestRound(demo));
   await page.locator(`tr[data-round="${call.roundId}"]`).waitFor();

@@ -57,6 +57,8 @@ export function roundList(query, filter, whyEmpty) {
   let rows = new Map();
   /** `floor` is the rank at which later pages begin. */
   let [next, floor, arrivals, warning] = ["", 0, 0, ""];
+  /** The window that the page was loaded beside. A later one may be another ledger's, and the two must not mix. */
+  let loads = 0;
   const [body, empty, pages] = [h("tbody"), h("p", { class: "empty" }), pager(query)];
   const [extent, waiting, pause] = [aside(), h("small"), h("button")];
   const total = h("p", { class: "total" });
@@ -80,6 +82,7 @@ export function roundList(query, filter, whyEmpty) {
       return get("rounds", { ...filter(), pageSize, pageToken, order: serverOrder().onServer ?? "" });
     },
     show(answer) {
+      loads = Math.max(1, ledger.loads);
       rounds = new Map(answer.rounds.map((round) => [round.call.roundId, round]));
       [next, arrivals, warning] = [answer.nextPageToken, 0, answer.warning];
       const last = answer.rounds.at(-1);
@@ -102,7 +105,7 @@ export function roundList(query, filter, whyEmpty) {
   /** Takes outcomes and new calls from the stream, and gives the rounds that pass now. */
   function follow() {
     const [request, { rank }] = [filter(), serverOrder()];
-    for (const [id, round] of ledger.rounds) {
+    for (const [id, round] of loads === ledger.loads ? ledger.rounds : []) {
       if (rounds.has(id)) {
         if (!isOpen(round)) rounds.set(id, round);
       } else if (arrivals < MOST_ARRIVALS && !query.has("page") && rank(round.call, request) > floor) {
