@@ -112,6 +112,12 @@ async fn a_save_that_dies_or_overlaps_another_leaves_a_whole_snapshot_and_no_str
     drop(dying);
     assert!(loaded().await == Some(fold('a')));
 
+    let (mut unfinished, encoded) = snapshot::Spool::open();
+    std::io::Write::write_all(&mut unfinished, b"the start").unwrap();
+    drop(unfinished);
+    assert!(snapshots.save(Position::START, encoded).await.is_err());
+    assert!(loaded().await == Some(fold('a')));
+
     let other = Snapshots::new(&redis.store(), "test", &1);
     tokio::join!(save(&snapshots, 'c'), save(&other, 'd'));
     assert!([Some(fold('c')), Some(fold('d'))].contains(&loaded().await));

@@ -214,8 +214,16 @@ impl Spool {
     }
 
     /// Takes long on a large fold: call it off the async threads.
-    pub fn encode(self, fold: &impl Serialize) -> Result<(), Error> {
-        write(fold, self).map(drop)
+    pub fn encode(mut self, fold: &impl Serialize) -> Result<(), Error> {
+        write(fold, &mut self)?.0.close_channel();
+        Ok(())
+    }
+}
+
+/// The reader of an unfinished encoding fails, so that a part never replaces a whole snapshot.
+impl Drop for Spool {
+    fn drop(&mut self) {
+        _ = self.0.unbounded_send(Err(io::Error::other("the encoding stopped before its end")));
     }
 }
 
