@@ -16,7 +16,7 @@ mod trace_round;
 
 use std::sync::Arc;
 
-use axum::routing::get;
+use axum::{Extension, routing::get};
 use rimba_api::v1 as pb;
 use rimba_core::{Millis, chain::Coins, rounds::Labels, wallets::Pages};
 use rimba_runtime::api::field;
@@ -71,7 +71,8 @@ impl Scorer {
             };
         }
         let scorer = self.clone();
-        let csv = async move |Message(request)| scorer.rounds_csv(request).await.map_err(Failure);
+        let csv =
+            async move |Extension(caller), Message(request)| scorer.rounds_csv(caller, request).await.map_err(Failure);
         vec![
             reading!("GetScorecard", "/v1/scorecard", scorecard),
             reading!("ListRounds", "/v1/rounds", rounds),

@@ -560,8 +560,8 @@ class Transfer(_message.Message):
     own call has them.
     """
     payees_left_out: _builtins.int
-    """`recipients` and `payees` hold the largest 1,000, and in a stream also up to 1,000 more that its
-    filter asked for. This counts the others. Filters go by all of them.
+    """`recipients` and `payees` hold the largest 1,000, and in a stream or list also up to 1,000 more that
+    its filter asked for. This counts the others. Filters go by all of them.
     """
     @_builtins.property
     def recipients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -24,9 +24,10 @@ struct Account {
     writes: DefaultDirectRateLimiter,
     streams: Arc<Semaphore>,
     waits: Arc<Semaphore>,
+    downloads: Arc<Semaphore>,
 }
 
-/// One of a caller's open streams or waiting calls, until it is dropped.
+/// One of a caller's open streams, waiting calls or downloads, until it is dropped.
 pub struct Slot {
     _permit: Option<OwnedSemaphorePermit>,
 }
@@ -45,6 +46,7 @@ impl Caller {
             writes: RateLimiter::direct(Quota::per_hour(limits.writes_per_hour)),
             streams: slots(limits.streams),
             waits: slots(limits.waiting_calls),
+            downloads: Arc::new(Semaphore::new(DOWNLOADS)),
             limits: limits.clone(),
         })))
     }
@@ -106,11 +108,37 @@ impl Caller {
         };
         Ok(Slot { _permit: self.0.as_ref().map(take).transpose()? })
     }
+
+    /// Waits until fewer than [`DOWNLOADS`] of its downloads run.
+    pub async fn start_download(&self) -> Slot {
+        let Some(account) = &self.0 else { return Slot { _permit: None } };
+        Slot { _permit: account.downloads.clone().acquire_owned().await.ok() }
+    }
 }
 
+/// A share of those that a replica sends at once, so that one slow caller cannot hold up the others.
+const DOWNLOADS: usize = 4;
 /// The limiter counts in nanoseconds.
 const MAX_RATE: NonZeroU32 = NonZeroU32::new(1_000_000_000).unwrap();
 
 fn exhausted(what: &str, key: &str, limit: NonZeroU32) -> Status {
     Status::resource_exhausted(format!("over the limit of {limit} {what} (access.{key})"))
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, future::join_all};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_callers_downloads_wait_for_its_own_and_for_no_others() {
+        let limits = crate::Config::from_toml("").unwrap().access;
+        let [slow, other] = ["slow", "other"].map(|name| Caller::new(Some(name.into()), &limits, &Family::default()));
+        let mut running = join_all((0..DOWNLOADS).map(|_| slow.start_download())).await;
+        assert!(slow.start_download().now_or_never().is_none());
+        assert!(other.start_download().now_or_never().is_some());
+        running.pop();
+        assert!(slow.start_download().now_or_never().is_some());
+    }
 }
