@@ -23,8 +23,8 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 250m, memory: 416Mi}
-            limits: {cpu: "2", memory: 832Mi}
+            requests: {cpu: 250m, memory: 480Mi}
+            limits: {cpu: "2", memory: 1Gi}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -36,8 +36,8 @@ spec:
       containers:
         - name: rimba
           resources:
-            requests: {cpu: 50m, memory: 352Mi}
-            limits: {cpu: "2", memory: 704Mi}
+            requests: {cpu: 50m, memory: 480Mi}
+            limits: {cpu: "2", memory: 1Gi}
 ---
 # The limit leaves room above redis.yaml's maxmemory for the fork that rewrites the append-only file.
 apiVersion: apps/v1

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use foldhash::HashSet;
 use rimba_api::v1 as pb;
-use rimba_core::wallets::{Directory, Pages};
+use rimba_core::wallets::{Directory, Pages, narrow};
 use rimba_runtime::api::{field, view};
 use rimba_runtime::{api::filter::RoundFilter, server::backlog};
 use tonic::Status;
@@ -102,15 +102,15 @@ impl Listing {
 
     /// The first matches in this order, from the round `start` on. It looks at every round.
     fn sorted(&self, tables: &Tables, pages: &Pages, order: pb::Order, start: Option<u32>, wanted: usize) -> Vec<Slot> {
+        let units: Vec<f64> = tables.coins.iter().map(|coin| coin.unit() as f64).collect();
         // The greatest comes first. Floats from zero up sort as their bits do.
         let rank = |slot: &Slot, share: u128| {
+            let share = narrow(share) as f64;
             let size = match order {
                 pb::Order::Dollars => {
-                    slot.usd_value().map_or(0.0, |all| 1.0 + all * (share as f64 / slot.amount.max(1) as f64))
+                    slot.usd_value().map_or(0.0, |all| 1.0 + all * (share / slot.amount.max(1) as f64))
                 }
-                pb::Order::Amount => {
-                    tables.coins.get(slot.round.coin as usize).map_or(0.0, |coin| share as f64 / coin.unit() as f64)
-                }
+                pb::Order::Amount => units.get(slot.round.coin as usize).map_or(0.0, |unit| share / unit),
                 pb::Order::Oldest | pb::Order::Unspecified => f64::from(u32::MAX - slot.number),
             };
             Reverse((size.to_bits(), slot.number))
