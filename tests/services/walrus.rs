@@ -190,6 +190,16 @@ async fn a_note_counts_as_stored_only_at_done_and_a_failed_one_is_sent_again() {
 }
 
 #[tokio::test]
+async fn a_call_waits_for_its_recall_when_no_note_at_hand_fits() {
+    let (relayer, mut chain) = (unlimited().await, Script::simulated().await);
+    let server = chain.up_with(hurried(rimba(&["up"]), &relayer)).await;
+    server.reaches("rimba_recalls_total{result=\"answered\"}", 8.0).await;
+    relayer.insert(NAMESPACE, &nine_of_nine());
+    let call = server.call(&chain.sight(1)).await;
+    assert_eq!((labelled(&call), tallies(&call)), (("walrus", MemoryState::Fresh), vec![(9, 9)]));
+}
+
+#[tokio::test]
 async fn while_recall_fails_calls_go_on_and_say_so() {
     let (relayer, mut chain) = (unlimited().await, Script::simulated().await);
     relayer.insert(NAMESPACE, &nine_of_nine());
@@ -207,7 +217,8 @@ async fn while_recall_fails_calls_go_on_and_say_so() {
     assert_eq!((labelled(&blind), blind.citations.len()), (("none", MemoryState::Unavailable), 0));
 
     relayer.set(|knobs| knobs.drop_hits = Share::None);
-    call_until(&server, &mut chain, |call| labelled(call) == ("walrus", MemoryState::Fresh)).await;
+    // The note may come with a call's own recall, or with one behind an earlier call.
+    call_until(&server, &mut chain, |call| tallies(call) == [(9, 9)]).await;
     relayer.set(|knobs| knobs.recall_delay = Duration::from_secs(600));
     assert_eq!(
         tallies(&call_until(&server, &mut chain, |call| labelled(call) == ("walrus", MemoryState::Cached)).await),
