@@ -25,16 +25,25 @@ async fn a_flood_is_called_and_graded_but_teaches_nothing_and_is_counted_apart()
     let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
     let data = ["--data-dir", folder.path().to_str().unwrap()];
     let server = chain.up_with(rimba(&["up"]).args(&data)).await;
-    let first = chain.add(SECOND, &[(1, LARGE); 61]);
-    chain.add(SECOND, &[(1, DUST)]);
-    assert!(!server.outcome(&first[60]).await.call.unwrap().flood);
     let rates = async || {
         let forecasts =
-            server.naturalist().predict(hypothetical(1)).await.unwrap().into_inner().call.unwrap().forecasts;
+            server.naturalist().predict(hypothetical(3)).await.unwrap().into_inner().call.unwrap().forecasts;
         let is_rate = |forecast: &Forecast| !["blend", "memory"].contains(&forecast.forecaster.as_str());
         forecasts.into_iter().filter(is_rate).collect::<Vec<_>>()
     };
+    // Over an hour before its flood, the sender's round is an ordinary one.
+    let ordinary = chain.add(SECOND, &[(1, LARGE), (2, LARGE)]);
+    chain.add(HOUR + SECOND, &[]);
+    server.outcome(&ordinary[1]).await;
     let before = rates().await;
+
+    // Of the sightings that lead up to the flood, 60 are scored by then, and one is still open.
+    chain.add(SECOND, &[(1, LARGE); 60]);
+    chain.add(SECOND, &[(1, DUST)]);
+    let last = chain.add(16 * MINUTE, &[(1, LARGE)]).remove(0);
+    assert!(!server.call(&last).await.flood);
+    counts_become(&server, "", RoundCounts { scored: 62, pending: 1, ..Default::default() }).await;
+    assert_ne!(rates().await, before);
 
     let flood = chain.add(SECOND, &[(1, LARGE); 9]);
     chain.add(16 * MINUTE, &[]);
@@ -42,8 +51,8 @@ async fn a_flood_is_called_and_graded_but_teaches_nothing_and_is_counted_apart()
     assert!(round.state() == No && round.call.unwrap().flood);
     assert_eq!((before.len(), rates().await), (3, before));
     assert_eq!(server.metric("rimba_flood_calls_total").await, 9.0);
-    counts_become(&server, "", RoundCounts { scored: 61, flood: 9, ..Default::default() }).await;
-    assert_eq!(server.json("/v1/leaderboard").await["floodRounds"], 9);
+    counts_become(&server, "", RoundCounts { scored: 2, flood: 70, ..Default::default() }).await;
+    assert_eq!(server.json("/v1/leaderboard").await["floodRounds"], 70);
     chain.follow(rimba(&["verify"]).args(&data)).run().await.ok();
 }
 

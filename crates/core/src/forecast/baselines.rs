@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{forecast::Probability, memory::Tally};
+use crate::{
+    forecast::{Forecast, Forecaster, Probability},
+    memory::Tally,
+    rounds::{Call, Chance},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Baselines {
@@ -25,12 +29,34 @@ impl Baselines {
         Probability::clamped(resolved.shrunk(self.prior, self.prior_weight), 0.0)
     }
 
-    /// The frequency table, starting from the rate of never-seen senders, who move far less often than the rest.
-    pub fn wallet_rate(&self, wallet: Tally, never_seen: Tally) -> Probability {
-        self.frequency(wallet, self.base_rate(never_seen))
-    }
-
     pub fn frequency(&self, wallet: Tally, base_rate: Probability) -> Probability {
         Probability::clamped(wallet.shrunk(base_rate.get(), self.wallet_weight), 0.0)
+    }
+
+    /// The three baselines of one chance, the base rate first. `wallet` is the tally of the one who must act.
+    pub(super) fn forecasts(&self, shared: &SharedRates, chance: Chance, wallet: Tally) -> [Forecast; 3] {
+        let base_rate = self.base_rate(shared.all[chance as usize]);
+        // Never-seen senders move far less often than the rest.
+        let strangers_rate = self.base_rate(shared.never_seen[chance as usize]);
+        [
+            Forecast::new(Forecaster::BaseRate, base_rate),
+            Forecast::new(Forecaster::Frequency, self.frequency(wallet, base_rate)),
+            Forecast::new(Forecaster::WalletRate, self.frequency(wallet, strangers_rate)),
+        ]
+    }
+}
+
+/// How often each chance came true. Every wallet's baselines start from these.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct SharedRates {
+    all: [Tally; Chance::ALL.len()],
+    never_seen: [Tally; Chance::ALL.len()],
+}
+
+impl SharedRates {
+    /// The tallies that count a round's answer to this chance.
+    pub fn of(&mut self, call: &Call, chance: Chance) -> impl Iterator<Item = &mut Tally> {
+        let never_seen = (!call.seen_before).then_some(&mut self.never_seen[chance as usize]);
+        std::iter::once(&mut self.all[chance as usize]).chain(never_seen)
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{features, rates::Groups};
 use crate::{
     chain::{Address, Sighting, Transfer},
-    forecast::{Baselines, Forecaster},
+    forecast::Forecaster,
     memory::{Species, Tally},
     rounds::{Answer, Call, Chance, Grades, Horizon, Outlook},
     wallets::{
@@ -142,8 +142,6 @@ fn actor(transfer: &Transfer, chance: Chance) -> u64 {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChanceRates {
     /// On no condition, for the baselines.
-    all: [Tally; CHANCES],
-    never_seen: [Tally; CHANCES],
     wallets: BoundedTable<[Tally; CHANCES], { filling(17) }>,
     /// On each chance's condition, for the blend.
     taught: [Tally; CHANCES],
@@ -152,10 +150,6 @@ pub struct ChanceRates {
 
 impl ChanceRates {
     pub fn answered(&mut self, call: &Call, position: usize, happened: bool) {
-        self.all[position].count(happened);
-        if !call.seen_before {
-            self.never_seen[position].count(happened);
-        }
         self.wallets.write(actor(&call.sighting.transfer, Chance::OUTLOOK[position]))[position].count(happened);
     }
 
@@ -166,26 +160,10 @@ impl ChanceRates {
         }
     }
 
-    /// An outlook with the baselines of these chances, worked out as for the main question.
-    pub fn baselines(
-        &self,
-        transfer: &Transfer,
-        chances: impl Iterator<Item = Chance>,
-        baselines: &Baselines,
-    ) -> Outlook {
-        let mut outlook = Outlook::default();
-        for (position, chance) in chances.filter_map(|chance| Some((chance.position()?, chance))) {
-            let wallet = self.wallets.get(actor(transfer, chance)).copied().unwrap_or_default();
-            let base_rate = baselines.base_rate(self.all[position]);
-            outlook.set(chance, Forecaster::BaseRate, base_rate.get());
-            outlook.set(chance, Forecaster::Frequency, baselines.frequency(wallet[position], base_rate).get());
-            outlook.set(
-                chance,
-                Forecaster::WalletRate,
-                baselines.wallet_rate(wallet[position], self.never_seen[position]).get(),
-            );
-        }
-        outlook
+    /// The tally of the wallet that a chance of the outlook is about.
+    pub fn wallet(&self, transfer: &Transfer, chance: Chance) -> Tally {
+        let tallies = self.wallets.get(actor(transfer, chance));
+        tallies.zip(chance.position()).map(|(tallies, position)| tallies[position]).unwrap_or_default()
     }
 
     /// The own rates of each chance, one chance after another. Each is shrunk toward a broader one.

@@ -5,6 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    baselines::SharedRates,
     booster::{Example, logit, sigmoid},
     chances::{self, ChanceRates, OWN_RATES},
     features::{Feature, MISSING},
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     Millis,
-    chain::Sighting,
+    chain::{Sighting, Transfer},
     forecast::{
         Baselines, Booster, ChanceGroups, Forecast, Forecaster, Forecasts, Model, Probability, Reason, Recipe, Starter,
         TrainingSet,
@@ -120,6 +121,7 @@ impl<'a> Answering<'a> {
 /// rates, and the examples from the time of the last 18,944 outcomes.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Learner {
+    shared: SharedRates,
     rates: Rates,
     chance_rates: ChanceRates,
     /// How many rounds have ended YES or NO.
@@ -135,6 +137,7 @@ impl Learner {
 
     /// `time` is that of the deciding checkpoint. Void rounds never come here.
     pub fn resolved(&mut self, call: &Call, moved: bool, time: Millis, history: &WalletHistory) {
+        self.shared.of(call, Chance::Main).for_each(|tally| tally.count(moved));
         self.rates.resolved(call, moved, time, history);
         self.learn(call, Chance::Main, moved);
         self.outcomes += 1;
@@ -147,12 +150,22 @@ impl Learner {
     pub fn graded(&mut self, call: &Call, groups: &ChanceGroups, grades: Grades, answered: Chance) {
         let horizon = call.question.horizon;
         if let Some((position, happened)) = answered.position().zip(grades.get(answered).and_then(Answer::moved)) {
+            self.shared.of(call, answered).for_each(|tally| tally.count(happened));
             self.chance_rates.answered(call, position, happened);
         }
         for chance in chances::taught_by(answered, horizon) {
             if let Some((position, label)) = chance.position().zip(chances::label(chance, horizon, grades)) {
                 self.chance_rates.teach(groups, position, label);
                 self.learn(call, chance, label);
+            }
+        }
+    }
+
+    /// Takes a round's answers out of the rates that all wallets share.
+    pub fn take_back(&mut self, call: &Call, grades: Grades) {
+        for chance in Chance::ALL {
+            if let Some(happened) = grades.get(chance).and_then(Answer::moved) {
+                self.shared.of(call, chance).for_each(|tally| tally.uncount(happened));
             }
         }
     }
@@ -205,7 +218,7 @@ impl Learner {
             chance_rates: self.chance_rates.features(&ChanceGroups::new(clues.sighting, clues.species, clues.history)),
             starter: models.has_starter(),
         };
-        let baselines = self.chance_rates.baselines(
+        let baselines = self.outlook_baselines(
             &clues.sighting.transfer,
             Recipe::CURRENT.chances(clues.horizon, clues.to_hub),
             clues.baselines,
@@ -221,21 +234,33 @@ impl Learner {
         let mut forecasts = self.without_trees(tally, &call.vote, &call.baselines);
         blend(&mut forecasts, tally, &call.blend.features, models);
         let baselines =
-            self.chance_rates.baselines(&call.sighting.transfer, recipe.chances(horizon, call.to_hub), &call.baselines);
+            self.outlook_baselines(&call.sighting.transfer, recipe.chances(horizon, call.to_hub), &call.baselines);
         let outlook = outlook(baselines, &forecasts, &call.blend, horizon, models);
         (forecasts, outlook)
     }
 
     /// The forecasters that need no model. `tally` is that of the sender's own rounds.
     fn without_trees(&self, tally: Tally, vote: &Vote, baselines: &Baselines) -> Forecasts {
-        let base_rate = baselines.base_rate(self.rates.all);
+        let [base_rate, frequency, wallet_rate] = baselines.forecasts(&self.shared, Chance::Main, tally);
+        let memory = Forecast::new(Forecaster::Memory, vote.probability(base_rate.probability));
         let abstains = vote.abstention().is_some();
-        Forecasts::from_iter([
-            Forecast { abstains, ..Forecast::new(Forecaster::Memory, vote.probability(base_rate)) },
-            Forecast::new(Forecaster::BaseRate, base_rate),
-            Forecast::new(Forecaster::Frequency, baselines.frequency(tally, base_rate)),
-            Forecast::new(Forecaster::WalletRate, baselines.wallet_rate(tally, self.rates.never_seen)),
-        ])
+        Forecasts::from_iter([Forecast { abstains, ..memory }, base_rate, frequency, wallet_rate])
+    }
+
+    /// An outlook with the baselines of these chances.
+    fn outlook_baselines(
+        &self,
+        transfer: &Transfer,
+        chances: impl Iterator<Item = Chance>,
+        baselines: &Baselines,
+    ) -> Outlook {
+        let mut outlook = Outlook::default();
+        for chance in chances {
+            for forecast in baselines.forecasts(&self.shared, chance, self.chance_rates.wallet(transfer, chance)) {
+                outlook.set(chance, forecast.forecaster, forecast.probability.get());
+            }
+        }
+        outlook
     }
 }
 

@@ -57,9 +57,6 @@ impl Lately {
 /// never take more than 52 MB.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Rates {
-    /// Every graded round.
-    pub all: Tally,
-    pub never_seen: Tally,
     wallets: BoundedTable<Tally, { filling(20) }>,
     lately: BoundedTable<Lately, { filling(16) }>,
     groups: BoundedTable<Fading, { filling(18) }>,
@@ -73,10 +70,6 @@ impl Rates {
 
     pub fn resolved(&mut self, call: &Call, moved: bool, time: Millis, history: &WalletHistory) {
         let sender = &call.sighting.transfer.sender;
-        self.all.count(moved);
-        if !call.seen_before {
-            self.never_seen.count(moved);
-        }
         self.wallets.write(sender.fingerprint()).count(moved);
         let waited = time.saturating_sub(call.sighting.time) as f32 / call.question.horizon.millis() as f32;
         self.lately.write(sender.fingerprint()).add(moved, waited.clamp(0.0, 1.0));

@@ -1,14 +1,14 @@
 //! Feeds the ledger to the wallets' history and to each question's learner. The naturalist and the
 //! audit both fold the ledger with it, so they learn the same things in the same order.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    chain::Tip,
+    chain::{Address, Tip},
     forecast::{ChanceGroups, Learner},
-    rounds::{Call, Grader, Grades, Origin, Question, Record, Watched},
+    rounds::{Call, Chance, Grader, Grades, Origin, Question, Record, Watched},
     wallets::WalletHistory,
 };
 
@@ -16,6 +16,8 @@ use crate::{
 pub struct Teacher {
     pub history: WalletHistory,
     grader: Grader<(Arc<Call>, ChanceGroups)>,
+    /// The entries of the calls that led up to a flood, for at least as long as they await an answer.
+    taken_back: BTreeSet<u64>,
 }
 
 /// Finds the learner of a question, if that question is being learned.
@@ -29,43 +31,60 @@ impl Teacher {
     /// grades have changed.
     pub fn apply(
         &mut self,
-        (entry, record, finished): (u64, &Record, Option<Tip>),
+        entry: u64,
+        record: &Record,
+        finished: Option<Tip>,
         resolved: Option<&Call>,
         learners: &mut impl Learners,
         mut graded: impl FnMut(&Call, Grades),
     ) {
-        let teaches = |call: &&Call| call.teaches();
         let keep = |call: &Arc<Call>| (call.clone(), ChanceGroups::new(&call.sighting, call.species, &self.history));
-        self.grader.apply(
-            entry,
-            record,
-            finished,
-            keep,
-            &mut |round: &Watched<(Arc<Call>, ChanceGroups)>, answered| {
-                let (call, groups) = &round.kept;
-                graded(call, round.grades);
-                if let Some(answered) = answered.filter(|_| teaches(&&**call))
-                    && let Some(learner) = learners.of(&call.question)
-                {
-                    learner.graded(call, groups, round.grades, answered);
-                }
-            },
-        );
-        match (record, resolved.filter(teaches)) {
-            (Record::Call(call), _) if call.origin == Origin::Sighting => {
-                self.history.called(call);
-                learners
-                    .of(&call.question)
-                    .filter(|_| call.teaches())
-                    .into_iter()
-                    .for_each(|learner| learner.called(call));
+        let changed = &mut |round: &Watched<(Arc<Call>, ChanceGroups)>, answered: Option<Chance>| {
+            let (call, groups) = &round.kept;
+            graded(call, round.grades);
+            if let Some(answered) = answered.filter(|_| call.teaches() && !self.taken_back.contains(&round.entry))
+                && let Some(learner) = learners.of(&call.question)
+            {
+                learner.graded(call, groups, round.grades, answered);
             }
-            (Record::Outcome(outcome), Some(call)) => {
+        };
+        self.grader.apply(entry, record, finished, keep, changed);
+        match (record, resolved) {
+            (Record::Call(call), _) if call.origin == Origin::Sighting => {
+                self.history.called(entry, call);
+                if call.flood {
+                    self.take_back(&call.sighting.transfer.sender, learners);
+                } else if let Some(learner) = learners.of(&call.question) {
+                    learner.called(call);
+                }
+            }
+            (Record::Outcome(outcome), Some(call)) if self.teaches(outcome.call_entry, call) => {
                 if let Some((learner, moved)) = learners.of(&call.question).zip(outcome.answer.moved()) {
                     learner.resolved(call, moved, outcome.time, &self.history);
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Whether the answers of the round with this call, at this entry, are still learned from.
+    pub fn teaches(&self, entry: u64, call: &Call) -> bool {
+        call.teaches() && !self.taken_back.contains(&entry)
+    }
+
+    /// The rounds that led up to a sender's flood teach nothing more, and leave the rates that all wallets share.
+    fn take_back(&mut self, sender: &Address, learners: &mut impl Learners) {
+        while self.taken_back.first().is_some_and(|oldest| self.grader.get(*oldest).is_none()) {
+            self.taken_back.pop_first();
+        }
+        for round in self.history.floods.lead_up(sender).map_while(|entry| self.grader.get(entry)) {
+            let (call, _) = &round.kept;
+            // That earlier call of the flood took back the rest.
+            if call.flood {
+                break;
+            }
+            self.taken_back.insert(round.entry);
+            learners.of(&call.question).into_iter().for_each(|learner| learner.take_back(call, round.grades));
         }
     }
 }

@@ -57,6 +57,14 @@ impl Tally {
         *self = *self + Self { yes: moved.into(), n: 1 };
     }
 
+    /// Takes an outcome out again, if there is such a one.
+    pub fn uncount(&mut self, moved: bool) {
+        let counted = if moved { self.yes } else { self.n - self.yes };
+        if counted > 0 {
+            *self = Self { yes: self.yes - u32::from(moved), n: self.n - 1 };
+        }
+    }
+
     /// The rate, pulled toward `prior` as if by `weight` more outcomes.
     pub fn shrunk(self, prior: f64, weight: f64) -> f64 {
         (f64::from(self.yes) + prior * weight) / (f64::from(self.n) + weight)

@@ -173,7 +173,7 @@ impl Naturalist {
             Record::Gap(_) | Record::Refused(_) | Record::Mark => {}
         }
         let learners = &mut (&self.rules.question, &mut self.learner);
-        self.teacher.apply((entry, record, finished), resolved.as_deref(), learners, |call, grades| {
+        self.teacher.apply(entry, record, finished, resolved.as_deref(), learners, |call, grades| {
             self.places.entry(call.round_id.fingerprint()).and_modify(|place| place.grades = grades);
         });
     }
@@ -359,7 +359,7 @@ impl Naturalist {
     fn apply_outcome(&mut self, entry: u64, outcome: &Outcome) -> Option<Arc<Call>> {
         let call = self.resolver.close(outcome.call_entry)?;
         self.places.entry(call.round_id.fingerprint()).and_modify(|place| place.outcome = entry as u32);
-        let is_noted = call.teaches() && call.question == self.rules.question;
+        let is_noted = self.teacher.teaches(outcome.call_entry, &call) && call.question == self.rules.question;
         if let Some(moved) = outcome.answer.moved().filter(|_| is_noted) {
             self.writer.observe(call.species, outcome.checkpoint, moved, &self.known);
         }

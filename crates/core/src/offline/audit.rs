@@ -56,7 +56,7 @@ impl Audit {
     pub fn take(&mut self, entry: u64, record: &Record, finished: Option<Tip>) -> (Option<Round>, Vec<Breach>) {
         let (round, breaches) = self.check(entry, record, finished);
         let resolved = round.as_ref().filter(|round| round.outcome.is_some()).map(|round| &*round.call);
-        self.teacher.apply((entry, record, finished), resolved, &mut self.learners, |_, _| {});
+        self.teacher.apply(entry, record, finished, resolved, &mut self.learners, |_, _| {});
         (round, breaches)
     }
 

@@ -44,7 +44,7 @@ pub fn starter(rows: &[CsvRound], rules: &Rules, mut progress: impl FnMut(usize,
     }
     // A window that reaches a gap can only have ended YES.
     let longest = Chance::longest(rules.question.horizon).minutes(rules.question.horizon);
-    calls.retain(|(call, graded)| call.teaches() && !graded.grades.reaches_gap(longest));
+    calls.retain(|(call, graded)| call.teaches() && !graded.apart && !graded.grades.reaches_gap(longest));
     let copies = calls.len() as f32 / rows.len() as f32;
     Ok(Starter {
         question: rules.question.clone(),

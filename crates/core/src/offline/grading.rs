@@ -14,6 +14,8 @@ pub struct Graded {
     pub grades: Grades,
     pub routine: bool,
     pub flood: bool,
+    /// It is a flood's, or led up to one.
+    pub apart: bool,
 }
 
 /// One for each row, in the rows' order. What an export states is taken as it is, since it
@@ -29,7 +31,7 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
 
     let (mut grades, mut routine) = (vec![Grades::default(); rows.len()], vec![false; rows.len()]);
     let (mut grader, mut senders, mut end) = (Grader::default(), Routine::default(), Millis::MIN);
-    let (mut floods, mut flood) = (Floods::default(), vec![false; rows.len()]);
+    let (mut floods, mut flood, mut apart) = (Floods::default(), vec![false; rows.len()], vec![false; rows.len()]);
     let mut book = Book::default();
     let changed = &mut |round: &Watched<()>, _| grades[round.entry as usize] = round.grades;
     for (checkpoint, is_call, position) in order {
@@ -38,8 +40,14 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
             end = clock.steady_time(checkpoint);
             routine[position] = senders.is_routine(&row.transfer.sender, end);
             senders.sighted(&row.transfer.sender, end);
-            flood[position] = floods.is_flood(&row.transfer.sender, end);
-            floods.sighted(&row.transfer.sender, end);
+            let stated = row.exact.as_ref().and_then(|exact| exact.flood);
+            flood[position] = stated.unwrap_or_else(|| floods.is_flood(&row.transfer.sender, end));
+            floods.sighted(&row.transfer.sender, end, position as u64);
+            if flood[position] {
+                let lead_up = floods.lead_up(&row.transfer.sender).map(|earlier| earlier as usize);
+                lead_up.take_while(|earlier| !flood[*earlier]).for_each(|earlier| apart[earlier] = true);
+                apart[position] = true;
+            }
             let (transfer, horizon) = (&row.transfer, row.question.horizon);
             let to_hub =
                 row.named_hub || transfer.recipients.first().is_some_and(|paid| book.hub_of(paid, end) == Some(*paid));
@@ -66,7 +74,8 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
         Graded {
             grades: covered,
             routine: exact.and_then(|exact| exact.routine).unwrap_or(routine[position]),
-            flood: exact.and_then(|exact| exact.flood).unwrap_or(flood[position]),
+            flood: flood[position],
+            apart: apart[position],
         }
     };
     rows.iter().enumerate().map(finish).collect()

@@ -61,6 +61,7 @@ pub struct ScoredRound {
     pub tracked: bool,
     pub seen_before: bool,
     pub routine: bool,
+    /// It is a flood's, or led up to one.
     pub flood: bool,
     /// A bit for each chance whose whole window has passed.
     pub(super) settled: u16,
@@ -112,7 +113,7 @@ impl ScoredRound {
 
     pub fn of_row(
         row: &CsvRound,
-        Graded { grades, routine, flood }: Graded,
+        Graded { grades, routine, apart, .. }: Graded,
         wallet: u32,
         coin: u32,
         question: u32,
@@ -128,7 +129,7 @@ impl ScoredRound {
             tracked: false,
             seen_before: row.seen_before,
             routine,
-            flood,
+            flood: apart,
             settled: 0,
             outlook: row.exact.as_ref().map(|exact| exact.outlook).unwrap_or_default(),
             grades,

@@ -28,11 +28,11 @@ pub struct WalletHistory {
 }
 
 impl WalletHistory {
-    /// Takes in a sighting's call.
-    pub fn called(&mut self, call: &Call) {
+    /// Takes in a sighting's call, which is the ledger's entry with this number.
+    pub fn called(&mut self, entry: u64, call: &Call) {
         let sighting = &call.sighting;
         self.routine.sighted(&sighting.transfer.sender, sighting.time);
-        self.floods.sighted(&sighting.transfer.sender, sighting.time);
+        self.floods.sighted(&sighting.transfer.sender, sighting.time, entry);
         if call.flood {
             return;
         }

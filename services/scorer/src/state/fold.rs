@@ -10,7 +10,7 @@ use rimba_core::{
     memory::NoteId,
     rounds::{BotForecast, Call, Chance, Entrant, Origin, Outcome, Record, RoundId, Watched},
     score::ScoredRound,
-    wallets::narrow,
+    wallets::{Floods, narrow},
 };
 use rimba_ledger::LedgerEntry;
 use rimba_runtime::Config;
@@ -195,6 +195,21 @@ impl Fold {
         });
         self.by_id.insert_unique(mark(id), number, |number| tables.rounds.get(*number).map_or(0, Slot::mark));
         self.open.insert(entry, number);
+        if call.flood && call.origin == Origin::Sighting {
+            self.count_apart(wallet, call.sighting.time);
+        }
+    }
+
+    /// Takes the sightings that led up to a wallet's newest, which is a flood's, out of the scores.
+    fn count_apart(&mut self, wallet: u32, time: Millis) {
+        let earlier = self.tables.sent(wallet).filter(|slot| !slot.round.tracked).skip(1);
+        let lead_up = earlier.take_while(|slot| !slot.round.flood && time - slot.round.time <= Floods::SPAN);
+        for number in lead_up.map(|slot| slot.number).collect::<Vec<u32>>() {
+            if let Some(Slot { round, .. }) = self.tables.rounds.get_mut(number) {
+                Chance::ALL.into_iter().for_each(|chance| self.totals.add(round, chance, -1));
+                round.flood = true;
+            }
+        }
     }
 
     fn resolve_round(&mut self, entry: u32, outcome: &Outcome) {

@@ -31,7 +31,7 @@ pub use self::{
 use self::{notes::Notes, wallets::Payee};
 
 /// Raise it when [`Tables`] changes its shape or meaning, so that older snapshots are ignored.
-pub const SNAPSHOT_LAYOUT: u32 = 5;
+pub const SNAPSHOT_LAYOUT: u32 = 6;
 
 /// A round, and where the rest of it is. Entry numbers take 32 bits, which outlast any store.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -50,6 +50,8 @@ fn flood(real: &[CsvRound], addresses: u8) -> Vec<CsvRound> {
             species: None,
             seen_before: number >= addresses.into(),
             resolution: Some((Answer::Yes, checkpoint + 3)),
+            labels: real[0].labels,
+            excluded: false,
             ..usdc.clone()
         }
     };
@@ -68,10 +70,12 @@ fn a_flood_leaves_later_rounds_and_the_default_scorecard_within_three_percent() 
         assert!(calls[..real.len()].iter().all(|call| !call.flood));
         let since =
             pb::GetScorecardRequest { start_time: Some(view::timestamp(later[0].created_at)), ..Default::default() };
-        let cards = [score(&real, Some(&calls[..real.len()]), since), score(&rows, Some(&calls), Default::default())];
-        // Each address's first 61 sightings do teach, and `frequency` gives strangers the base rate that they raise.
-        let names = ["blend", "memory", "wallet_rate", "base_rate"];
-        cards.map(|card| names.map(|name| row(&card.rows, "", "all", name).brier))
+        let default = score(&rows, Some(&calls), Default::default());
+        let headline = default.headline.unwrap();
+        assert_eq!(headline.counts.unwrap().flood as usize, rows.len() - real.len());
+        let tables = [score(&real, Some(&calls[..real.len()]), since).rows, default.rows, headline.rows];
+        let names = ["blend", "memory", "wallet_rate", "frequency", "base_rate"];
+        tables.map(|table| names.map(|name| row(&table, "", "all", name).brier))
     };
     let clean = scores(Vec::new());
     for addresses in [2, 3] {

@@ -361,7 +361,9 @@ class RoundCounts(_message.Message):
     scoring them sooner would lean toward YES.
     """
     flood: _builtins.int
-    """Marked `flood`, and so in no score and none of the counts of states above."""
+    """Marked `flood`, or made by its sender in the hour before such a round. They are in no score,
+    and in none of the counts of states above.
+    """
     def __init__(
         self,
         *,
@@ -883,7 +885,7 @@ class GetLeaderboardResponse(_message.Message):
     near_gap_rounds: _builtins.int
     """The rounds left out because their window reaches a gap."""
     flood_rounds: _builtins.int
-    """The rounds that are left out because they are marked `flood`."""
+    """The rounds that are left out because they are marked `flood`, or led up to such a round."""
     @_builtins.property
     def standings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Standing]:
         """Best first, by the high end of the interval of the difference from `reference`, and the
