@@ -64,7 +64,7 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
             // Some parts, such as the outbox, are empty again by the end.
             if index < 50 || index == entries.len() as u64 {
                 describe("", &Value::serialized(&(&naturalist, entry.progress)).unwrap(), &mut naturalists);
-                describe("", &Value::serialized(&scorer.tables).unwrap(), &mut scorers);
+                describe("", &Value::serialized(&scorer.saved()).unwrap(), &mut scorers);
                 describe("", &Value::serialized(&book).unwrap(), &mut books);
             }
         }

@@ -16,7 +16,7 @@ use rimba_ledger::{
     snapshot::{self, Snapshots},
 };
 use rimba_runtime::{Config, Context, clock, observe::trace};
-use rimba_streams::{Entry, Error, Stream};
+use rimba_streams::{Entry, Error, Position, Stream};
 use tokio::{
     task::spawn_blocking,
     time::{Instant, sleep},
@@ -26,7 +26,7 @@ use tracing::Span;
 use crate::{
     metrics::Gauges,
     replica::Replica,
-    state::{Fold, SNAPSHOT_LAYOUT, Tables},
+    state::{Fold, SNAPSHOT_LAYOUT, Saved},
 };
 
 /// A checkpoint's outcomes and notes are appended just before its call, which subscribers wait for. The scorer
@@ -83,10 +83,10 @@ impl Follower {
     async fn follow(&self) -> anyhow::Result<()> {
         let Replica { store, gate, feed, .. } = &*self.replica;
         gate.close(format!("waiting for the store, to read {}", Stream::Rounds));
-        let tables: Tables = patiently(|| self.snapshots.load()).await?.map(|(_, tables)| tables).unwrap_or_default();
-        feed.open_book(tables.position).await?;
+        let (position, saved): (Position, Saved) = patiently(|| self.snapshots.load()).await?.unwrap_or_default();
+        feed.open_book(position).await?;
         let config = self.config.clone();
-        let mut fold = spawn_blocking(move || Fold::new(tables, &config)).await?;
+        let mut fold = spawn_blocking(move || Fold::new(saved, &config)).await?;
         let mut batches = pin!(batches(store, Stream::Rounds, Some(fold.tables.position)));
         self.catch_up(&mut fold, &mut batches).await?;
 
@@ -217,9 +217,8 @@ impl Follower {
         if self.snapshots.is_recent(now).await? {
             return Ok(());
         }
-        let Some(tables) = self.replica.fold.read().as_ref().map(|fold| fold.tables.clone()) else { return Ok(()) };
-        let position = tables.position;
-        Ok(self.snapshots.save(position, snapshot::encode_lazily(tables)).await?)
+        let Some(saved) = self.replica.fold.read().as_ref().map(Fold::saved) else { return Ok(()) };
+        Ok(self.snapshots.save(saved.tables.position, snapshot::encode_lazily(saved)).await?)
     }
 }
 

@@ -26,9 +26,14 @@ pub(super) fn encode(entries: &[Entry]) -> io::Result<Vec<u8>> {
     out.into_inner()?.finish()
 }
 
-/// Gives at least one entry, each of which follows from the one before.
-pub(super) fn decode(file: &[u8]) -> io::Result<Vec<Entry>> {
-    let mut plain = Vec::new();
+/// Room for a file's contents, whose size a gzip file ends with.
+pub(super) fn buffer(file: &[u8]) -> Vec<u8> {
+    let size = file.last_chunk().map_or(0, |size| u32::from_le_bytes(*size));
+    Vec::with_capacity(MOST_BYTES.min(size.into()) as usize)
+}
+
+/// Gives at least one entry, each of which follows from the one before. Their payloads are parts of `plain`.
+pub(super) fn decode(file: &[u8], mut plain: Vec<u8>) -> io::Result<Vec<Entry>> {
     GzDecoder::new(file).take(MOST_BYTES).read_to_end(&mut plain)?;
     let mut rest = Bytes::from(plain);
     if take(&mut rest, MAGIC.len())? != MAGIC {

@@ -118,7 +118,10 @@ impl Shelf {
     /// `None` if it is gone since it was listed.
     pub async fn find(&self, File { first, name, .. }: &File) -> Result<Option<Segment>, Error> {
         let Some(bytes) = self.bucket.get(name).await? else { return Ok(None) };
-        let decoded = tokio::task::spawn_blocking(move || segment::decode(&bytes)).await.map_err(Into::into).flatten();
+        // The allocator holds on to what each thread has allocated, and a run of segments uses many threads.
+        let buffer = segment::buffer(&bytes);
+        let decoded =
+            tokio::task::spawn_blocking(move || segment::decode(&bytes, buffer)).await.map_err(Into::into).flatten();
         match decoded {
             Ok(entries) if *first == 0 || entries[0].position.index == *first => Ok(Some(entries.into())),
             Ok(_) => Err(self.damaged(*first, format_args!("the archive's segment {name} has another's name"))),

@@ -99,7 +99,7 @@ impl Scorer {
     }
 
     /// Runs a sum that may be long off the async threads, on a copy of the tables. The copy is made only when
-    /// its turn comes, since the tables' newest part is large on a busy ledger.
+    /// its turn comes, since it keeps every chunk that changes meanwhile.
     async fn aside<T: Send + 'static>(
         &self,
         sum: impl FnOnce(&Tables, &Pages) -> T + Send + 'static,

@@ -8,7 +8,7 @@ use rimba_core::{
     Millis,
     chain::Coins,
     memory::NoteId,
-    rounds::{BotForecast, Call, Chance, Entrant, Origin, Outcome, Record, RoundId, Watched},
+    rounds::{BotForecast, Call, Chance, Entrant, Grader, Origin, Outcome, Record, RoundId, Watched},
     score::ScoredRound,
     wallets::{Floods, narrow},
 };
@@ -16,7 +16,7 @@ use rimba_ledger::LedgerEntry;
 use rimba_runtime::Config;
 use rimba_streams::Position;
 
-use super::{Link, Slot, Submitted, Tables, Totals, mark, notes::NoteNumbers, wallets::WalletNumbers};
+use super::{Link, Saved, Slot, Submitted, Tables, Totals, mark, notes::NoteNumbers, wallets::WalletNumbers};
 
 const GAPS_KEPT: usize = 100;
 
@@ -24,6 +24,7 @@ const GAPS_KEPT: usize = 100;
 pub struct Fold {
     pub tables: Tables,
     pub totals: Totals,
+    grader: Grader<u32>,
     /// For the rounds that were stored with no price.
     prices: Coins,
     /// Rounds' numbers, by [`Slot::mark`].
@@ -36,7 +37,7 @@ pub struct Fold {
 }
 
 impl Fold {
-    pub fn new(tables: Tables, config: &Config) -> Self {
+    pub fn new(Saved { tables, grader }: Saved, config: &Config) -> Self {
         let mut totals = Totals::new(config.headline);
         totals.begin_era(tables.legend.eras.at(Millis::MAX).start);
         let mut by_id = HashTable::with_capacity(tables.rounds.len() as usize);
@@ -50,6 +51,7 @@ impl Fold {
         }
         Self {
             totals,
+            grader,
             prices: config.rules.coins.clone(),
             by_id,
             wallet_numbers: WalletNumbers::new(&tables.wallets),
@@ -58,6 +60,10 @@ impl Fold {
             note_numbers: tables.notes.slots.iter().map(|slot| slot.id).zip(0..).collect(),
             tables,
         }
+    }
+
+    pub fn saved(&self) -> Saved {
+        Saved { tables: self.tables.clone(), grader: self.grader.clone() }
     }
 
     pub fn apply(&mut self, position: Position, entry: &LedgerEntry) {
@@ -116,7 +122,7 @@ impl Fold {
     }
 
     fn grade(&mut self, position: Position, entry: &LedgerEntry) {
-        let (Tables { grader, rounds, rounds_changed, .. }, totals) = (&mut self.tables, &mut self.totals);
+        let Self { tables: Tables { rounds, rounds_changed, .. }, totals, grader, .. } = self;
         let newest = rounds.len().saturating_sub(1);
         let changed = &mut |watched: &Watched<u32>, answered: Option<Chance>| {
             let Some(Slot { round, .. }) = rounds.get_mut(watched.kept) else { return };

@@ -30,7 +30,7 @@ pub use self::{
 };
 use self::{notes::Notes, wallets::Payee};
 
-/// Raise it when [`Tables`] changes its shape or meaning, so that older snapshots are ignored.
+/// Raise it when [`Saved`] changes its shape or meaning, so that older snapshots are ignored.
 pub const SNAPSHOT_LAYOUT: u32 = 6;
 
 /// A round, and where the rest of it is. Entry numbers take 32 bits, which outlast any store.
@@ -82,7 +82,15 @@ pub struct Submitted {
     pub probability: f64,
 }
 
-/// All that a snapshot holds. A clone is cheap, and stays as it was while the fold goes on.
+/// All that a snapshot holds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Saved {
+    pub tables: Tables,
+    /// It keeps each round's number. It is large after a busy hour, and no query reads it.
+    grader: Grader<u32>,
+}
+
+/// What queries read. A clone is cheap, and stays as it was while the fold goes on.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tables {
     /// Of the last entry applied.
@@ -96,8 +104,6 @@ pub struct Tables {
     pub coins: Vec<Coin>,
     pub wallets: Wallets,
     pub bots: Chunked<Arc<Entrant>>,
-    /// It keeps each round's number.
-    grader: Grader<u32>,
     pub submitted: Chunked<Submitted>,
     pub notes: Notes,
     pub chain_id: Option<ChainId>,

@@ -20,7 +20,7 @@ use crate::{
     cache::Cache,
     filter::Filter,
     replica::Replica,
-    state::{Fold, SNAPSHOT_LAYOUT, Tables},
+    state::{Fold, SNAPSHOT_LAYOUT, Saved},
 };
 
 /// Changes the embedded store behind the scorer's back.
@@ -126,7 +126,7 @@ async fn a_pass_is_shared_until_the_rounds_change() {
     let mut ledger = Ledger::new();
     let context = context(&ledger.store, "");
     let replica = Replica::new(&context);
-    *replica.fold.write() = Some(Fold::new(Tables::default(), &context.config));
+    *replica.fold.write() = Some(Fold::new(Saved::default(), &context.config));
     replica.gate.open();
     let (cache, passes) = (Cache::new(Arc::default()), Arc::new(AtomicU32::new(0)));
     let ask = async |filter| {
