@@ -8,99 +8,39 @@ use axum::{
     response::IntoResponse,
     routing::{MethodRouter, get},
 };
+use include_dir::{Dir, DirEntry, include_dir};
 
 /// Nothing from another host and nothing inline. Trusted types make the browser refuse markup from a string.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-macro_rules! files {
-    ($($name:literal,)*) => { &[$((concat!("/page/", $name), include_str!(concat!("../page/", $name)))),*] };
-}
-
-/// Each file's route and text.
-const FILES: &[(&str, &str)] = files![
-    "banner.js",
-    "card/call.js",
-    "card/card.css",
-    "card/card.js",
-    "card/citations.js",
-    "card/dialog.js",
-    "card/outcome.js",
-    "card/outlook.js",
-    "card/trace.js",
-    "card/transfer.js",
-    "data/addresses.js",
-    "data/api.js",
-    "data/clock.js",
-    "data/feed.js",
-    "data/ledger.js",
-    "data/search.js",
-    "dom.js",
-    "flows/flows.js",
-    "flows/largest.js",
-    "flows/net.js",
-    "flows/tables.js",
-    "forecasters.js",
-    "format.js",
-    "icon.svg",
-    "introduction.js",
-    "key.js",
-    "main.js",
-    "notice.js",
-    "page.css",
-    "place.js",
-    "reef/creature.js",
-    "reef/legend.js",
-    "reef/reef.css",
-    "reef/reef.js",
-    "reef/scenery.js",
-    "rounds/countdown.js",
-    "rounds/filters.js",
-    "rounds/list.js",
-    "rounds/movement.js",
-    "rounds/order.js",
-    "rounds/row.js",
-    "rounds/share.js",
-    "rounds/sum.js",
-    "scores/charts.js",
-    "scores/estimate.js",
-    "scores/leaderboard.js",
-    "scores/periods.js",
-    "scores/scorecard.js",
-    "scores/scores.css",
-    "scores/section.js",
-    "scores/verdict.js",
-    "vendor/uplot/LICENSE",
-    "vendor/uplot/uPlot.esm.js",
-    "vendor/uplot/uPlot.min.css",
-    "views/chart.js",
-    "views/controls.js",
-    "views/download.js",
-    "views/notebook.js",
-    "views/pager.js",
-    "views/party.js",
-    "views/profile.js",
-    "views/refresh.js",
-    "views/search.js",
-    "views/table.js",
-    "views/total.js",
-    "views/views.css",
-    "views/wallet.js",
-];
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/page");
 
 pub fn routes() -> Router {
-    let index = Router::new().route("/", file("index.html", include_str!("../page/index.html")));
-    FILES.iter().fold(index, |router, (route, text)| router.route(route, file(route, text)))
+    let mut router = Router::new();
+    for found in FILES.find("**/*").into_iter().flatten().filter_map(DirEntry::as_file) {
+        let name = found.path().to_string_lossy();
+        let route = if name == "index.html" { "/".into() } else { format!("/page/{name}") };
+        if let Some(content_type) = content_type(&name) {
+            router = router.route(&route, file(content_type, found.contents()));
+        }
+    }
+    router
 }
 
-fn file(name: &str, text: &'static str) -> MethodRouter {
-    let content_type = match name.rsplit('.').next() {
-        Some("html") => "text/html; charset=utf-8",
-        Some("js") => "text/javascript; charset=utf-8",
-        Some("css") => "text/css; charset=utf-8",
-        Some("svg") => "image/svg+xml",
-        _ => "text/plain; charset=utf-8",
-    };
+/// `None` for the files that only developers and the type checker read.
+fn content_type(name: &str) -> Option<&'static str> {
+    match name.rsplit(['.', '/']).next()? {
+        "html" => Some("text/html; charset=utf-8"),
+        "js" => Some("text/javascript; charset=utf-8"),
+        "css" => Some("text/css; charset=utf-8"),
+        "svg" => Some("image/svg+xml"),
+        "LICENSE" => Some("text/plain; charset=utf-8"),
+        _ => None,
+    }
+}
+
+fn file(content_type: &'static str, text: &'static [u8]) -> MethodRouter {
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
     let tag = format!("\"{:016x}\"", hasher.finish());

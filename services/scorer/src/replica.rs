@@ -50,9 +50,13 @@ impl Replica {
         self.feed.book().pages.clone()
     }
 
-    /// Waits until everything that the store holds now is applied.
-    pub async fn catch_up(&self) -> Result<(), Status> {
-        self.feed.catch_up().await.map(drop)
+    /// If `look` finds nothing, it looks again once everything that the store holds now is applied.
+    pub async fn find<T>(&self, look: impl Fn(&Fold) -> Option<T>) -> Result<Option<T>, Status> {
+        if let Some(found) = self.read(&look).await? {
+            return Ok(Some(found));
+        }
+        self.feed.catch_up().await?;
+        self.read(look).await
     }
 
     /// As many of these rounds as fit one reply, and at least the first. The filter's payees are shown, however small.

@@ -12,7 +12,7 @@ use crate::{
     wallets::{
         Directory, Party,
         habit::{self, Habit},
-        recent::Moment,
+        timeline::Moment,
     },
 };
 

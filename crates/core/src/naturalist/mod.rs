@@ -50,7 +50,7 @@ impl Place {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Naturalist {
     rules: Rules,
     opened: Option<Opened>,
@@ -79,23 +79,7 @@ pub struct Naturalist {
 
 impl Naturalist {
     pub fn new(rules: Rules) -> Self {
-        Self {
-            rules,
-            opened: None,
-            thresholds: 0,
-            expected_starter: None,
-            coins: Vec::new(),
-            quotes: HashMap::default(),
-            places: HashMap::default(),
-            resolver: Resolver::default(),
-            teacher: Teacher::default(),
-            learner: Learner::default(),
-            known: Notebook::default(),
-            recalled: None,
-            answered: HashSet::default(),
-            writer: Writer::default(),
-            outbox: Outbox::default(),
-        }
+        Self { rules, ..Self::default() }
     }
 
     pub fn expecting(self, starter: Option<Arc<Starter>>) -> Self {

@@ -24,13 +24,6 @@ impl Estimate {
     }
 }
 
-/// A sum to estimate: one column, or one column less another.
-#[derive(Clone, Copy)]
-pub enum Sum {
-    Of(usize),
-    Difference(usize, usize),
-}
-
 /// Sums of `K` columns. One wallet's rounds must be added one after another.
 #[derive(Clone)]
 pub struct Clustered<const K: usize> {
@@ -75,19 +68,15 @@ impl<const K: usize> Clustered<K> {
     }
 
     /// The denominator's total must not be zero.
-    pub fn ratio(&self, numerator: Sum, denominator: usize) -> Estimate {
+    pub fn ratio(&self, numerator: usize, denominator: usize) -> Estimate {
         self.ratio_with_floor(numerator, denominator, 0.0)
     }
 
     /// `least_variance` is a floor on the variance of the numerator's total.
-    pub fn ratio_with_floor(&self, numerator: Sum, denominator: usize, least_variance: f64) -> Estimate {
-        let terms = match numerator {
-            Sum::Of(column) => [(column, 1.0), (column, 0.0)],
-            Sum::Difference(column, less) => [(column, 1.0), (less, -1.0)],
-        };
+    pub fn ratio_with_floor(&self, numerator: usize, denominator: usize, least_variance: f64) -> Estimate {
         let scale = self.totals[denominator];
-        let value = terms.iter().map(|(column, weight)| weight * self.totals[*column]).sum::<f64>() / scale;
-        let residual = [terms[0], terms[1], (denominator, -value)];
+        let value = self.totals[numerator] / scale;
+        let residual = [(numerator, 1.0), (denominator, -value)];
         let product = |a: usize, b: usize| self.products[a.min(b)][a.max(b)] + self.open[a] * self.open[b];
         let squares: f64 = residual.iter().flat_map(|(a, x)| residual.map(|(b, y)| x * y * product(*a, b))).sum();
         let interval = (self.wallets > 1).then(|| {

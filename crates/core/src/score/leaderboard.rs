@@ -3,10 +3,7 @@
 //! The rank goes by the low end of the gain's interval. The gain is a difference of Brier scores,
 //! not their ratio, since a ratio is large on easy rounds, where there is little error to remove.
 
-use super::{
-    Estimate, ScoredRound, brier,
-    clustered::{Clustered, Sum},
-};
+use super::{Estimate, ScoredRound, brier, clustered::Clustered};
 use crate::{
     forecast::Forecaster,
     rounds::{Chance, Entrant},
@@ -135,10 +132,10 @@ fn standing<'a>(
         rank: None,
         rounds: counted.len() as u64,
         wallets: sums.wallets(),
-        brier: sums.ratio(Sum::Of(OWN), ROUNDS).within(0.0, 1.0),
+        brier: sums.ratio(OWN, ROUNDS).within(0.0, 1.0),
         reference_brier: sums.total(REFERENCES) / sums.total(ROUNDS),
-        gain: sums.ratio_with_floor(Sum::Of(GAIN), ROUNDS, luck).within(-1.0, 1.0),
+        gain: sums.ratio_with_floor(GAIN, ROUNDS, luck).within(-1.0, 1.0),
         skill: (sums.total(REFERENCES) > f64::EPSILON)
-            .then(|| sums.ratio_with_floor(Sum::Of(GAIN), REFERENCES, luck).within(f64::MIN, 1.0)),
+            .then(|| sums.ratio_with_floor(GAIN, REFERENCES, luck).within(f64::MIN, 1.0)),
     })
 }

@@ -2,11 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{
-    Calibration, Estimate, ScoredRound, brier,
-    clustered::{Clustered, Sum},
-    log_loss,
-};
+use super::{Calibration, Estimate, ScoredRound, brier, clustered::Clustered, log_loss};
 use crate::{DAY, forecast::Forecaster, rounds::Chance, score::Grading};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -188,13 +184,14 @@ fn score(
 const BASELINES: [Forecaster; 5] =
     [Forecaster::BaseRate, Forecaster::Frequency, Forecaster::Memory, Forecaster::WalletRate, Forecaster::Blend];
 
-/// The columns of [`Sums::losses`]: a one for each round, the forecaster's own two losses, and the base
-/// rate's Brier score.
+/// The columns of [`Sums::losses`]: a one for each round, the forecaster's own two losses, the base
+/// rate's Brier score, and that less the forecaster's.
 const ROUNDS: usize = 0;
 const BRIER: usize = 1;
 const LOG_LOSS: usize = 2;
 const BASE_RATE: usize = 3;
-const COLUMNS: usize = 4;
+const GAIN: usize = 4;
+const COLUMNS: usize = 5;
 
 /// One forecast and its outcome.
 struct Line {
@@ -209,7 +206,8 @@ struct Line {
 impl Line {
     fn new(probability: f64, abstains: bool, baselines: [Option<f64>; BASELINES.len()], moved: bool) -> Self {
         let (own, baselines) = (brier(probability, moved), baselines.map(|baseline| Some(brier(baseline?, moved))));
-        let losses = [1.0, own, log_loss(probability, moved), baselines[0].unwrap_or(0.0)];
+        let base_rate = baselines[0].unwrap_or(0.0);
+        let losses = [1.0, own, log_loss(probability, moved), base_rate, base_rate - own];
         Self { probability, abstains, moved, losses, differences: baselines.map(|baseline| Some(own - baseline?)) }
     }
 }
@@ -242,7 +240,7 @@ impl Sums {
             let rounds = paired.total(ROUNDS) as u64;
             (compared.contains(&baseline) && baseline.as_str() != name && rounds > 0).then(|| Difference {
                 baseline,
-                brier: paired.ratio(Sum::Of(BRIER), ROUNDS).within(-1.0, 1.0),
+                brier: paired.ratio(BRIER, ROUNDS).within(-1.0, 1.0),
                 rounds,
                 wallets: paired.wallets(),
             })
@@ -254,10 +252,10 @@ impl Sums {
             rounds: rounds as u64,
             wallets: self.losses.wallets(),
             yes_rate: f64::from(self.yes) / rounds,
-            brier: self.losses.ratio(Sum::Of(BRIER), ROUNDS).within(0.0, 1.0),
-            log_loss: self.losses.ratio(Sum::Of(LOG_LOSS), ROUNDS).within(0.0, f64::MAX),
+            brier: self.losses.ratio(BRIER, ROUNDS).within(0.0, 1.0),
+            log_loss: self.losses.ratio(LOG_LOSS, ROUNDS).within(0.0, f64::MAX),
             skill: (self.paired[0].total(ROUNDS) == rounds && self.losses.total(BASE_RATE) > f64::EPSILON)
-                .then(|| self.losses.ratio(Sum::Difference(BASE_RATE, BRIER), BASE_RATE).within(f64::MIN, 1.0)),
+                .then(|| self.losses.ratio(GAIN, BASE_RATE).within(f64::MIN, 1.0)),
             differences: BASELINES.into_iter().zip(&self.paired).filter_map(difference).collect(),
             calibration: self.calibration.clone(),
             abstained: f64::from(self.abstentions) / rounds,

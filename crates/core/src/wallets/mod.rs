@@ -11,6 +11,7 @@ mod owners;
 pub mod recent;
 mod routine;
 pub(crate) mod table;
+pub(crate) mod timeline;
 
 pub use book::{Book, Pages, Roles};
 pub use directory::{Directory, Owner};

@@ -5,8 +5,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
-
+use super::timeline::{Moment, Timelines};
 use crate::{
     HOUR, Millis,
     chain::{Checkpoint, CoinType, Coins, Prices, Quote, Transfer},
@@ -17,42 +16,11 @@ pub const SPAN: Millis = 2 * HOUR;
 /// Only a transfer's largest recipients are kept. An airdrop's thousands would fill the memory and say little.
 const RECIPIENTS_KEPT: usize = 8;
 
-/// When a wallet sent or received a transfer.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
-    pub checkpoint: u64,
-    pub time: Millis,
-}
-
-#[derive(Debug, Default)]
-struct Moments {
-    by_wallet: HashMap<u64, VecDeque<Moment>>,
-    order: VecDeque<(Millis, u64)>,
-}
-
-impl Moments {
-    fn push(&mut self, wallet: u64, moment: Moment) {
-        self.by_wallet.entry(wallet).or_insert_with(|| VecDeque::with_capacity(1)).push_back(moment);
-        self.order.push_back((moment.time, wallet));
-    }
-
-    fn forget_before(&mut self, time: Millis) {
-        while let Some((_, wallet)) = self.order.pop_front_if(|(oldest, _)| *oldest < time) {
-            let emptied = self
-                .by_wallet
-                .get_mut(&wallet)
-                .is_some_and(|moments| moments.pop_front().is_some() && moments.is_empty());
-            if emptied {
-                self.by_wallet.remove(&wallet);
-            }
-        }
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct RecentTransfers {
-    sent: Moments,
-    received: Moments,
+    /// Each moment has its checkpoint's number.
+    sent: Timelines,
+    received: Timelines,
     prices: Prices,
     /// The number and time of the first checkpoint, and of each first one after a gap.
     starts: VecDeque<(u64, Millis)>,
@@ -72,7 +40,7 @@ impl RecentTransfers {
             self.starts.push_back((checkpoint, time));
         }
         for transfer in transfers {
-            let moment = Moment { checkpoint, time };
+            let moment = Moment { number: checkpoint, time };
             self.sent.push(transfer.sender.fingerprint(), moment);
             for recipient in transfer.recipients.iter().take(RECIPIENTS_KEPT) {
                 self.received.push(recipient.fingerprint(), moment);
@@ -130,10 +98,13 @@ impl<'a> RecentView<'a> {
         start.is_some_and(|(_, start)| *start <= self.time - SPAN)
     }
 
-    fn window(&self, moments: &'a Moments, wallet: u64) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
-        static NONE: VecDeque<Moment> = VecDeque::new();
-        let moments = moments.by_wallet.get(&wallet).unwrap_or(&NONE);
-        let end = moments.partition_point(|moment| moment.checkpoint < self.checkpoint);
+    fn window(
+        &self,
+        moments: &'a Timelines,
+        wallet: u64,
+    ) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
+        let moments = moments.of(wallet);
+        let end = moments.partition_point(|moment| moment.number < self.checkpoint);
         let start = moments.partition_point(|moment| moment.time < self.time - SPAN).min(end);
         moments.range(start..end).rev()
     }

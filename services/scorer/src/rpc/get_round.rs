@@ -5,7 +5,7 @@ use rimba_runtime::api::field;
 use tonic::Status;
 
 use super::Scorer;
-use crate::state::{Fold, Slot};
+use crate::state::Slot;
 
 impl Scorer {
     pub async fn round(&self, request: pb::GetRoundRequest) -> Result<pb::GetRoundResponse, Status> {
@@ -16,12 +16,7 @@ impl Scorer {
 
     pub(super) async fn find(&self, round_id: &str) -> Result<Slot, Status> {
         let round_id = field::round_id("round_id", round_id)?;
-        let find = |fold: &Fold| fold.round(&round_id).copied();
-        let mut slot = self.replica.read(find).await?;
-        if slot.is_none() {
-            self.replica.catch_up().await?;
-            slot = self.replica.read(find).await?;
-        }
+        let slot = self.replica.find(|fold| fold.round(&round_id).copied()).await?;
         slot.ok_or_else(|| {
             Status::not_found(format!("round_id: the ledger has no round {round_id}; ListRounds gives those it has"))
         })

@@ -29,7 +29,7 @@ impl Scorer {
         let mark_of = |fold: &Fold, number| fold.tables.notes.slots.get(number).map(mark);
         let newest = Token::check(&request.page_token, &self.replica, mark_of).await?.unwrap_or(u32::MAX);
         if self.replica.read(|fold| ids.iter().any(|id| fold.note(*id).is_none())).await? {
-            self.replica.catch_up().await?;
+            self.replica.feed.catch_up().await?;
         }
         let found = self.replica.read(|fold| page(fold, &ids, newest, size + 1)).await?;
         let next_page = found.get(size).map(|(number, slot)| Token { number: *number, mark: mark(slot) }.to_string());

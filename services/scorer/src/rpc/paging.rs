@@ -32,13 +32,10 @@ impl Token {
         mark_of: impl Fn(&Fold, u32) -> Option<u64>,
     ) -> Result<Option<u32>, Status> {
         let Some(token) = field::optional("page_token", text, str::parse::<Self>)? else { return Ok(None) };
-        let holds = |fold: &Fold| mark_of(fold, token.number) == Some(token.mark);
-        if !replica.read(holds).await? {
-            replica.catch_up().await?;
-            if !replica.read(holds).await? {
-                let problem = "is not from this list: keep the filters the same, or start again without a token";
-                return Err(field::invalid("page_token", Invalid::new(text, problem)));
-            }
+        let held = replica.find(|fold| mark_of(fold, token.number).filter(|mark| *mark == token.mark)).await?;
+        if held.is_none() {
+            let problem = "is not from this list: keep the filters the same, or start again without a token";
+            return Err(field::invalid("page_token", Invalid::new(text, problem)));
         }
         Ok(Some(token.number))
     }
