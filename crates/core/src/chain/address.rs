@@ -20,7 +20,7 @@ impl Address {
 
     /// The spelling that nodes send: `0x` and 64 lower-case digits.
     pub fn to_hex(&self) -> String {
-        ["0x", &const_hex::encode(self.0)].concat()
+        const_hex::encode_prefixed(self.0)
     }
 }
 

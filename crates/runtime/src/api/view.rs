@@ -120,7 +120,8 @@ pub fn party(address: &Address, hub: Option<Address>, names: &Directory) -> pb::
 /// A call's outlook in the API's order, in which the main question is the last of the moves.
 fn chances(call: &Call) -> impl Iterator<Item = (Chance, f64)> {
     let (moves, others) = Chance::OUTLOOK.split_at(Chance::OUTLOOK.partition_point(|it| it.event() == Event::Move));
-    let listed = [moves, &[Chance::Main], others].concat().into_iter().filter(|_| !call.outlook.is_empty());
+    let has_outlook = !call.outlook.is_empty();
+    let listed = moves.iter().chain(&[Chance::Main]).chain(others).copied().filter(move |_| has_outlook);
     listed.filter_map(|chance| Some((chance, call.chance(chance, Forecaster::Blend)?)))
 }
 

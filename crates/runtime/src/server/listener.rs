@@ -1,13 +1,13 @@
-//! Accepts connections for a router. tonic's server offers only HTTP/2 over TLS and axum's has no
+//! Accepts connections for a port. tonic's server offers only HTTP/2 over TLS and axum's has no
 //! TLS or HTTP/2 settings, so both ports go through hyper directly.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use axum::Router;
+use axum::{body::Body, extract::Request, response::Response};
 use futures::TryFutureExt;
 use hyper_util::{
-    rt::{TokioExecutor, TokioIo, TokioTimer},
+    rt::{TokioIo, TokioTimer},
     server::conn::auto::Builder,
 };
 use tokio::{
@@ -16,7 +16,6 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tower::ServiceExt;
 
 use super::{access::Port, backlog::Backlog, gather::Gathering, tls::Tls};
 use crate::config::TlsConfig;
@@ -44,8 +43,13 @@ impl Listener {
     }
 
     /// Serves until shutdown, and then until the open requests are answered.
-    pub(crate) async fn serve(mut self, router: Router, port: Port, shutdown: CancellationToken) {
-        let (connections, router) = (TaskTracker::new(), router.with_state(()));
+    pub(crate) async fn serve<F: Future<Output = Result<Response, Infallible>> + Send + 'static>(
+        mut self,
+        answer: impl Fn(Request) -> F + Clone + Send + Sync + 'static,
+        port: Port,
+        shutdown: CancellationToken,
+    ) {
+        let connections = TaskTracker::new();
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
             let socket = match accepted {
                 Ok((socket, _)) => socket,
@@ -56,13 +60,13 @@ impl Listener {
                 }
             };
             _ = socket.set_nodelay(true);
-            let (tls, router, shutdown) = (self.tls.now(), router.clone(), shutdown.clone());
+            let (tls, answer, shutdown) = (self.tls.now(), answer.clone(), shutdown.clone());
             connections.spawn(async move {
                 match tls {
-                    None => converse(Gathering::new(socket, port), router, shutdown).await,
+                    None => converse(socket, answer, port, shutdown).await,
                     Some(tls) => {
                         if let Ok(Ok(socket)) = timeout(HANDSHAKE, tls.accept(socket)).await {
-                            converse(Gathering::new(socket, port), router, shutdown).await;
+                            converse(socket, answer, port, shutdown).await;
                         }
                     }
                 }
@@ -74,6 +78,19 @@ impl Listener {
     }
 }
 
+#[derive(Clone)]
+struct InTask(futures::channel::mpsc::UnboundedSender<futures::future::BoxFuture<'static, ()>>, bool);
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for InTask {
+    fn execute(&self, stream: F) {
+        if self.1 {
+            _ = self.0.unbounded_send(Box::pin(stream));
+        } else {
+            tokio::spawn(stream);
+        }
+    }
+}
+
 fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     socket.set_reuseaddr(true)?;
@@ -81,14 +98,18 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(QUEUE)
 }
 
-async fn converse(
+async fn converse<F: Future<Output = Result<Response, Infallible>> + Send + 'static>(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: Router,
+    answer: impl Fn(Request) -> F,
+    port: Port,
     shutdown: CancellationToken,
 ) {
-    let mut builder = Builder::new(TokioExecutor::new());
+    let (sender, streams) = futures::channel::mpsc::unbounded();
+    let mut builder = Builder::new(InTask(sender, std::env::var_os("X_INTASK").is_some()));
     builder.http1().timer(TokioTimer::new()).header_read_timeout(Duration::from_secs(60));
     (builder.http2().timer(TokioTimer::new()))
+        // No gRPC client reads it.
+        .auto_date_header(port == Port::Http)
         .max_concurrent_streams(MAX_STREAMS)
         .max_send_buf_size(SEND_BUFFER)
         .keep_alive_interval(Duration::from_secs(60))
@@ -96,9 +117,9 @@ async fn converse(
     let backlog = Arc::new(Backlog::default());
     let metered = hyper::service::service_fn(|request: http::Request<hyper::body::Incoming>| {
         let backlog = backlog.clone();
-        router.clone().oneshot(request).map_ok(move |response| response.map(|body| backlog.meter(body)))
+        answer(request.map(Body::new)).map_ok(move |response| response.map(|body| backlog.meter(body)))
     });
-    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), metered));
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(Gathering::new(socket, port)), metered));
     // Errors are not logged: clients hang up all the time, and they see the error themselves.
     let talk = async {
         if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
@@ -109,6 +130,7 @@ async fn converse(
     tokio::select! {
         biased;
         () = talk => {}
+        () = futures::StreamExt::for_each_concurrent(streams, None, |stream| stream) => {}
         () = backlog.stalled() => tracing::debug!("dropped a client that stopped reading"),
     }
 }

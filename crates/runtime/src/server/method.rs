@@ -15,7 +15,7 @@ use super::{
 pub struct Method {
     pub(super) about: About,
     pub(super) http: MethodRouter,
-    pub(super) grpc: Option<MethodRouter>,
+    pub(super) grpc: Option<grpc::Route>,
 }
 
 impl Method {
@@ -44,7 +44,7 @@ impl Method {
         Self::http(name, path, json::route(writes, handler.clone())).with_grpc(grpc::unary(handler))
     }
 
-    pub(crate) fn with_grpc(self, route: MethodRouter) -> Self {
+    pub(crate) fn with_grpc(self, route: grpc::Route) -> Self {
         Self { grpc: Some(route), ..self }
     }
 

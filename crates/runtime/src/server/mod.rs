@@ -11,15 +11,18 @@ mod method;
 mod probes;
 mod tls;
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
 use axum::{
     Router,
     response::{IntoResponse, Response},
 };
+use foldhash::HashMap;
+use futures::FutureExt;
 use tokio::task::JoinSet;
 use tonic::{Status, codec::CompressionEncoding::Gzip, service::Routes};
+use tower::ServiceExt;
 use tower_http::{
     CompressionLevel,
     compression::{CompressionLayer, DefaultPredicate, Predicate, predicate::SizeAbove},
@@ -63,14 +66,14 @@ impl Ports {
 
 pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> anyhow::Result<()> {
     let mut tasks = JoinSet::new();
-    let (mut grpc, mut http, mut names) = (Router::new(), probes::routes(context), Vec::new());
+    let (mut grpc, mut http, mut names) = (HashMap::default(), probes::routes(context), Vec::new());
     let mut methods: Vec<access::About> = Vec::new();
     for service in services {
         names.extend(service.grpc);
         http = http.merge(service.files);
         for Method { about, http: route, grpc: rpc } in service.methods {
             if let Some((service, rpc)) = service.grpc.zip(rpc) {
-                grpc = grpc.route(&format!("/{service}/{}", about.name), rpc);
+                grpc.insert(format!("/{service}/{}", about.name), rpc);
             }
             // When several services in one process offer a route, the first one answers it.
             if methods.iter().all(|known| known.path != about.path) {
@@ -83,17 +86,15 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
 
     let http = http.fallback(no_route).method_not_allowed_fallback(wrong_method);
     let (reporter, health) = tonic_health::server::health_reporter();
-    let grpc = grpc.merge(reflection(&names)?.add_service(health.accept_compressed(Gzip)).into_axum_router());
+    let others = reflection(&names)?.add_service(health.accept_compressed(Gzip)).into_axum_router();
 
     let access = Access::new(context, methods.into());
-    for (listener, router, port) in [(ports.grpc, grpc, Port::Grpc), (ports.http, http, Port::Http)] {
-        let (router, shutdown) = (access.guard(context, router, port, listener.address), context.shutdown.clone());
-        let router = if port == Port::Http { for_browsers(router, &context.config) } else { router };
-        tasks.spawn(async move {
-            listener.serve(router, port, shutdown).await;
-            Ok(())
-        });
-    }
+    let grpc = Arc::new(grpc::Routes { guard: access.guard(context, Port::Grpc, ports.grpc()), methods: grpc, others });
+    let http =
+        for_browsers(access.guard(context, Port::Http, ports.http()).around(http), &context.config).with_state(());
+    let shutdown = &context.shutdown;
+    tasks.spawn(ports.grpc.serve(move |request| grpc.clone().answer(request), Port::Grpc, shutdown.clone()).map(Ok));
+    tasks.spawn(ports.http.serve(move |request| http.clone().oneshot(request), Port::Http, shutdown.clone()).map(Ok));
 
     let run = async {
         let mut result = tokio::select! {

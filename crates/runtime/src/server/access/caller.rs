@@ -1,4 +1,4 @@
-//! A caller and its allowances. The key layer puts one into each request's extensions.
+//! A caller and its allowances.
 
 use std::{num::NonZeroU32, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! Who may call, and how much: the tower layer in front of both ports.
+//! Who may call, and how much: the guard in front of both ports.
 
 mod about;
 mod caller;
@@ -50,6 +50,7 @@ impl Port {
 }
 
 /// The allowances that both ports draw on.
+#[derive(Clone)]
 pub(crate) struct Access {
     methods: Arc<[About]>,
     keys: Arc<Keys>,
@@ -71,49 +72,57 @@ impl Access {
         }
     }
 
-    pub(crate) fn guard(&self, context: &Context, router: Router, port: Port, address: SocketAddr) -> Router {
+    pub(crate) fn guard(&self, context: &Context, port: Port, address: SocketAddr) -> Guard {
         let trusted = context.secrets.api_keys.is_empty() && address.ip().is_loopback();
-        let (keys, overload) = (self.keys.clone(), self.overload.clone());
-        router.layer(from_fn_with_state(
-            Arc::new(Guard {
-                methods: self.methods.clone(),
-                observer: Observer::new(&context.metrics, port),
-                keys,
-                overload,
-                port,
-                trusted,
-            }),
-            guard,
-        ))
+        Guard { access: self.clone(), observer: Observer::new(&context.metrics, port), port, trusted }
     }
 }
 
-struct Guard {
-    methods: Arc<[About]>,
+/// The rules of one port.
+pub(crate) struct Guard {
+    access: Access,
     observer: Observer,
-    keys: Arc<Keys>,
-    overload: Arc<Overload>,
     port: Port,
     trusted: bool,
 }
 
-/// The three steps share one layer, since each layer boxes every request's future and service again.
-async fn guard(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
-    if guard.port.is_open(&request) {
-        return next.run(request).await;
-    }
-    let method = About::find(&guard.methods, request.uri().path());
-    let observation = guard.observer.start(method.name, &request);
-    let answer = match guard.keys.admit(&request, guard.trusted) {
-        Ok(caller) => {
-            request.extensions_mut().insert(caller);
-            guard.overload.protect(request, next, method.wait).instrument(observation.span.clone()).await
+impl Guard {
+    /// Counts a request, and passes it on if its caller may ask. An open route's request has no caller.
+    pub(crate) async fn protect<F: Future<Output = Response>>(
+        &self,
+        request: Request,
+        route: impl FnOnce(Request, Option<Caller>) -> F,
+    ) -> Response {
+        if self.port.is_open(&request) {
+            return route(request, None).await;
         }
-        Err(status) => Err(status),
-    };
-    let response = answer.and_then(unless_refused).unwrap_or_else(|status| guard.port.refuse(status));
-    guard.observer.finish(observation, &response);
-    response
+        let Access { methods, keys, overload } = &self.access;
+        let method = About::find(methods, request.uri().path());
+        let observation = self.observer.start(method.name, &request);
+        let answer = match keys.admit(&request, self.trusted) {
+            Ok(caller) => {
+                overload.protect(route(request, Some(caller)), method.wait).instrument(observation.span.clone()).await
+            }
+            Err(status) => Err(status),
+        };
+        let response = answer.and_then(unless_refused).unwrap_or_else(|status| self.port.refuse(status));
+        self.observer.finish(observation, &response);
+        response
+    }
+
+    /// The router's handlers find the caller in the request's extensions.
+    pub(crate) fn around(self, router: Router) -> Router {
+        let protect = async |State(guard): State<Arc<Self>>, request: Request, next: Next| {
+            let route = |mut request: Request, caller: Option<Caller>| {
+                if let Some(caller) = caller {
+                    request.extensions_mut().insert(caller);
+                }
+                next.run(request)
+            };
+            guard.protect(request, route).await
+        };
+        router.layer(from_fn_with_state(Arc::new(self), protect))
+    }
 }
 
 /// Takes a gRPC refusal out of a response, and makes it fit to show.

@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use axum::{extract::Request, middleware::Next, response::Response};
 use tokio::sync::Semaphore;
 use tonic::Status;
 
@@ -21,7 +20,7 @@ impl Overload {
         Self { limit, in_flight: Semaphore::new(limit as usize), deadline: config.deadline }
     }
 
-    pub(super) async fn protect(&self, request: Request, next: Next, wait: Duration) -> Result<Response, Status> {
+    pub(super) async fn protect<F: Future>(&self, answer: F, wait: Duration) -> Result<F::Output, Status> {
         let shed = |_| {
             Status::unavailable(format!(
                 "this replica has {} requests in flight (access.in_flight); try again",
@@ -30,7 +29,7 @@ impl Overload {
         };
         let _permit = self.in_flight.try_acquire().map_err(shed)?;
         let deadline = self.deadline.saturating_add(wait);
-        let answer = tokio::time::timeout(deadline, next.run(request)).await;
+        let answer = tokio::time::timeout(deadline, answer).await;
         answer.map_err(|_| Status::deadline_exceeded(format!("no answer within {deadline:?} (access.deadline)")))
     }
 }
