@@ -1,7 +1,7 @@
 //! Follows calls for as long as a bot runs.
 
 use std::{
-    fmt, fs,
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
     time::Duration,
@@ -78,15 +78,28 @@ pub struct Follow<T> {
 }
 
 /// Why following cannot go on.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FollowError {
     /// A refusal that asking again will not change, such as of a wrong key or a bad filter.
+    #[error("{:?}: {}", .0.code(), .0.message())]
     Refused(Status),
     /// The ledger does not hold the cursor, which came from this file if there is one.
+    #[error("{}. {}", .0.message(), way_on(.1.as_deref()))]
     CursorLost(Status, Option<PathBuf>),
     /// The cursor file cannot be read or written.
+    #[error(
+        "the cursor file {0} cannot be used: {1}. Its folder must exist and be writable: in a container, mount the \
+         folder and not the file"
+    )]
     CursorFile(PathBuf, io::Error),
+}
+
+fn way_on(cursor_file: Option<&Path>) -> String {
+    match cursor_file {
+        Some(file) => format!("Delete {} to go on from now, or put 0 in it to read the whole ledger", file.display()),
+        None => "Give no cursor to go on from now, or 0 to read the whole ledger".into(),
+    }
 }
 
 impl<T> Follow<T> {
@@ -182,27 +195,3 @@ impl SubscribeCallsResponse {
         (deadline > now).then_some(call)
     }
 }
-
-impl fmt::Display for FollowError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Refused(status) => write!(f, "{:?}: {}", status.code(), status.message()),
-            Self::CursorLost(status, None) => {
-                write!(f, "{}. Give no cursor to go on from now, or 0 to read the whole ledger", status.message())
-            }
-            Self::CursorLost(status, Some(file)) => write!(
-                f,
-                "{}. Delete {} to go on from now, or put 0 in it to read the whole ledger",
-                status.message(),
-                file.display()
-            ),
-            Self::CursorFile(file, cause) => write!(
-                f,
-                "the cursor file {} cannot be used: {cause}. Its folder must exist and be writable: in a container, mount the folder and not the file",
-                file.display()
-            ),
-        }
-    }
-}
-
-impl std::error::Error for FollowError {}
