@@ -10,49 +10,53 @@ use rimba_core::{
     forecast::Forecaster,
     rounds::{Chance, Outlook, entrant},
 };
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::{Error, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Each is named as its heading is. Every rounds CSV has those before `TxDigest`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Column {
     RoundId,
     CreatedAt,
-    Stream,
-    Memory,
-    Checkpoint,
+    NetworkSource,
+    MemorySource,
+    CheckpointSeq,
     Sender,
     Recipient,
     CoinType,
-    Amount,
-    Species,
-    SeenBefore,
-    Horizon,
+    AmountRaw,
+    SpeciesSentence,
+    SenderSeenBefore,
+    HorizonMin,
     MoveRule,
     PMemory,
     Call,
     PBase,
-    PFrequency,
-    ResolvingCheckpoint,
+    PFreq,
+    ResolvingCheckpointSeq,
     Outcome,
-    Digest,
+    TxDigest,
     PBlend,
     Late,
-    ResolvingStream,
+    ResolvingSource,
     Origin,
     ResolvedAt,
     WrittenAt,
     Routine,
-    GapWithin,
+    GapWithinMin,
     UsdValue,
-    PayeeAmounts,
+    PayeeAmountsRaw,
     PWalletRate,
     Flood,
-    Threshold,
+    ThresholdRaw,
     PayeeHub,
     Address,
     Name,
     Kind,
     /// One of a chance's columns.
+    #[strum(disabled)]
     Chance(Chance, Of),
 }
 
@@ -63,44 +67,7 @@ pub enum Of {
     Outcome,
 }
 
-const PLAIN: [(Column, &str); 34] = [
-    (Column::RoundId, "round_id"),
-    (Column::CreatedAt, "created_at"),
-    (Column::Stream, "network_source"),
-    (Column::Memory, "memory_source"),
-    (Column::Checkpoint, "checkpoint_seq"),
-    (Column::Sender, "sender"),
-    (Column::Recipient, "recipient"),
-    (Column::CoinType, "coin_type"),
-    (Column::Amount, "amount_raw"),
-    (Column::Species, "species_sentence"),
-    (Column::SeenBefore, "sender_seen_before"),
-    (Column::Horizon, "horizon_min"),
-    (Column::MoveRule, "move_rule"),
-    (Column::PMemory, "p_memory"),
-    (Column::Call, "call"),
-    (Column::PBase, "p_base"),
-    (Column::PFrequency, "p_freq"),
-    (Column::ResolvingCheckpoint, "resolving_checkpoint_seq"),
-    (Column::Outcome, "outcome"),
-    (Column::Digest, "tx_digest"),
-    (Column::PBlend, "p_blend"),
-    (Column::Late, "late"),
-    (Column::ResolvingStream, "resolving_source"),
-    (Column::Origin, "origin"),
-    (Column::ResolvedAt, "resolved_at"),
-    (Column::WrittenAt, "written_at"),
-    (Column::Routine, "routine"),
-    (Column::GapWithin, "gap_within_min"),
-    (Column::UsdValue, "usd_value"),
-    (Column::PayeeAmounts, "payee_amounts_raw"),
-    (Column::PWalletRate, "p_wallet_rate"),
-    (Column::Flood, "flood"),
-    (Column::Threshold, "threshold_raw"),
-    (Column::PayeeHub, "payee_hub"),
-];
-
-const OF_NAMES: [(Column, &str); 3] = [(Column::Address, "address"), (Column::Name, "name"), (Column::Kind, "kind")];
+const OF_NAMES: [Column; 3] = [Column::Address, Column::Name, Column::Kind];
 
 /// What a file lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,10 +78,10 @@ pub enum Layout {
 
 impl Layout {
     /// The columns that every such file has.
-    pub(crate) fn required(self) -> &'static [(Column, &'static str)] {
+    fn required(self) -> Vec<Column> {
         match self {
-            Self::Rounds => &PLAIN[..19],
-            Self::Names => &OF_NAMES,
+            Self::Rounds => Column::iter().take_while(|column| *column != Column::TxDigest).collect(),
+            Self::Names => OF_NAMES.into(),
         }
     }
 
@@ -128,8 +95,8 @@ impl Layout {
     fn find(self, heading: &str) -> Option<Column> {
         let heading = letters(text::trim(heading));
         match self {
-            Self::Rounds => ALL.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column),
-            Self::Names => OF_NAMES.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column),
+            Self::Rounds => OF_ROUNDS.iter().find(|(_, name)| *name == heading).map(|(column, _)| *column),
+            Self::Names => OF_NAMES.into_iter().find(|column| <&str>::from(column) == heading),
         }
     }
 
@@ -148,17 +115,17 @@ pub fn of_outlook() -> impl Iterator<Item = (Chance, Of)> {
     kinds.flat_map(|of| Chance::OUTLOOK.map(|chance| (chance, of)))
 }
 
-/// Every column, with the letters of its name.
-static ALL: LazyLock<Vec<(Column, String)>> = LazyLock::new(|| {
-    let columns =
-        PLAIN.map(|(column, _)| column).into_iter().chain(of_outlook().map(|(chance, of)| Column::Chance(chance, of)));
-    columns.map(|column| (column, letters(&column.name()))).collect()
+/// Every column of a rounds CSV, with the letters of its name.
+static OF_ROUNDS: LazyLock<Vec<(Column, String)>> = LazyLock::new(|| {
+    let plain = Column::iter().filter(|column| !OF_NAMES.contains(column));
+    let chances = of_outlook().map(|(chance, of)| Column::Chance(chance, of));
+    plain.chain(chances).map(|column| (column, letters(&column.name()))).collect()
 });
 
 impl Column {
     pub fn name(self) -> String {
         let Self::Chance(chance, of) = self else {
-            return PLAIN.iter().chain(&OF_NAMES).find(|(known, _)| *known == self).map_or("", |(_, name)| name).into();
+            return <&str>::from(self).into();
         };
         let prefix = match of {
             Of::Forecast(Forecaster::BaseRate) => "base",
@@ -196,12 +163,8 @@ impl Header {
                 return Err(Error::Row { row, problem });
             }
         }
-        let missing: Vec<&str> = layout
-            .required()
-            .iter()
-            .filter(|(column, _)| !positions.contains_key(column))
-            .map(|(_, name)| *name)
-            .collect();
+        let missing: Vec<String> =
+            layout.required().into_iter().filter(|column| !positions.contains_key(column)).map(Column::name).collect();
         if !missing.is_empty() {
             let problem = format!("the header lacks {}: restore it from the original file", missing.join(", "));
             return Err(Error::Row { row, problem });

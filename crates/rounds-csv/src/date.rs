@@ -3,6 +3,8 @@
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 use rimba_core::{Invalid, Millis, SECOND};
 
+use crate::{Error, column::Column};
+
 /// With points between its parts, a date starts with the day wherever that spelling is used.
 const CERTAIN_DATES: [&str; 10] = [
     "%Y-%m-%d",
@@ -29,6 +31,7 @@ type Readings = [Option<Millis>; 2];
 #[derive(Default)]
 pub struct Times {
     readings: Vec<Readings>,
+    /// Whether the day first, and the month first, are known to be wrong.
     ruled_out: [bool; 2],
     /// The first row whose two readings differ, and its text.
     ambiguous: Option<(u64, String)>,
@@ -58,23 +61,18 @@ impl Times {
         Ok(())
     }
 
-    /// Whether the day first, and the month first, are known to be wrong.
-    pub fn ruled_out(&self) -> [bool; 2] {
-        self.ruled_out
-    }
-
     /// Takes another column's word for the order, unless this one has its own.
-    pub fn order_as(&mut self, ruled_out: [bool; 2]) {
+    pub fn order_as(&mut self, other: &Self) {
         if self.ruled_out == [false, false] {
-            self.ruled_out = ruled_out;
+            self.ruled_out = other.ruled_out;
         }
     }
 
-    /// One time for each push, or the row that stays ambiguous.
-    pub fn settle(self) -> Result<impl Iterator<Item = Millis>, (u64, Invalid)> {
+    /// One time for each push, unless a row stays ambiguous.
+    pub fn settle(self, column: Column) -> Result<impl Iterator<Item = Millis>, Error> {
         if let (Some((row, text)), [false, false]) = (self.ambiguous, self.ruled_out) {
             let problem = "is ambiguous, as it may start with the day or the month: write it as 2026-11-06T21:53:09Z";
-            return Err((row, Invalid::new(&text, problem)));
+            return Err(Error::Cell { row, column: column.name(), cause: Invalid::new(&text, problem) });
         }
         let order = usize::from(self.ruled_out[0]);
         Ok(self.readings.into_iter().filter_map(move |readings| readings[order]))

@@ -50,10 +50,8 @@ fn read(bytes: &[u8]) -> Result<impl Iterator<Item = (Address, Owner)> + use<>, 
         let [name, kind] = [Column::Name, Column::Kind].map(|column| words(&cell(column)).map_err(refused(column)));
         let owner = Owner::new(&name?, &kind?);
         if owner.name.is_empty() {
-            return Err(refused(Column::Name)(Invalid::new(
-                "",
-                "is empty: give the address a name, or delete the row",
-            )));
+            let cause = Invalid::new("", "is empty: give the address a name, or delete the row");
+            return Err(refused(Column::Name)(cause));
         }
         let (first, earlier) = named.entry(address).or_insert((row, owner.clone()));
         if *earlier != owner {

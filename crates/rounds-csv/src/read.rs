@@ -66,18 +66,12 @@ fn read_rows(bytes: &[u8], with_own: bool) -> Result<Vec<CsvRound>, Error> {
             numbers.push(number);
         }
     }
-    let order = times.ruled_out();
-    let times = times.settle().map_err(|(row, cause)| Error::Cell { row, column: Column::CreatedAt.name(), cause })?;
-    for (row, time) in rows.iter_mut().zip(times) {
+    // A spreadsheet gives both columns the same order of day and month.
+    resolved_times.order_as(&times);
+    for (row, time) in rows.iter_mut().zip(times.settle(Column::CreatedAt)?) {
         row.created_at = time;
     }
-    // A spreadsheet gives both columns the same order of day and month.
-    resolved_times.order_as(order);
-    let resolved_times = resolved_times.settle().map_err(|(row, cause)| Error::Cell {
-        row,
-        column: Column::ResolvedAt.name(),
-        cause,
-    })?;
+    let resolved_times = resolved_times.settle(Column::ResolvedAt)?;
     let resolved = rows.iter_mut().filter_map(|row| row.exact.as_mut()?.resolved_at.as_mut());
     resolved.zip(resolved_times).for_each(|(resolved_at, time)| *resolved_at = time);
     check_times(&rows, &numbers)?;
@@ -111,13 +105,13 @@ impl Cells<'_> {
     fn row(&self, coin_types: &mut HashMap<String, CoinType>) -> Result<CsvRound, Error> {
         let round_id = RoundId::new(&self.required(Column::RoundId, identifier)?);
         let labels = Labels {
-            stream: self.required(Column::Stream, str::parse)?,
-            memory: self.required(Column::Memory, str::parse)?,
+            stream: self.required(Column::NetworkSource, str::parse)?,
+            memory: self.required(Column::MemorySource, str::parse)?,
         };
-        let checkpoint = self.required(Column::Checkpoint, cell::whole)?;
+        let checkpoint = self.required(Column::CheckpointSeq, cell::whole)?;
         let recipients = self.parse(Column::Recipient, recipients)?;
         let transfer = Transfer {
-            digest: self.optional(Column::Digest, identifier)?.unwrap_or_else(|| round_id.as_str().into()),
+            digest: self.optional(Column::TxDigest, identifier)?.unwrap_or_else(|| round_id.as_str().into()),
             sender: self.required(Column::Sender, str::parse)?,
             coin_type: self.required(Column::CoinType, |text| {
                 if !coin_types.contains_key(text) {
@@ -125,16 +119,17 @@ impl Cells<'_> {
                 }
                 Ok(coin_types[text].clone())
             })?,
-            amount: self.required(Column::Amount, cell::whole)?,
-            gains: self.parse(Column::PayeeAmounts, |text| gains(text, recipients.len()))?,
+            amount: self.required(Column::AmountRaw, cell::whole)?,
+            gains: self.parse(Column::PayeeAmountsRaw, |text| gains(text, recipients.len()))?,
             recipients,
         };
-        let species = match self.optional(Column::Species, |text| text.replace(char::is_whitespace, " ").parse()) {
-            // The original's first calls had no memory, and predate the sentence's present form.
-            Err(_) if labels.memory == Memory::None => None,
-            species => species?,
-        };
-        let resolving_stream: Option<Source> = self.optional(Column::ResolvingStream, str::parse)?;
+        let species =
+            match self.optional(Column::SpeciesSentence, |text| text.replace(char::is_whitespace, " ").parse()) {
+                // The original's first calls had no memory, and predate the sentence's present form.
+                Err(_) if labels.memory == Memory::None => None,
+                species => species?,
+            };
+        let resolving_stream: Option<Source> = self.optional(Column::ResolvingSource, str::parse)?;
         let late = self.optional(Column::Late, cell::flag)?.unwrap_or(false);
         Ok(CsvRound {
             round_id,
@@ -148,9 +143,9 @@ impl Cells<'_> {
             checkpoint,
             transfer,
             species,
-            seen_before: self.required(Column::SeenBefore, cell::flag)?,
+            seen_before: self.required(Column::SenderSeenBefore, cell::flag)?,
             question: Question {
-                horizon: self.required(Column::Horizon, |text| Horizon::from_minutes(cell::whole(text)?))?,
+                horizon: self.required(Column::HorizonMin, |text| Horizon::from_minutes(cell::whole(text)?))?,
                 rule: self.required(Column::MoveRule, str::parse)?,
             },
             forecasts: self.forecasts()?,
@@ -179,11 +174,11 @@ impl Cells<'_> {
             }
         }
         self.parse(Column::Outcome, cell::outcome)?.into_iter().for_each(|answer| _ = grades.set(Chance::Main, answer));
-        grades.gap_within = self.optional(Column::GapWithin, cell::whole)?.unwrap_or(0);
+        grades.gap_within = self.optional(Column::GapWithinMin, cell::whole)?.unwrap_or(0);
         exact.graded = Chance::ALL.map(|chance| self.header.position(Column::Chance(chance, Of::Outcome)).is_some());
         exact.grades = grades;
         exact.flood = self.optional(Column::Flood, cell::flag)?;
-        exact.threshold = self.optional(Column::Threshold, cell::rough)?.map(|threshold| threshold as u128);
+        exact.threshold = self.optional(Column::ThresholdRaw, cell::rough)?.map(|threshold| threshold as u128);
         exact.usd_value = self.optional(Column::UsdValue, cell::rough)?;
         exact.routine = self.optional(Column::Routine, cell::flag)?;
         Ok(Some(exact))
@@ -203,7 +198,7 @@ impl Cells<'_> {
         let blend = self.optional(Column::PBlend, cell::probability)?;
         let memory = self.required(Column::PMemory, cell::probability)?;
         let base_rate = self.required(Column::PBase, cell::probability)?;
-        let frequency = self.required(Column::PFrequency, cell::probability)?;
+        let frequency = self.required(Column::PFreq, cell::probability)?;
         let abstains = self.required(Column::Call, cell::abstains)?;
         // Beside a blend, the `call` column is the blend's. A memory that abstains gives the base rate.
         let memory_abstains = if blend.is_some() { memory == base_rate } else { abstains };
@@ -219,7 +214,7 @@ impl Cells<'_> {
     }
 
     fn resolution(&self, called: u64) -> Result<Option<(Answer, u64)>, Error> {
-        let resolved = self.optional(Column::ResolvingCheckpoint, |text| match cell::whole(text)? {
+        let resolved = self.optional(Column::ResolvingCheckpointSeq, |text| match cell::whole(text)? {
             resolved if resolved > called => Ok(resolved),
             _ => Err(Invalid::new(
                 text,
@@ -233,7 +228,7 @@ impl Cells<'_> {
             (None, None) => Ok(None),
             (Some(answer), Some(resolved)) => Ok(Some((answer, resolved))),
             (Some(Answer::Void), None) => Ok(Some((Answer::Void, called.saturating_add(1)))),
-            (Some(_), None) => self.parse(Column::ResolvingCheckpoint, |text| {
+            (Some(_), None) => self.parse(Column::ResolvingCheckpointSeq, |text| {
                 Err(Invalid::new(text, "is empty, but the round has an outcome: give the checkpoint that decided it"))
             }),
             (None, Some(resolved)) => self.parse(Column::Outcome, |text| {

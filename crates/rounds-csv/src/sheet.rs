@@ -22,8 +22,7 @@ const HEADER_WITHIN_BYTES: usize = 1 << 20;
 /// A title may hold a column's name by chance, but not this many.
 const LEAST_NAMED: usize = 3;
 
-/// Bytes. A round with 10,000 recipients fits.
-/// Room for a round with 150,000 payees.
+/// Bytes. Room for a round with 150,000 payees.
 const MAX_ROW: u64 = 16 << 20;
 /// How zip archives (xlsx, ods) and Excel's older files begin.
 const WORKBOOK_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];

@@ -92,7 +92,7 @@ impl<W: io::Write> Writer<W> {
         let named = |(chance, of): (Chance, Of)| Column::Chance(chance, of).name();
         let mut header: Vec<String> = COLUMNS.map(|(name, _)| name.into()).into();
         header.extend(first.into_iter().map(named));
-        header.extend([Column::Routine, Column::GapWithin].map(Column::name));
+        header.extend([Column::Routine, Column::GapWithinMin].map(Column::name));
         header.extend(PARTIES.map(String::from));
         header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
         header.extend(later.into_iter().map(named));
@@ -121,12 +121,7 @@ impl<W: io::Write> Writer<W> {
         cells.extend(first.into_iter().map(of_chance));
         // A call with no outlook is from before senders were marked.
         cells.push(if call.outlook.is_empty() { String::new() } else { call.routine.to_string() });
-        cells.push(
-            Some(round.grades.gap_within)
-                .filter(|minutes| *minutes > 0)
-                .map(|minutes| minutes.to_string())
-                .unwrap_or_default(),
-        );
+        cells.push(if round.grades.gap_within == 0 { String::new() } else { round.grades.gap_within.to_string() });
         cells.extend(parties(round, names));
         cells.extend(LATER_COLUMNS.map(plain));
         cells.extend(later.into_iter().map(of_chance));
@@ -155,12 +150,8 @@ fn parties(Round { call, roles, .. }: &Round, names: &Directory) -> [String; PAR
     let transfer = &call.sighting.transfer;
     let (name, kind) = names.name_and_kind(&transfer.sender, roles.payer);
     let hub = |position: usize| roles.payees.get(position).and_then(|(hub, _)| *hub);
-    let payees: Vec<_> = transfer
-        .recipients
-        .iter()
-        .enumerate()
-        .map(|(position, payee)| names.name_and_kind(payee, hub(position)))
-        .collect();
+    let named = |(position, payee)| names.name_and_kind(payee, hub(position));
+    let payees: Vec<_> = transfer.recipients.iter().enumerate().map(named).collect();
     let payees = if payees.iter().all(|(name, _)| name.is_empty()) { &[] } else { &payees[..] };
     [
         call.dollars(&names.coins).map(|dollars| format!("{dollars:.2}")).unwrap_or_default(),
