@@ -53,7 +53,7 @@ impl ServiceInfo {
 pub struct Client {
     rpc: sui_rpc::Client,
     endpoint: Endpoint,
-    limits: Limits,
+    pub(crate) limits: Limits,
 }
 
 /// A stream of checkpoints from the node's tip on.
@@ -73,7 +73,7 @@ impl Client {
     /// Must be called within a tokio runtime.
     pub fn new(endpoint: &Endpoint, limits: Limits) -> Result<Self, Error> {
         let mut headers = HeadersInterceptor::new();
-        if let Some((name, key)) = endpoint.key() {
+        if let Some((name, key)) = &endpoint.key {
             headers.headers_mut().insert(name.clone(), key.clone());
         }
         let key = headers.headers().clone().into_headers();
@@ -143,11 +143,8 @@ impl Client {
     /// A checkpoint's time alone, which a node can give even where it has no balance changes.
     pub async fn checkpoint_time(&self, number: u64) -> Result<Millis, Error> {
         let request = sui::GetCheckpointRequest::by_sequence_number(number).with_read_mask(mask::checkpoint_time());
-        let sent = self
-            .within(self.limits.call, self.rpc().ledger_client().get_checkpoint(request))
-            .await?
-            .into_inner()
-            .checkpoint;
+        let mut ledger = self.rpc().ledger_client();
+        let sent = self.within(self.limits.call, ledger.get_checkpoint(request)).await?.into_inner().checkpoint;
         let sent = sent.filter(|sent| sent.sequence_number == Some(number)).ok_or(Undecodable::Mismatched)?;
         Ok(decode::millis(sent.summary.and_then(|summary| summary.timestamp), "summary.timestamp")?)
     }
@@ -162,10 +159,6 @@ impl Client {
 
     pub(crate) fn rpc(&self) -> sui_rpc::Client {
         self.rpc.clone()
-    }
-
-    pub(crate) fn limits(&self) -> Limits {
-        self.limits
     }
 
     pub(crate) async fn within<T>(

@@ -13,7 +13,7 @@ pub struct Endpoint {
     origin: String,
     kind: Source,
     /// The header that carries the key, and its value.
-    key: Option<(AsciiMetadataKey, AsciiMetadataValue)>,
+    pub(crate) key: Option<(AsciiMetadataKey, AsciiMetadataValue)>,
     /// Whether the URL had a path, query or user name, none of which is sent.
     shortened: bool,
 }
@@ -72,15 +72,11 @@ impl Endpoint {
         })
     }
 
-    pub(crate) fn key(&self) -> Option<&(AsciiMetadataKey, AsciiMetadataValue)> {
-        self.key.as_ref()
-    }
-
     /// Makes the endpoint's own words fit for a log: short, on one line, and without the key.
     pub(crate) fn quote(&self, remote: &str) -> String {
         const SHOWN: usize = 240;
         // A node may repeat a value such as `Bearer KEY` without its first word.
-        let key = self.key().and_then(|(_, key)| key.to_str().ok()?.split_whitespace().last());
+        let key = self.key.as_ref().and_then(|(_, key)| key.to_str().ok()?.split_whitespace().last());
         let text = key.map_or_else(|| remote.to_owned(), |key| remote.replace(key, "[key]"));
         text.chars().take(SHOWN).map(|c| if c.is_control() { ' ' } else { c }).collect()
     }

@@ -83,7 +83,7 @@ impl Client {
         call: impl Future<Output = Result<Response<Streaming<F>>, Status>>,
         split: impl Fn(F) -> Result<(Option<T>, Option<sui::Watermark>, Option<sui::QueryEnd>), Undecodable>,
     ) -> Page<T> {
-        let (mut items, mut messages, limit) = (Vec::new(), 0, self.limits().call);
+        let (mut items, mut messages, limit) = (Vec::new(), 0, self.limits.call);
         let read = async {
             let mut frames = self.within(limit, call).await?.into_inner();
             while let Some(frame) = self.within(limit, frames.message()).await? {

@@ -2,18 +2,20 @@
 
 use sui_rpc::field::{FieldMask, FieldMaskUtil};
 
+/// What is read of a transaction, alone or in a checkpoint.
+const OF_TRANSACTION: [&str; 6] = [
+    "digest",
+    "transaction.sender",
+    "effects.status",
+    "effects.gas_used",
+    "transaction.gas_payment.owner",
+    "balance_changes",
+];
+
 pub(crate) fn checkpoint() -> FieldMask {
-    FieldMask::from_paths([
-        "sequence_number",
-        "digest",
-        "summary.timestamp",
-        "transactions.digest",
-        "transactions.transaction.sender",
-        "transactions.effects.status",
-        "transactions.effects.gas_used",
-        "transactions.transaction.gas_payment.owner",
-        "transactions.balance_changes",
-    ])
+    let own = ["sequence_number", "digest", "summary.timestamp"].map(String::from);
+    let of_transactions = OF_TRANSACTION.map(|path| format!("transactions.{path}"));
+    FieldMask { paths: own.into_iter().chain(of_transactions).collect() }
 }
 
 pub(crate) fn checkpoint_time() -> FieldMask {
@@ -21,16 +23,7 @@ pub(crate) fn checkpoint_time() -> FieldMask {
 }
 
 pub(crate) fn transaction() -> FieldMask {
-    FieldMask::from_paths([
-        "digest",
-        "checkpoint",
-        "timestamp",
-        "transaction.sender",
-        "effects.status",
-        "effects.gas_used",
-        "transaction.gas_payment.owner",
-        "balance_changes",
-    ])
+    FieldMask::from_paths(["checkpoint", "timestamp"].into_iter().chain(OF_TRANSACTION))
 }
 
 #[cfg(test)]
