@@ -32,12 +32,7 @@ impl Fit {
         let (config, rows) = (self.config.load()?, read_rows(&self.file)?);
         check_apart(&self.out, &self.file)?;
         let bar = show::progress("Fitting", 0);
-        let fitted = fit::starter(&rows, &config.rules, |done, all| {
-            bar.update(|state| {
-                state.set_len(all as u64);
-                state.set_pos(done as u64);
-            })
-        });
+        let fitted = fit::starter(&rows, &config.rules, |done, all| show::advance(&bar, done as u64, all as u64));
         drop(bar);
         let fitted = fitted.map_err(|cause| anyhow!(cause)).with_context(|| self.file.display().to_string())?;
         write_whole(Some(&self.out), async |out| Ok(out.write_all(&starter::to_file(&fitted))?)).await?;

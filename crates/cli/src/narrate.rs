@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
 use futures::StreamExt;
+use itertools::Itertools;
 use rimba_api::v1::{SubscribeCallsRequest, subscribe_calls_response::Event};
 use rimba_runtime::{Context, config::LogFormat, replica::feed::Feed};
 
@@ -37,12 +38,8 @@ impl Narrator {
                     progress.inc(1);
                     if Some(progress.position()) == progress.length() {
                         progress.finish_and_clear();
-                        return print(format!(
-                            "The replay is complete. See its scores with:\n  {} score{}",
-                            command(),
-                            self.server_flag(context)
-                        ))
-                        .await;
+                        let score = format!("{} score{}", command(), self.server_flag(context));
+                        return print(format!("The replay is complete. See its scores with:\n  {score}")).await;
                     }
                 }
                 (None, Some(line)) if show::call_of(&message).is_none_or(|call| !call.from_history) => {
@@ -58,11 +55,7 @@ impl Narrator {
         let chain = match self.replay_events {
             Some(_) => "a REPLAYED chain (development data)".into(),
             None if self.demo => "a SIMULATED chain (no real data)".into(),
-            None => rimba_ingest::endpoints(config, secrets)
-                .iter()
-                .map(|endpoint| endpoint.url())
-                .collect::<Vec<_>>()
-                .join(", then "),
+            None => rimba_ingest::endpoints(config, secrets).iter().map(|endpoint| endpoint.url()).join(", then "),
         };
         let store = match config.redis_url {
             Some(_) => "Redis".into(),

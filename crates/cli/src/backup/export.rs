@@ -43,20 +43,10 @@ impl Export {
             return Ok(());
         }
         let bar = show::progress("Exporting", 0);
-        let progress = |read, total| {
-            bar.set_length(total);
-            bar.set_position(read);
-        };
+        let progress = |read, total| show::advance(&bar, read, total);
         let rounds = write_whole(file.as_deref(), async |out| {
-            rimba_scorer::export_csv(
-                &store,
-                self.include_tracked,
-                self.features,
-                config.load_names()?.now(),
-                out,
-                progress,
-            )
-            .await
+            let names = config.load_names()?.now();
+            rimba_scorer::export_csv(&store, self.include_tracked, self.features, names, out, progress).await
         })
         .await?;
         drop(bar);
@@ -85,10 +75,9 @@ async fn write_lines(store: &Store, out: &mut dyn Write) -> anyhow::Result<Posit
             }
             for stored in entries.iter().take_while(|entry| entry.position.index <= head.index) {
                 let (cursor, entry) = (stored.position.to_string(), BASE64_STANDARD.encode(&stored.payload));
-                write(if stream == Stream::Rounds {
-                    Line::Rounds { cursor, entry }
-                } else {
-                    Line::Sightings { cursor, entry }
+                write(match stream {
+                    Stream::Sightings => Line::Sightings { cursor, entry },
+                    Stream::Rounds => Line::Rounds { cursor, entry },
                 })?;
             }
             progress.set_position(reader.position().index);

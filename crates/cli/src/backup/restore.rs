@@ -30,11 +30,7 @@ impl Restore {
             store.archive().context("there is no archive to restore from: set archive.url, or RIMBA_ARCHIVE_URL")?;
         if !self.take_over || self.all || store.last(Stream::Rounds).await?.is_none() {
             let bar = show::progress("Checking", 0);
-            let progress = |checked, total| {
-                bar.set_length(total);
-                bar.set_position(checked);
-            };
-            let head = archive.restore(self.all, progress).await?;
+            let head = archive.restore(self.all, |checked, total| show::advance(&bar, checked, total)).await?;
             drop(bar);
             show::say(format_args!("Restored the ledger up to {head}."))?;
         }

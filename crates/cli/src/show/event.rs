@@ -5,7 +5,7 @@ use rimba_api::v1::{
 };
 use rimba_core::rounds::Source;
 
-use super::{Focus, round::state_word, time, transfer};
+use super::{Focus, listed, round::state_word, time, transfer};
 
 /// The call of a call or of a resolution.
 pub fn call_of(message: &SubscribeCallsResponse) -> Option<&Call> {
@@ -24,13 +24,8 @@ pub fn event(message: &SubscribeCallsResponse, focus: &Focus) -> Option<String> 
         }
         Event::Resolution(round) => {
             let what = format!("graded {}", state_word(round.state()));
-            line(
-                time(round.resolution.as_ref()?.checkpoint_time, "%T"),
-                &what,
-                round.call.as_ref()?,
-                message.replayed,
-                focus,
-            )
+            let at = time(round.resolution.as_ref()?.checkpoint_time, "%T");
+            line(at, &what, round.call.as_ref()?, message.replayed, focus)
         }
         Event::Heartbeat(beat) => {
             beat.gap.as_ref().map(|gap| format!("{:<8}  {:<11}  {}", time(gap.start_time, "%T"), "gap", lost(gap)))
@@ -51,7 +46,7 @@ fn line(at: String, what: &str, call: &Call, replayed: bool, focus: &Focus) -> O
         (call.routine, "routine"),
         (call.flood, "flood"),
     ];
-    let (paid, marks) = (transfer::sentence(call.transfer.as_ref()?, focus), listed(&marks));
+    let (paid, marks) = (transfer::sentence(call.transfer.as_ref()?, focus), listed(&marks, ", "));
     let hub = chance(call, pb::Event::ReachHub).map_or(0.0, |chance| chance.probability);
     // Beside a grade, which is of the sender, it would read as the chance that was graded.
     let hub = if hub < 0.5 || what != "call" { String::new() } else { format!(", {} to reach a hub", percent(hub)) };
@@ -62,15 +57,8 @@ fn chance(call: &Call, event: pb::Event) -> Option<&pb::Chance> {
     call.outlook.iter().find(|chance| chance.event() == event)
 }
 
-fn listed(marks: &[(bool, &str)]) -> String {
-    marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect::<Vec<_>>().join(", ")
-}
-
-fn lost(gap: &Gap) -> String {
-    format!(
-        "checkpoints {} to {} were lost, so their transfers were not seen",
-        gap.first_checkpoint, gap.last_checkpoint
-    )
+fn lost(Gap { first_checkpoint, last_checkpoint, .. }: &Gap) -> String {
+    format!("checkpoints {first_checkpoint} to {last_checkpoint} were lost, so their transfers were not seen")
 }
 
 /// A few lines of plain text. Each starts with RIMBA's own words.
@@ -86,20 +74,21 @@ pub fn alert(message: &SubscribeCallsResponse, focus: &Focus) -> String {
         lines.push(format!("Outcome: {}. The call gave {}", outcome(round), percent(call.probability)));
     } else {
         // The two that a reader can act on. The link leads to the rest.
-        let hub = chance(call, pb::Event::ReachHub).map(|hub| (percent(hub.probability), hub.within_minutes));
-        lines.extend(
-            hub.map(|(chance, minutes)| format!("Chance that the money reaches a hub within {minutes} min: {chance}")),
-        );
+        if let Some(hub) = chance(call, pb::Event::ReachHub) {
+            let (minutes, chance) = (hub.within_minutes, percent(hub.probability));
+            lines.push(format!("Chance that the money reaches a hub within {minutes} min: {chance}"));
+        }
         let minutes = call.question.as_ref().map_or(0, |question| question.horizon_minutes);
         lines.push(format!("Chance that the sender moves again within {minutes} min: {}", percent(call.probability)));
     }
     let source = call.labels.as_ref().and_then(|labels| labels.stream.parse::<Source>().ok());
-    let marks = listed(&[
+    let marks = [
         (source.is_some_and(|source| !source.is_real()), "simulated or recorded data"),
         (call.late, "called late"),
         (message.replayed, "replayed from earlier"),
         (call.routine, "a routine sender"),
-    ]);
+    ];
+    let marks = listed(&marks, ", ");
     // Before the chances, so that a long message is never cut short of it.
     lines.splice(1..1, (!marks.is_empty()).then(|| format!("Note: {marks}")));
     lines.join("\n")

@@ -12,6 +12,7 @@ use std::{fmt::Display, io::Write};
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
 use rimba_api::Timestamp;
 
 pub use self::{
@@ -23,6 +24,8 @@ pub use self::{
     transfer::PriceAdvice,
     wallet::{flows, wallet},
 };
+
+const UTC: &str = "%F %T UTC";
 
 /// Unlike `println!`, it does not panic when the reader has gone.
 pub fn say(text: impl Display) -> anyhow::Result<()> {
@@ -47,6 +50,12 @@ pub fn progress(work: &'static str, total: u64) -> ProgressBar {
     ProgressBar::new(total).with_style(style).with_message(work).with_finish(ProgressFinish::AndClear)
 }
 
+/// Moves a bar whose total is known only once the work has begun.
+pub fn advance(bar: &ProgressBar, done: u64, total: u64) {
+    bar.set_length(total);
+    bar.set_position(done);
+}
+
 fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).add_rows(rows);
@@ -59,6 +68,11 @@ fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String
 /// Names beside their values, leaving out the empty ones.
 fn card(lines: impl IntoIterator<Item = (&'static str, String)>) -> String {
     table(&[], lines.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| vec![name.into(), value]))
+}
+
+/// The remarks that apply.
+fn listed(remarks: &[(bool, &str)], separator: &str) -> String {
+    remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).join(separator)
 }
 
 fn time(time: Option<Timestamp>, format: &str) -> String {

@@ -1,14 +1,13 @@
 //! Calls and rounds, as a card.
 
-use rimba_api::v1::{Call, ChainStatus, MemoryState, Round, RoundState, Verdict};
-
-use rimba_api::v1 as pb;
+use itertools::Itertools;
+use rimba_api::v1::{self as pb, Call, ChainStatus, MemoryState, Round, RoundState, Verdict};
+use rimba_core::chain::amount;
 
 use super::{
-    card, time,
-    transfer::{amount, in_full, payees, worth},
+    UTC, card, listed, time,
+    transfer::{amount, in_full, movement, payees, worth},
 };
-use rimba_core::chain::amount;
 
 const CITATIONS_SHOWN: usize = 5;
 const PAYEES_SHOWN: usize = 5;
@@ -17,53 +16,12 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
     let (transfer, labels) = (call.transfer.clone().unwrap_or_default(), call.labels.clone().unwrap_or_default());
     let payer = transfer.payer.clone().unwrap_or_default();
     let minutes = call.question.as_ref().map_or(0, |question| question.horizon_minutes);
-    let mut lines = vec![
-        (
-            "round",
-            if call.round_id.is_empty() {
-                "none: hypothetical, and not recorded".into()
-            } else {
-                call.round_id.clone()
-            },
-        ),
-        ("transfer", format!("{} {}{} from {}", transfer.amount, transfer.symbol, worth(&transfer), in_full(&payer))),
-        ("to", paid(&transfer)),
-        (
-            "movement",
-            super::transfer::movement(transfer.movement())
-                .map(|words| format!("{words}, as inferred from earlier sightings"))
-                .unwrap_or_default(),
-        ),
-        ("money from", transfer.source.as_ref().map(in_full).unwrap_or_default()),
-        ("species", call.species.clone()),
-        (
-            "call",
-            format!("{}: moves again within {minutes} min with probability {:.3}", verdict(call), call.probability),
-        ),
-        ("outlook", outlook(call, round)),
-        ("abstains", call.abstain_reason.clone()),
-        ("reasons", call.reasons.join("\n")),
-        (
-            "beside",
-            call.forecasts
-                .iter()
-                .skip(1)
-                .map(|other| format!("{} {:.3}", other.forecaster, other.probability))
-                .collect::<Vec<_>>()
-                .join(", "),
-        ),
-        ("cites", citations(call)),
-        ("deadline", time(call.deadline, "%F %T UTC")),
-        (
-            "data",
-            format!(
-                "stream {}, memory {}{}",
-                labels.stream,
-                labels.memory,
-                if call.memory_state() == MemoryState::Cached { " (cached)" } else { "" }
-            ),
-        ),
-    ];
+    let round_id = if call.round_id.is_empty() { "none: hypothetical, and not recorded" } else { &call.round_id };
+    let movement = movement(transfer.movement()).map(|words| format!("{words}, as inferred from earlier sightings"));
+    let question = format!("moves again within {minutes} min");
+    let mut beside =
+        call.forecasts.iter().skip(1).map(|other| format!("{} {:.3}", other.forecaster, other.probability));
+    let cached = if call.memory_state() == MemoryState::Cached { " (cached)" } else { "" };
     let warnings = [
         (call.late && !call.from_history, "the call was written late"),
         (call.from_history, "the call was made afterwards, from the chain's past"),
@@ -73,12 +31,24 @@ pub fn call(call: &Call, round: Option<&Round>, chain: Option<ChainStatus>) -> S
         (!call.history_complete, "less than 2 h of unbroken history, so the pace may be wrong"),
         (chain.is_some_and(|chain| chain.stale), "the chain is stale: no recent checkpoint"),
     ];
-    lines.push((
-        "note",
-        warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| *warning).collect::<Vec<_>>().join("\n"),
-    ));
-    lines.extend(round.map(|round| ("outcome", outcome(round))));
-    card(lines)
+    card([
+        ("round", round_id.into()),
+        ("transfer", format!("{} {}{} from {}", transfer.amount, transfer.symbol, worth(&transfer), in_full(&payer))),
+        ("to", paid(&transfer)),
+        ("movement", movement.unwrap_or_default()),
+        ("money from", transfer.source.as_ref().map(in_full).unwrap_or_default()),
+        ("species", call.species.clone()),
+        ("call", format!("{}: {question} with probability {:.3}", verdict(call), call.probability)),
+        ("outlook", outlook(call, round)),
+        ("abstains", call.abstain_reason.clone()),
+        ("reasons", call.reasons.join("\n")),
+        ("beside", beside.join(", ")),
+        ("cites", citations(call)),
+        ("deadline", time(call.deadline, UTC)),
+        ("data", format!("stream {}, memory {}{cached}", labels.stream, labels.memory)),
+        ("note", listed(&warnings, "\n")),
+        ("outcome", round.map(outcome).unwrap_or_default()),
+    ])
 }
 
 pub(super) fn event_words(event: pb::Event) -> &'static str {
@@ -100,13 +70,9 @@ fn outlook(call: &Call, round: Option<&Round>) -> String {
         format!("{} min {:.3}{outcome}", chance.within_minutes, chance.probability)
     };
     let line = |chances: &[pb::Chance]| {
-        format!(
-            "{} within {}",
-            event_words(chances[0].event()),
-            chances.iter().map(chance).collect::<Vec<_>>().join(", ")
-        )
+        format!("{} within {}", event_words(chances[0].event()), chances.iter().map(chance).join(", "))
     };
-    call.outlook.chunk_by(|a, b| a.event == b.event).map(line).collect::<Vec<_>>().join("\n")
+    call.outlook.chunk_by(|a, b| a.event == b.event).map(line).join("\n")
 }
 
 /// One line for each of the largest payees.
@@ -117,11 +83,9 @@ fn paid(transfer: &pb::Transfer) -> String {
             .map(|share| format!(": {} {}", amount::format_whole(share, transfer.decimals as u8), transfer.symbol));
         in_full(payee) + &share.unwrap_or_default()
     };
-    let more = (transfer.payees.len() + transfer.payees_left_out as usize)
-        .checked_sub(PAYEES_SHOWN)
-        .filter(|more| *more > 0)
-        .map(|more| format!("and {more} more"));
-    transfer.payees.iter().take(PAYEES_SHOWN).map(line).chain(more).collect::<Vec<_>>().join("\n")
+    let all = transfer.payees.len() + transfer.payees_left_out as usize;
+    let more = (all > PAYEES_SHOWN).then(|| format!("and {} more", all - PAYEES_SHOWN));
+    transfer.payees.iter().take(PAYEES_SHOWN).map(line).chain(more).join("\n")
 }
 
 fn verdict(call: &Call) -> &'static str {
@@ -132,16 +96,13 @@ fn verdict(call: &Call) -> &'static str {
     }
 }
 
-fn state(round: &Round) -> &'static str {
-    state_word(round.state())
-}
-
 pub(super) fn state_word(state: RoundState) -> &'static str {
     state.as_str_name().trim_start_matches("ROUND_STATE_")
 }
 
 fn outcome(round: &Round) -> String {
-    let Some(resolution) = &round.resolution else { return state(round).into() };
+    let state = state_word(round.state());
+    let Some(resolution) = &round.resolution else { return state.into() };
     let why = match round.state() {
         RoundState::Yes => {
             let what = resolution.transfer.as_ref().map(|moved| format!(" {} to {}", amount(moved), payees(moved)));
@@ -150,19 +111,15 @@ fn outcome(round: &Round) -> String {
         RoundState::Void => "checkpoints were lost".into(),
         _ => "no move by the deadline".into(),
     };
-    format!("{}: {why}, at checkpoint {}", state(round), resolution.checkpoint)
+    format!("{state}: {why}, at checkpoint {}", resolution.checkpoint)
 }
 
 fn citations(call: &Call) -> String {
-    let mut lines: Vec<String> = (call.citations.iter().take(CITATIONS_SHOWN))
-        .map(|cited| {
-            let tally = cited.tally.unwrap_or_default();
-            format!(
-                "note {}: {} of {} moved, distance {:.2}, weight {:.2}",
-                cited.note_id, tally.yes, tally.total, cited.distance, cited.weight
-            )
-        })
-        .collect();
+    let line = |pb::Citation { note_id, tally, distance, weight, .. }: &pb::Citation| {
+        let pb::Tally { yes, total, .. } = tally.unwrap_or_default();
+        format!("note {note_id}: {yes} of {total} moved, distance {distance:.2}, weight {weight:.2}")
+    };
+    let mut lines: Vec<String> = call.citations.iter().take(CITATIONS_SHOWN).map(line).collect();
     if call.citations.len() > CITATIONS_SHOWN {
         lines.push(format!("and {} more; --json has them all", call.citations.len() - CITATIONS_SHOWN));
     }

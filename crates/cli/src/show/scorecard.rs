@@ -1,5 +1,6 @@
 //! The scorecard and the leaderboard as tables.
 
+use itertools::Itertools;
 use rimba_api::v1::{GetLeaderboardResponse, GetScorecardResponse, Interval, RoundCounts, ScoreRow};
 
 use super::table;
@@ -53,11 +54,8 @@ pub fn leaderboard(board: &GetLeaderboardResponse) -> String {
             format!("{:+.3} {}", standing.skill, interval(standing.skill_interval, 3)),
         ]
     });
-    format!(
-        "{}\n\n{}",
-        table(&["rank", "forecaster", "N", "Brier", "blend's on the same", "gain", "skill"], rows),
-        board.method
-    )
+    let header = ["rank", "forecaster", "N", "Brier", "blend's on the same", "gain", "skill"];
+    format!("{}\n\n{}", table(&header, rows), board.method)
 }
 
 fn counts(counts: Option<RoundCounts>) -> String {
@@ -103,12 +101,8 @@ fn whole_period(rows: &[ScoreRow]) -> String {
 /// With its own N, if the baseline did not forecast all of the row's rounds.
 fn paired(row: &ScoreRow, baseline: &str) -> Option<String> {
     let paired = row.differences.iter().find(|difference| difference.baseline == baseline)?;
-    Some(format!(
-        "{:+.4} {}{}",
-        paired.brier_difference,
-        interval(paired.interval, 3),
-        fewer(paired.rounds, row.rounds)
-    ))
+    let range = interval(paired.interval, 3);
+    Some(format!("{:+.4} {range}{}", paired.brier_difference, fewer(paired.rounds, row.rounds)))
 }
 
 fn fewer(rounds: u32, than: u32) -> String {
@@ -119,21 +113,15 @@ fn fewer(rounds: u32, than: u32) -> String {
 fn briers<'a>(title: &str, rows: impl Iterator<Item = &'a ScoreRow>, group: fn(&ScoreRow) -> &String) -> String {
     let mut rows: Vec<&ScoreRow> = rows.filter(|row| row.subset == "all").collect();
     rows.sort_by_key(|row| group(row));
-    let mut header = vec![title, "N"];
-    for row in &rows {
-        if !header.contains(&row.forecaster.as_str()) {
-            header.push(&row.forecaster);
-        }
-    }
+    let forecasters: Vec<&str> = rows.iter().map(|row| row.forecaster.as_str()).unique().collect();
+    let header = [&[title, "N"], &forecasters[..]].concat();
     let groups: Vec<&[&ScoreRow]> = rows.chunk_by(|a, b| group(a) == group(b)).collect();
     let line = |rows: &&[&ScoreRow]| {
         let brier = |name: &&str| {
-            rows.iter()
-                .find(|row| row.forecaster == *name)
-                .map(|row| format!("{:.4}{}", row.brier, fewer(row.rounds, rows[0].rounds)))
-                .unwrap_or_default()
+            let row = rows.iter().find(|row| row.forecaster == *name);
+            row.map(|row| format!("{:.4}{}", row.brier, fewer(row.rounds, rows[0].rounds))).unwrap_or_default()
         };
-        [group(rows[0]).clone(), rows[0].rounds.to_string()].into_iter().chain(header[2..].iter().map(brier)).collect()
+        [group(rows[0]).clone(), rows[0].rounds.to_string()].into_iter().chain(forecasters.iter().map(brier)).collect()
     };
     let hidden = groups.len().saturating_sub(DAYS_SHOWN);
     let more = if hidden > 0 { format!("\n and {hidden} before these; --json has them all") } else { String::new() };

@@ -5,6 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use super::Focus;
 use humantime::format_duration;
 use indicatif::HumanCount;
+use itertools::Itertools;
 use rimba_api::v1::{Call, Movement, Party, Role, Transfer};
 use rimba_core::chain::amount::{format_whole, parse_raw};
 
@@ -32,12 +33,7 @@ pub fn who(party: &Party) -> String {
 
 /// With its whole address, to copy.
 pub fn in_full(party: &Party) -> String {
-    [&party.address, &title(party), &party.kind]
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(", ")
+    [&party.address, &title(party), &party.kind].into_iter().filter(|part| !part.is_empty()).join(", ")
 }
 
 /// `None` for a transfer that is nothing in particular.
@@ -52,12 +48,14 @@ pub fn movement(movement: Movement) -> Option<&'static str> {
     }
 }
 
+/// Such as `-$12,500`.
+pub fn dollars(value: f64) -> String {
+    format!("{}${}", if value < 0.0 { "-" } else { "" }, HumanCount(value.abs().round() as u64))
+}
+
 /// Such as ` (about $12,500)`, or nothing.
-pub fn about(dollars: Option<f64>) -> String {
-    let words = |dollars: f64| {
-        format!(" (about {}${})", if dollars < 0.0 { "-" } else { "" }, HumanCount(dollars.abs().round() as u64))
-    };
-    dollars.map(words).unwrap_or_default()
+pub fn about(value: Option<f64>) -> String {
+    value.map(|value| format!(" (about {})", dollars(value))).unwrap_or_default()
 }
 
 /// Whole coins, cut to two decimals from one coin up.
@@ -78,22 +76,19 @@ pub fn amount(transfer: &Transfer) -> String {
 
 /// The largest payee, and the share of the largest other one that has a name.
 pub fn payees(transfer: &Transfer) -> String {
-    let Some((first, others)) = transfer.payees.split_first() else { return "nobody named".into() };
-    let share = |payee: &Party| {
-        let whole = parse_raw(&payee.amount_raw).map(|raw| format_whole(raw, transfer.decimals as u8));
-        let share = whole
-            .ok()
-            .filter(|_| !transfer.symbol.is_empty())
-            .map(|whole| format!(" with {} {}", coins(&whole), transfer.symbol));
-        format!(", among them {}{}", who(payee), share.unwrap_or_default())
+    let (first, others) = match &transfer.payees[..] {
+        [] => return "nobody named".into(),
+        [only] => return who(only),
+        [first, others @ ..] => (first, others),
     };
-    let named = others.iter().find(|payee| !payee.name.is_empty()).map(share).unwrap_or_default();
-    let more = if others.is_empty() {
-        String::new()
-    } else {
-        format!(" and {} more{named}", others.len() + transfer.payees_left_out as usize)
-    };
-    who(first) + &more
+    let mut text = format!("{} and {} more", who(first), others.len() + transfer.payees_left_out as usize);
+    if let Some(named) = others.iter().find(|payee| !payee.name.is_empty()) {
+        text += &format!(", among them {}", who(named));
+        if let Some(share) = parse_raw(&named.amount_raw).ok().filter(|_| !transfer.symbol.is_empty()) {
+            text += &format!(" with {} {}", coins(&format_whole(share, transfer.decimals as u8)), transfer.symbol);
+        }
+    }
+    text
 }
 
 /// Such as `deposit of 500 SUI (about $600) from 0x0a11…0001 to Binance (0x935f…1c2d)`. If the user asked about only
@@ -103,20 +98,14 @@ pub fn sentence(transfer: &Transfer, focus: &Focus) -> String {
         let kind = movement(transfer.movement()).map(|words| format!("{words} of ")).unwrap_or_default();
         let payer = transfer.payer.as_ref().map(who).unwrap_or_default();
         let source = transfer.source.as_ref().map(|source| format!(", passing on money from {}", who(source)));
-        return format!(
-            "{kind}{}{} from {payer} to {}{}",
-            amount(transfer),
-            worth(transfer),
-            payees(transfer),
-            source.unwrap_or_default()
-        );
+        let sum = amount(transfer) + &worth(transfer);
+        return format!("{kind}{sum} from {payer} to {}{}", payees(transfer), source.unwrap_or_default());
     };
     let share: u128 = asked.iter().filter_map(|payee| parse_raw(&payee.amount_raw).ok()).sum();
+    let whole = parse_raw(&transfer.amount_raw).unwrap_or(1).max(share);
     let part = Transfer {
         amount: format_whole(share, transfer.decimals as u8),
-        usd_value: transfer
-            .usd_value
-            .map(|all| all * share as f64 / parse_raw(&transfer.amount_raw).unwrap_or(1).max(share) as f64),
+        usd_value: transfer.usd_value.map(|all| all * share as f64 / whole as f64),
         movement: asked[0].movement,
         payees: asked,
         payees_left_out: 0,
@@ -132,9 +121,9 @@ pub fn worth(transfer: &Transfer) -> String {
     let minutes = transfer.price_age.map_or(0, |age| age.seconds.unsigned_abs() / 60);
     match transfer.usd_value {
         None => " (unpriced)".into(),
-        dollars if minutes < 10 => about(dollars),
-        dollars => {
-            about(dollars).replace(')', &format!(", at a price {} old)", format_duration(Duration::from_mins(minutes))))
+        value if minutes < 10 => about(value),
+        Some(value) => {
+            format!(" (about {}, at a price {} old)", dollars(value), format_duration(Duration::from_mins(minutes)))
         }
     }
 }

@@ -1,13 +1,12 @@
 //! A wallet's profile, and flows by owner.
 
+use itertools::Itertools;
 use rimba_api::v1::{Counterparty, Flow, GetFlowsResponse, GetWalletResponse, OwnerFlow, Party, Total, WalletCoin};
 
 use super::{
-    Focus, card, round_line, table, time,
-    transfer::{about, coins, in_full},
+    Focus, UTC, card, round_line, table, time,
+    transfer::{about, coins, dollars, in_full},
 };
-
-const UTC: &str = "%F %T UTC";
 
 pub fn wallet(wallet: &GetWalletResponse) -> String {
     let totals = |coins: &[WalletCoin], side: fn(&WalletCoin) -> Option<&Total>| -> Vec<String> {
@@ -15,10 +14,8 @@ pub fn wallet(wallet: &GetWalletResponse) -> String {
         coins.iter().filter_map(line).collect()
     };
     let tally = wallet.moved_again.unwrap_or_default();
-    let wait = wallet
-        .median_time_to_move
-        .map(|wait| format!(", with a median wait of {} s", wait.seconds))
-        .unwrap_or_default();
+    let wait = wallet.median_time_to_move.map(|wait| format!(", with a median wait of {} s", wait.seconds));
+    let moves_again = format!("in {} of {} graded rounds{}", tally.yes, tally.total, wait.unwrap_or_default());
     let other = |other: &Counterparty| {
         let Counterparty { address, name, kind, role, hub, .. } = other.clone();
         let sent = totals(&other.coins, |coin| coin.sent.as_ref()).into_iter().map(|sum| format!("\n  to it {sum}"));
@@ -31,33 +28,19 @@ pub fn wallet(wallet: &GetWalletResponse) -> String {
         wallet.open_rounds.iter().filter_map(|round| round_line(round, &Focus::default())).collect();
     let more = wallet.open_round_count as usize - open.len();
     open.extend((more > 0).then(|| format!("and {more} more")));
-    let GetWalletResponse { address, name, kind, role, hub, .. } = wallet.clone();
+    let GetWalletResponse { address, name, kind, role, hub, sightings_sent, sightings_received, .. } = wallet.clone();
+    let subject = if address.is_empty() { "owner" } else { "wallet" };
+    let sightings = format!("{sightings_sent} sent, {sightings_received} received. Smaller transfers are not counted");
     card([
-        (
-            if address.is_empty() { "owner" } else { "wallet" },
-            in_full(&Party { address, name, kind, role, hub, ..Party::default() }),
-        ),
-        (
-            "sightings",
-            format!(
-                "{} sent, {} received. Smaller transfers are not counted",
-                wallet.sightings_sent, wallet.sightings_received
-            ),
-        ),
+        (subject, in_full(&Party { address, name, kind, role, hub, ..Party::default() })),
+        ("sightings", sightings),
         ("first", time(wallet.first_sighting_time, UTC)),
         ("last", time(wallet.last_sighting_time, UTC)),
         ("sent", totals(&wallet.coins, |coin| coin.sent.as_ref()).join("\n")),
         ("received", totals(&wallet.coins, |coin| coin.received.as_ref()).join("\n")),
-        (
-            "moves again",
-            if tally.total > 0 {
-                format!("in {} of {} graded rounds{wait}", tally.yes, tally.total)
-            } else {
-                String::new()
-            },
-        ),
+        ("moves again", if tally.total > 0 { moves_again } else { String::new() }),
         ("routine", if wallet.routine { "yes: 10 or more sightings in the last 24 h" } else { "no" }.into()),
-        ("deals with", wallet.counterparties.iter().map(other).collect::<Vec<_>>().join("\n")),
+        ("deals with", wallet.counterparties.iter().map(other).join("\n")),
         ("open rounds", open.join("\n")),
     ])
 }
@@ -65,9 +48,7 @@ pub fn wallet(wallet: &GetWalletResponse) -> String {
 pub fn flows(flows: &GetFlowsResponse) -> String {
     let name = |name: &str, hub: &str| if name.is_empty() { format!("the inferred hub {hub}") } else { name.into() };
     let owner = |owner: &OwnerFlow| {
-        let dollars = |dollars: f64| about(Some(dollars)).replace(" (about ", "").replace(')', "");
-        let unpriced =
-            Some(owner.unpriced).filter(|count| *count > 0).map(|count| count.to_string()).unwrap_or_default();
+        let unpriced = if owner.unpriced > 0 { owner.unpriced.to_string() } else { String::new() };
         vec![
             name(&owner.name, &owner.hub),
             owner.kind.clone(),
@@ -82,8 +63,14 @@ pub fn flows(flows: &GetFlowsResponse) -> String {
             side.as_ref().filter(|side| side.sightings > 0).map(|side| total(side, &row.symbol)).unwrap_or_default()
         };
         let net = |amount: &str, dollars| format!("{} {}{}", coins(amount), row.symbol, about(dollars));
-        let whole =
-            [name(&row.name, &row.hub), side(&row.inflow), side(&row.outflow), net(&row.net_amount, row.net_usd_value)];
+        let whole = vec![
+            name(&row.name, &row.hub),
+            side(&row.inflow),
+            side(&row.outflow),
+            net(&row.net_amount, row.net_usd_value),
+            side(&row.from_hubs),
+            side(&row.to_hubs),
+        ];
         let steps = row.series.iter().map(|step| {
             vec![
                 time(step.start_time, "  %F %T"),
@@ -92,10 +79,7 @@ pub fn flows(flows: &GetFlowsResponse) -> String {
                 net(&step.net_amount, step.net_usd_value),
             ]
         });
-        [[&whole[..], &[side(&row.from_hubs), side(&row.to_hubs)]].concat()]
-            .into_iter()
-            .chain(steps)
-            .collect::<Vec<_>>()
+        std::iter::once(whole).chain(steps).collect::<Vec<_>>()
     };
     format!(
         "From {} to {}\n{}\n\n{}\n{}",
