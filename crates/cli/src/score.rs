@@ -6,17 +6,13 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use chrono::{NaiveDate, NaiveTime};
 use clap::Args;
-use rimba_api::{
-    Timestamp,
-    v1::{GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse, SubscribeCallsRequest},
-};
+use rimba_api::v1::{Event, GetLeaderboardRequest, GetScorecardRequest, GetScorecardResponse, SubscribeCallsRequest};
 use rimba_core::{offline::CsvRound, rounds::Call};
 use rimba_runtime::{Config, same_filters};
 
 use crate::{
-    bot::{Filters, Server, refusal},
+    bot::{Filters, Period, Server, refusal},
     settings::ConfigFile,
     show,
 };
@@ -44,12 +40,8 @@ pub struct Report {
     /// Only rounds of this memory: walrus, local or none
     #[arg(long)]
     memory: Option<String>,
-    /// Only from this UTC day or RFC 3339 time on
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    from: Option<Timestamp>,
-    /// Only before this UTC day or RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    before: Option<Timestamp>,
+    #[command(flatten)]
+    period: Period,
     /// Score this event of the outlook, in place of the main question
     #[arg(long, value_parser = ["move", "large-move", "forward", "reach-hub"])]
     event: Option<String>,
@@ -77,10 +69,8 @@ impl Score {
         let coin_type = filters.coin_types.pop().unwrap_or_default();
         ensure!(filters == Default::default(), "--leaderboard takes one --coin, and none of the other filters");
         let GetScorecardRequest { stream, memory, start_time, end_time, question, .. } = request;
-        let board = scorer
-            .get_leaderboard(GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question })
-            .await;
-        let board = board.map_err(refusal)?.into_inner();
+        let request = GetLeaderboardRequest { stream, memory, coin_type, start_time, end_time, question };
+        let board = scorer.get_leaderboard(request).await.map_err(refusal)?.into_inner();
         if self.report.json { show::json(&board) } else { show::say(show::leaderboard(&board)) }
     }
 }
@@ -88,10 +78,8 @@ impl Score {
 impl Report {
     /// Scores `calls` if given, and otherwise the forecasts that the rows record.
     pub fn print_rows(&self, rows: &[CsvRound], calls: Option<&[Arc<Call>]>, config: &Config) -> anyhow::Result<()> {
-        self.print(
-            &rimba_scorer::score_rows(rows, calls, &self.request(), config.load_names()?.now(), config.headline)
-                .map_err(refusal)?,
-        )
+        let card = rimba_scorer::score_rows(rows, calls, &self.request(), config.load_names()?.now(), config.headline);
+        self.print(&card.map_err(refusal)?)
     }
 
     /// Refuses a bad filter before any long work.
@@ -109,19 +97,13 @@ impl Report {
     }
 
     fn request(&self) -> GetScorecardRequest {
+        let event_name = self.event.as_ref().map(|event| format!("EVENT_{}", event.replace('-', "_").to_uppercase()));
         GetScorecardRequest {
             stream: self.stream.clone().unwrap_or_default(),
             memory: self.memory.clone().unwrap_or_default(),
-            start_time: self.from,
-            end_time: self.before,
-            event: self
-                .event
-                .as_ref()
-                .and_then(|event| {
-                    rimba_api::v1::Event::from_str_name(&format!("EVENT_{}", event.replace('-', "_").to_uppercase()))
-                })
-                .unwrap_or_default()
-                .into(),
+            start_time: self.period.from,
+            end_time: self.period.before,
+            event: event_name.as_deref().and_then(Event::from_str_name).unwrap_or_default().into(),
             within_minutes: self.within.unwrap_or(0),
             ..same_filters!(SubscribeCallsRequest::from(self.filters.clone()) => GetScorecardRequest)
         }
@@ -130,11 +112,4 @@ impl Report {
 
 pub fn read_rows(file: &Path) -> anyhow::Result<Vec<CsvRound>> {
     rimba_rounds_csv::read_file(file).with_context(|| file.display().to_string())
-}
-
-pub fn time(text: &str) -> Result<Timestamp, &'static str> {
-    let day = text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc());
-    day.or_else(|_| text.parse())
-        .map(Timestamp::from)
-        .map_err(|_| "give a day such as 2026-11-07, or a time such as 2026-11-07T12:00:00Z")
 }

@@ -1,7 +1,29 @@
 //! The flags that say which rounds are wanted, for `watch`, `rounds` and `score` alike.
 
+use chrono::{NaiveDate, NaiveTime};
 use clap::{Args, ValueEnum};
-use rimba_api::v1::{Movement, SubscribeCallsRequest};
+use rimba_api::{
+    Timestamp,
+    v1::{Movement, SubscribeCallsRequest},
+};
+use rimba_runtime::api::field;
+
+#[derive(Args)]
+pub struct Period {
+    /// Only from this UTC day or RFC 3339 time on
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub from: Option<Timestamp>,
+    /// Only before this UTC day or RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub before: Option<Timestamp>,
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    let day = text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc());
+    day.or_else(|_| text.parse())
+        .map(Timestamp::from)
+        .map_err(|_| "give a day such as 2026-11-07, or a time such as 2026-11-07T12:00:00Z")
+}
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Filters")]
@@ -87,12 +109,7 @@ fn addresses(given: &str) -> Result<Addresses, String> {
 impl From<Filters> for SubscribeCallsRequest {
     fn from(flags: Filters) -> Self {
         Self {
-            coin_types: flags
-                .coin
-                .iter()
-                .flat_map(|coins| rimba_runtime::api::field::split(coins))
-                .map(String::from)
-                .collect(),
+            coin_types: flags.coin.iter().flat_map(|coins| field::split(coins)).map(String::from).collect(),
             min_amount: flags.min_amount.unwrap_or_default(),
             min_usd: flags.min_usd,
             addresses: flags.address.into_iter().flat_map(|given| given.0).collect(),

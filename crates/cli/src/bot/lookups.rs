@@ -1,17 +1,14 @@
 //! `rimba wallet`, `rimba rounds`, `rimba flows` and `rimba trace`.
 
 use clap::{Args, ValueEnum};
-use rimba_api::{
-    Timestamp,
-    v1::{
-        GetFlowsRequest, GetWalletRequest, ListRoundsRequest, ListRoundsResponse, Order, RoundState,
-        SubscribeCallsRequest, TraceRoundRequest,
-    },
+use rimba_api::v1::{
+    GetFlowsRequest, GetWalletRequest, ListRoundsRequest, ListRoundsResponse, Order, RoundState, SubscribeCallsRequest,
+    TraceRoundRequest,
 };
 use rimba_runtime::same_filters;
 
-use super::{Server, filters::Filters, refusal};
-use crate::{score::time, show};
+use super::{Filters, Period, Server, refusal};
+use crate::show;
 
 #[derive(Args)]
 pub struct Wallet {
@@ -30,16 +27,6 @@ impl Wallet {
         let wallet = self.server.scorer().await?.get_wallet(request).await.map_err(refusal)?.into_inner();
         if self.json { show::json(&wallet) } else { show::say(show::wallet(&wallet)) }
     }
-}
-
-#[derive(Args)]
-struct Period {
-    /// Only from this UTC day or RFC 3339 time on
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    from: Option<Timestamp>,
-    /// Only before this UTC day or RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    before: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

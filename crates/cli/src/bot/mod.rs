@@ -23,7 +23,7 @@ use tonic::{
 };
 
 pub use self::{
-    filters::Filters,
+    filters::{Filters, Period},
     lookups::{Flows, Rounds, Trace, Wallet},
     predict::Predict,
     resolve::Resolve,

@@ -51,13 +51,8 @@ impl Sieve {
             };
             kept.with_context(|| format!("cannot read {}: delete it to forget the cooldowns", file.display()))
         };
-        let sieve = Self {
-            history,
-            calls_only,
-            cooldown,
-            alerted: file.as_ref().map(read).transpose()?.unwrap_or_default(),
-            file,
-        };
+        let alerted = file.as_ref().map(read).transpose()?.unwrap_or_default();
+        let sieve = Self { history, calls_only, cooldown, alerted, file };
         sieve.save().map(|()| sieve)
     }
 
@@ -100,7 +95,6 @@ impl Sieve {
 
 /// A call's sender, and the second of its checkpoint.
 fn moment(call: &Call) -> Option<(&str, i64)> {
-    call.transfer
-        .as_ref()
-        .map(|transfer| (transfer.sender.as_str(), transfer.checkpoint_time.unwrap_or_default().seconds))
+    let transfer = call.transfer.as_ref()?;
+    Some((&transfer.sender, transfer.checkpoint_time.unwrap_or_default().seconds))
 }

@@ -56,9 +56,8 @@ impl WebhookFlags {
         ensure!(self.format != Format::Telegram || chat_id.is_some(), "--format telegram needs --chat-id");
         if self.format == Format::Discord {
             // Otherwise Discord answers 2xx even for a message that it did not save.
-            let others: Vec<(String, String)> =
-                url.query_pairs().into_owned().filter(|(name, _)| name != "wait").collect();
-            url.query_pairs_mut().clear().extend_pairs(others).append_pair("wait", "true");
+            remove_parameter(&mut url, "wait");
+            url.query_pairs_mut().append_pair("wait", "true");
         }
         let secret = std::env::var("RIMBA_WEBHOOK_SECRET").ok().filter(|secret| !secret.trim().is_empty());
         let key = secret.map(|secret| {
@@ -90,11 +89,8 @@ impl Webhook {
                 Ok(response) if response.status().is_success() => return Ok(()),
                 Ok(response) => {
                     let answer = Answer::read(response).await;
-                    (
-                        self.judge(&answer)
-                            .with_context(|| format!("the webhook at {host} answered {}", answer.status))?,
-                        answer.wait(),
-                    )
+                    let refused = || format!("the webhook at {host} answered {}", answer.status);
+                    (self.judge(&answer).with_context(refused)?, answer.wait())
                 }
                 Err(error) => {
                     (format!("cannot be reached: {}", anyhow::anyhow!(error.without_url()).root_cause()), None)
@@ -112,9 +108,7 @@ impl Webhook {
         if let Some(id) =
             answer.json["parameters"]["migrate_to_chat_id"].as_i64().filter(|_| self.chat.format == Format::Telegram)
         {
-            let others: Vec<(String, String)> =
-                self.url.query_pairs().into_owned().filter(|(name, _)| name != "chat_id").collect();
-            self.url.query_pairs_mut().clear().extend_pairs(others);
+            remove_parameter(&mut self.url, "chat_id");
             self.chat.chat_id = Some(id.to_string());
             return Ok(format!(
                 "says that the chat now has the id {id}, which is used from here on: give it as --chat-id"
@@ -136,10 +130,8 @@ impl Webhook {
 
     /// The receiver's own words, cut short and without the secret parts of the URL.
     fn reason(&self, answer: &Answer) -> Option<String> {
-        let given = ["description", "message"]
-            .into_iter()
-            .find_map(|field| answer.json[field].as_str())
-            .unwrap_or(&answer.text);
+        let in_json = answer.json["description"].as_str().or(answer.json["message"].as_str());
+        let given = in_json.unwrap_or(&answer.text);
         let secrets = self.url.path().split(['/', ':']).chain(self.url.query().unwrap_or_default().split(['&', '=']));
         let given =
             secrets.filter(|part| part.len() > 5).fold(given.to_owned(), |given, secret| given.replace(secret, "…"));
@@ -156,6 +148,11 @@ impl Webhook {
         }
         request.body(body.to_owned()).send().await
     }
+}
+
+fn remove_parameter(url: &mut Url, unwanted: &str) {
+    let others: Vec<(String, String)> = url.query_pairs().into_owned().filter(|(name, _)| name != unwanted).collect();
+    url.query_pairs_mut().clear().extend_pairs(others);
 }
 
 /// An answer that is no success, with the start of its body.
