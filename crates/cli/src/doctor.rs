@@ -73,11 +73,8 @@ impl Doctor {
     }
 
     async fn examine(&self, config: &Config, mut secrets: Secrets, findings: &mut Findings) -> anyhow::Result<()> {
-        findings.add(
-            "config",
-            access::check_exposure(config, &secrets)
-                .map(|()| format!("valid, with {} API keys", secrets.api_keys.len())),
-        );
+        let exposure = access::check_exposure(config, &secrets);
+        findings.add("config", exposure.map(|()| format!("valid, with {} API keys", secrets.api_keys.len())));
         for name in self.settings.sources(&[])?.unknown_variables(config) {
             findings.warn("config", format!("the variable {name} is no setting of RIMBA's"));
         }
@@ -86,22 +83,17 @@ impl Doctor {
                 "model",
                 "the starter was fitted for another horizon or move rule, so a new ledger starts with no model".into(),
             ),
-            starter => findings.add(
-                "model",
-                starter.map(|starter| {
-                    starter.map_or("no starter".into(), |starter| {
-                        format!("a new ledger starts with a model fitted on {} rounds", starter.rounds)
-                    })
-                }),
-            ),
+            Ok(Some(starter)) => {
+                let detail = format!("a new ledger starts with a model fitted on {} rounds", starter.rounds);
+                findings.add("model", Ok(detail))
+            }
+            Ok(None) => findings.add("model", Ok("no starter".into())),
+            Err(error) => findings.add("model", Err(error)),
         }
         findings.add("names", config.load_names().map(|names| format!("{} addresses have names", names.now().count())));
         for coin in config.rules.coins.iter() {
-            let price = config
-                .rules
-                .coins
-                .fixed_price(&coin.coin_type)
-                .map_or("priced from swaps".into(), |price| format!("fixed at ${}", price * coin.unit() as f64));
+            let fixed = config.rules.coins.fixed_price(&coin.coin_type).map(|price| price * coin.unit() as f64);
+            let price = fixed.map_or("priced from swaps".into(), |dollars| format!("fixed at ${dollars}"));
             let least = amount::format_whole(coin.threshold, coin.decimals);
             findings.add("coins", Ok(format!("{} from {least}, {price}: {}", coin.symbol, coin.coin_type)));
         }
@@ -214,10 +206,8 @@ async fn coins(config: &Config, client: &Client, findings: &mut Findings) {
                 Err(anyhow!("{url} knows no coin {coin_type}: check the type of {symbol}, whose capitals matter"))
             }
             Err(error) => {
-                return findings.warn(
-                    "coins",
-                    format!("the coins were not checked, since {url} did not answer GetCoinInfo: {error}"),
-                );
+                let detail = format!("the coins were not checked, since {url} did not answer GetCoinInfo: {error}");
+                return findings.warn("coins", detail);
             }
         };
         findings.add("coins", found);
@@ -229,10 +219,8 @@ async fn past(config: &Config, client: &Client, info: &ServiceInfo, findings: &m
     let (url, oldest) = (client.endpoint().url(), info.oldest_whole());
     let hours =
         client.checkpoint_time(oldest).await.ok().zip(info.time).map(|(then, now)| (now - then) as f64 / HOUR as f64);
-    let reach = format!(
-        "goes back to checkpoint {oldest}{}",
-        hours.map(|hours| format!(", {hours:.1} hours")).unwrap_or_default()
-    );
+    let hours = hours.map(|hours| format!(", {hours:.1} hours")).unwrap_or_default();
+    let reach = format!("goes back to checkpoint {oldest}{hours}");
     let decoder = Decoder::new(info.chain_id.clone(), client.endpoint().kind(), config.rules.coins.clone());
     match client.list_checkpoints(oldest..oldest + 1, None, &decoder).await.end {
         PageEnd::Failed(Error::Lost) => findings.add("history", Ok(format!("{url} offers List, and {reach}, though its index starts later"))),
@@ -258,13 +246,9 @@ async fn walrus(
         return Ok("local; set MEMWAL_DELEGATE_KEY and MEMWAL_ACCOUNT_ID for Walrus Memory".into());
     };
     let namespace = chain_id.unwrap_or_else(|| ChainId(ChainId::MAINNET.into())).namespace(&config.walrus.namespace);
-    let stats = client.stats(&namespace).await?;
+    let notes = client.stats(&namespace).await?.memory_count;
     if client.health().await.is_ok_and(|health| health.write_ready == Some(false)) {
         findings.warn("memory", "the relayer says that it cannot write now; notes will wait in the ledger".into());
     }
-    Ok(format!(
-        "Walrus Memory at {} accepts the key, and {namespace:?} holds {} notes",
-        client.url(),
-        stats.memory_count
-    ))
+    Ok(format!("Walrus Memory at {} accepts the key, and {namespace:?} holds {notes} notes", client.url()))
 }

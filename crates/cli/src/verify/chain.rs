@@ -35,13 +35,8 @@ pub(super) async fn confirm(
     if let Some(deep_history) = deep_history.filter(|_| unchecked.iter().any(|(_, cause)| is_pruned(cause))) {
         let pruned = unchecked.iter().filter(|(_, cause)| is_pruned(cause)).map(|(round, _)| *round).collect();
         let asked = async {
-            check(
-                &Node::connect(config, &deep_history, chain_id, DEEP_HISTORY_CALLS_PER_SECOND).await?,
-                pruned,
-                agreed,
-                report,
-            )
-            .await
+            let node = Node::connect(config, &deep_history, chain_id, DEEP_HISTORY_CALLS_PER_SECOND).await?;
+            check(&node, pruned, agreed, report).await
         };
         match asked.await {
             Ok(still) => {
@@ -67,13 +62,11 @@ async fn check<'a>(
     let time = Duration::from_secs(node.calls_per_second.map_or(0, |pace| (calls as f64 / pace).ceil() as u64));
     let credits =
         if node.endpoint().kind() == Source::Tatum { calls.saturating_mul(TATUM_CREDITS_PER_CALL) } else { 0 };
+    if !node.lists {
+        eprint!("This node does not offer List, so a NO is proven by reading every checkpoint of its window. ");
+    }
     eprintln!(
-        "{}The {} sampled rounds cost about {calls} calls to {}: {credits} credits{}.",
-        if node.lists {
-            ""
-        } else {
-            "This node does not offer List, so a NO is proven by reading every checkpoint of its window. "
-        },
+        "The {} sampled rounds cost about {calls} calls to {}: {credits} credits{}.",
         rounds.len(),
         node.endpoint(),
         node.calls_per_second.map(|_| format!(", and about {}", humantime::format_duration(time))).unwrap_or_default(),
@@ -86,7 +79,7 @@ async fn check<'a>(
     for round @ (call, outcome) in rounds {
         match node.difference(call, outcome).await {
             Ok(None) => report.confirmed += 1,
-            Ok(Some(problem)) => report.mismatch(format_args!("round {}", call.round_id), problem),
+            Ok(Some(problem)) => report.wrong_round(&call.round_id, problem),
             Err(cause) => unchecked.push((round, cause)),
         }
         progress.inc(1);

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 
 use rimba_core::{
     chain::{Coins, Input, Reading, Sighting},
-    rounds::{Outcome, Resolver, RoundId},
+    rounds::{Outcome, Resolver, Round, RoundId},
 };
 use rimba_ledger::InputEntry;
 use rimba_streams::{Error, Store, Stream};
 
 use super::{Report, ledger::Audited};
+
+/// The subject of a mismatch that is no one round's.
+const STORED: &str = "the stored checkpoints";
 
 pub(super) async fn regrade(store: &Store, audited: &Audited, report: &mut Report) -> anyhow::Result<()> {
     let before = report.clone();
@@ -20,7 +23,7 @@ pub(super) async fn regrade(store: &Store, audited: &Audited, report: &mut Repor
         played = play(store, audited, report).await;
     }
     match played {
-        Err(error @ Error::Damaged { .. }) => report.mismatch("the stored checkpoints", error),
+        Err(error @ Error::Damaged { .. }) => report.mismatch(STORED, error),
         played => played?,
     }
     Ok(())
@@ -33,10 +36,8 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
         let entries = reader.next_stored().await?;
         if entries.is_empty() || entries.iter().any(|entry| entry.position.index == end.index && entry.position != end)
         {
-            report.mismatch(
-                "the stored checkpoints",
-                format_args!("the ledger goes on from entry {}, which they do not hold", end.index),
-            );
+            let problem = format!("the ledger goes on from entry {}, which they do not hold", end.index);
+            report.mismatch(STORED, problem);
             break;
         }
         for entry in entries.iter().take_while(|entry| entry.position.index <= end.index) {
@@ -53,10 +54,7 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                 Input::Request(_) => continue,
             };
             if let Some(expected) = next.replace(last.saturating_add(1)).filter(|expected| *expected != first) {
-                report.mismatch(
-                    "the stored checkpoints",
-                    format_args!("{first} comes where {expected} should, with no declared gap"),
-                );
+                report.mismatch(STORED, format_args!("{first} comes where {expected} should, with no declared gap"));
             }
             from.get_or_insert(first);
             for derived in outcomes {
@@ -69,25 +67,16 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                             && is_same(reading, recorded.reading))
                 };
                 let moved = |outcome: &Outcome| outcome.moved_by.as_ref().map(|moved| moved.transfer.clone());
-                if recorded
-                    .and_then(moved)
-                    .is_some_and(|named| !moved(&derived).is_some_and(|derived| derived.is_recorded_as(&named)))
+                if let Some(named) = recorded.and_then(moved)
+                    && !moved(&derived).is_some_and(|derived| derived.is_recorded_as(&named))
                 {
-                    report.mismatch(
-                        format_args!("round {}", derived.round_id),
-                        "the move that it names is not the stored checkpoint's",
-                    );
+                    report.wrong_round(&derived.round_id, "the move that it names is not the stored checkpoint's");
                 }
                 if recorded.filter(same_stream).map(describe) != Some(describe(&derived)) {
                     let recorded = recorded.map_or_else(|| "no outcome".into(), describe);
-                    report.mismatch(
-                        format_args!("round {}", derived.round_id),
-                        format_args!(
-                            "the ledger has {recorded}, and the stored checkpoints give {} on the stream {}",
-                            describe(&derived),
-                            derived.source.as_str()
-                        ),
-                    );
+                    let given = format!("{} on the stream {}", describe(&derived), derived.source.as_str());
+                    let problem = format!("the ledger has {recorded}, and the stored checkpoints give {given}");
+                    report.wrong_round(&derived.round_id, problem);
                 }
             }
             for sighting in sightings {
@@ -101,8 +90,8 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                         matched.insert(round_id);
                         resolver.open(matched.len() as u64, round.call.clone());
                     }
-                    None => report.mismatch(
-                        format_args!("round {round_id}"),
+                    None => report.wrong_round(
+                        &round_id,
                         format_args!("checkpoint {first} has this sighting, and the ledger has no such call"),
                     ),
                 }
@@ -110,15 +99,10 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
         }
     }
     let played = from.unwrap_or(0)..next.unwrap_or(0);
-    for round in audited
-        .recent
-        .values()
-        .filter(|round| played.contains(&round.call.sighting.checkpoint) && !matched.contains(&round.call.round_id))
-    {
-        report.mismatch(
-            format_args!("round {}", round.call.round_id),
-            "its stored checkpoint has no such sighting on that stream",
-        );
+    for Round { call, .. } in audited.recent.values() {
+        if played.contains(&call.sighting.checkpoint) && !matched.contains(&call.round_id) {
+            report.wrong_round(&call.round_id, "its stored checkpoint has no such sighting on that stream");
+        }
     }
     Ok(())
 }

@@ -62,9 +62,7 @@ pub(super) async fn audit(
                 }
             };
             let (round, breaches) = audit.take(position.index, &record, progress.tip);
-            breaches
-                .into_iter()
-                .for_each(|breach| report.mismatch(format_args!("round {}", breach.round_id), breach.problem));
+            breaches.into_iter().for_each(|breach| report.wrong_round(&breach.round_id, breach.problem));
             audited.progress = progress;
             match &record {
                 Record::Opened(opened) => audited.chain_id = Some(opened.chain_id.clone()),

@@ -5,10 +5,11 @@ mod inputs;
 mod ledger;
 mod node;
 
-use std::process::ExitCode;
+use std::{fmt::Display, process::ExitCode};
 
 use anyhow::anyhow;
 use clap::Args;
+use rimba_core::rounds::RoundId;
 use rimba_streams::Position;
 use serde::Serialize;
 
@@ -59,21 +60,22 @@ struct Report {
 }
 
 impl Report {
-    fn mismatch(&mut self, subject: impl std::fmt::Display, problem: impl std::fmt::Display) {
+    fn mismatch(&mut self, subject: impl Display, problem: impl Display) {
         self.mismatch_count += 1;
         if self.mismatches.len() < LISTED {
             self.mismatches.push(format!("{subject}: {problem}"));
         }
     }
+
+    fn wrong_round(&mut self, round_id: &RoundId, problem: impl Display) {
+        self.mismatch(format_args!("round {round_id}"), problem);
+    }
 }
 
 impl Verify {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let noted = self
-            .head
-            .as_deref()
-            .map(|head| head.parse::<Position>().map_err(|problem| anyhow!("--head {head:?} {problem}")))
-            .transpose()?;
+        let position = |head: &str| head.parse::<Position>().map_err(|problem| anyhow!("--head {head:?} {problem}"));
+        let noted = self.head.as_deref().map(position).transpose()?;
         let (config, secrets) = self.settings.load()?;
         let store = existing_store(&config, &secrets)?;
         let mut report =

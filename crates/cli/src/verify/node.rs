@@ -47,16 +47,14 @@ impl Node {
         };
         let info = node.client.service_info().await.with_context(|| endpoint.to_string())?;
         ensure!(info.chain_id == *chain_id, "{endpoint} serves the chain {}, not {chain_id}", info.chain_id);
-        let probe = async || match node
-            .client
-            .list_transactions(Address([1; 32]), info.height..info.height + 1, None)
-            .await
-            .end
-        {
-            PageEnd::Failed(error) if error.is_passing() || matches!(error, Error::RateLimited { .. }) => Err(error),
-            end => Ok(!matches!(end, PageEnd::Failed(_))),
+        let probe = async || {
+            let page = node.client.list_transactions(Address([1; 32]), info.height..info.height + 1, None).await;
+            match page.end {
+                PageEnd::Failed(error) => Err(error),
+                _ => Ok(()),
+            }
         };
-        node.lists = node.ask(probe).await.unwrap_or(false);
+        node.lists = node.ask(probe).await.is_ok();
         Ok(node)
     }
 
@@ -125,41 +123,36 @@ impl Node {
     /// index, but only once the node has said that it covered the whole range.
     async fn missed_move(&self, call: &Call, outcome: &Outcome) -> anyhow::Result<Option<String>> {
         let range = call.sighting.checkpoint + 1..outcome.checkpoint;
-        let is_missed = |listed: &&Transaction| {
+        if range.is_empty() {
+            return Ok(None);
+        }
+        let is_missed = |listed: &Transaction| {
             range.contains(&listed.checkpoint)
                 && listed.time <= call.deadline()
                 && readings(call, outcome).iter().all(|reading| has_move(listed, *reading, call))
         };
-        let mut after = None;
-        for _ in (0..MOST_PAGES).take_while(|_| !range.is_empty()) {
-            let page = async || {
-                let page =
-                    self.client.list_transactions(call.sighting.transfer.sender, range.clone(), after.clone()).await;
-                match (page.items.iter().find(is_missed), page.end) {
-                    (Some(moved), _) => Ok(Err(format!(
-                        "the chain gives YES at checkpoint {} by {}",
-                        moved.checkpoint,
-                        moved.digest.escape_debug()
-                    ))),
-                    (None, PageEnd::Covered) => Ok(Ok(None)),
-                    (None, PageEnd::More(cursor)) => Ok(Ok(Some(cursor))),
-                    (None, PageEnd::IndexBehind) => {
-                        Err(Error::Unavailable("its index has not reached the deadline".into()))
-                    }
-                    (None, PageEnd::Failed(error)) => Err(error),
+        let (sender, mut after) = (call.sighting.transfer.sender, None);
+        for _ in 0..MOST_PAGES {
+            let list = async || {
+                let page = self.client.list_transactions(sender, range.clone(), after.clone()).await;
+                match page.end {
+                    _ if page.items.iter().any(is_missed) => Ok(page),
+                    PageEnd::Covered | PageEnd::More(_) => Ok(page),
+                    PageEnd::IndexBehind => Err(Error::Unavailable("its index has not reached the deadline".into())),
+                    PageEnd::Failed(error) => Err(error),
                 }
             };
-            match self.ask(page).await.context("the sender's transactions")? {
-                Ok(Some(cursor)) => after = Some(cursor),
-                Ok(None) => return Ok(None),
-                Err(missed) => return Ok(Some(missed)),
+            let page = self.ask(list).await.context("the sender's transactions")?;
+            if let Some(Transaction { checkpoint, digest, .. }) = page.items.into_iter().find(is_missed) {
+                return Ok(Some(format!(
+                    "the chain gives YES at checkpoint {checkpoint} by {}",
+                    digest.escape_debug()
+                )));
             }
+            let PageEnd::More(cursor) = page.end else { return Ok(None) };
+            after = Some(cursor);
         }
-        if range.is_empty() {
-            Ok(None)
-        } else {
-            bail!("the list of the sender's transactions did not end in {MOST_PAGES} pages")
-        }
+        bail!("the list of the sender's transactions did not end in {MOST_PAGES} pages")
     }
 
     /// Without List, a NO takes every checkpoint of its window.
