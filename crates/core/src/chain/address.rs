@@ -1,12 +1,15 @@
 //! Sui addresses, in every ordinary spelling.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
+use derive_more::{Debug, Display};
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[debug("{self}")]
+#[display("{}", self.to_hex())]
 pub struct Address(pub [u8; 32]);
 
 impl Address {
@@ -39,18 +42,6 @@ impl FromStr for Address {
         let mut padded = [b'0'; 64];
         padded[64 - digits.len()..].copy_from_slice(digits.as_bytes());
         const_hex::decode_to_array(padded).map(Self).map_err(|_| invalid())
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.to_hex())
-    }
-}
-
-impl fmt::Debug for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

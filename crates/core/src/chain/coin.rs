@@ -1,15 +1,16 @@
 //! Coin types, and the coins that are watched.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
 use arrayvec::ArrayString;
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use sui_sdk_types::TypeTag;
 
 use crate::Invalid;
 
 /// A coin's whole Move type in one canonical spelling, so that equal text means the same coin.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CoinType(Arc<str>);
 
 impl CoinType {
@@ -89,14 +90,8 @@ fn is_plain(text: &str) -> bool {
     })
 }
 
-impl fmt::Display for CoinType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 /// The word for a coin in a species sentence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Symbol(ArrayString<16>);
 
 impl Symbol {
@@ -114,12 +109,6 @@ impl FromStr for Symbol {
         ArrayString::from(text).ok().filter(|_| plain).map(Self).ok_or_else(|| {
             Invalid::new(text, "is not a symbol: give 1 to 16 letters, digits, dots, dashes or underscores")
         })
-    }
-}
-
-impl fmt::Display for Symbol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

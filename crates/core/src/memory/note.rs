@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -10,7 +11,8 @@ use crate::{
     rounds::{Horizon, Question},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[display("{}", self.to_text())]
 pub enum NoteId {
     /// The original's running number, as in `No.0412`.
     Specimen(u32),
@@ -24,12 +26,6 @@ impl NoteId {
             Self::Specimen(number) => format!("No.{number:04}"),
             Self::Unique(id) => const_hex::encode(id.to_be_bytes()),
         }
-    }
-}
-
-impl fmt::Display for NoteId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.to_text())
     }
 }
 

@@ -1,7 +1,8 @@
 //! A sighting as eight traits and one sentence, with no address in it.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -24,7 +25,8 @@ const PACES: [&str; 5] = [
 const FAMILIARITIES: [&str; 3] = ["first sighting", "seen a few times", "regular"];
 
 /// Each trait is the position of its word in the trait's list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[display("{}", self.sentence())]
 pub struct Species {
     coin: Symbol,
     size: u8,
@@ -192,12 +194,6 @@ impl Species {
             pace: find(&PACES, pace)?,
             familiarity: find(&FAMILIARITIES, familiarity)?,
         })
-    }
-}
-
-impl fmt::Display for Species {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.sentence())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Where a round's checkpoints and notes came from, which decides what it may count toward.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
@@ -66,7 +67,8 @@ impl Freshness {
 }
 
 /// A chain's identity, as its nodes report it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[display("{}", _0.escape_debug())]
 pub struct ChainId(pub String);
 
 impl ChainId {
@@ -121,11 +123,5 @@ impl FromStr for Memory {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         parse(text, &Self::ALL, Self::as_str)
-    }
-}
-
-impl fmt::Display for ChainId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.0.escape_debug())
     }
 }

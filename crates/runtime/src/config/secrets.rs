@@ -1,11 +1,12 @@
 //! Secrets come only from the environment, and never print.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use anyhow::bail;
 use rimba_core::rounds::entrant;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, derive_more::Debug, PartialEq, Eq)]
+#[debug("[secret]")]
 pub struct Secret(String);
 
 impl Secret {
@@ -15,12 +16,6 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("[secret]")
     }
 }
 
