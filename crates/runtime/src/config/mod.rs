@@ -11,7 +11,7 @@ mod walrus;
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::bail;
-use rimba_core::{rounds::Labels, rules::Rules};
+use rimba_core::{forecast::Baselines, rounds::Labels, rules::Rules};
 use serde::Deserialize;
 
 use crate::names::Names;
@@ -46,7 +46,7 @@ pub struct Config {
     extra_coins: Vec<rules::CoinConfig>,
     pub names: NamesConfig,
     pub model: model::ModelConfig,
-    baselines: rules::BaselinesConfig,
+    baselines: Baselines,
     vote: rules::VoteConfig,
     notes: rules::NotesConfig,
     pub walrus: WalrusConfig,

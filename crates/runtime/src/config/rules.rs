@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::Context;
 use rimba_core::{
     chain::{Coin, Coins, amount},
-    forecast::Baselines,
     memory::{Metric, VoteRule, WriterRule},
     rounds::{Horizon, Labels, MoveRule, Question},
     rules::Rules,
@@ -33,14 +32,6 @@ pub(super) struct CoinConfig {
     threshold: toml::Value,
     move_floor: Option<toml::Value>,
     usd_price: Option<f64>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct BaselinesConfig {
-    prior: f64,
-    prior_weight: f64,
-    wallet_weight: f64,
 }
 
 #[derive(Clone, Deserialize)]
@@ -110,11 +101,7 @@ impl Config {
         Ok(Rules {
             question: Question { horizon, rule },
             coins,
-            baselines: Baselines {
-                prior: baselines.prior,
-                prior_weight: baselines.prior_weight,
-                wallet_weight: baselines.wallet_weight,
-            },
+            baselines: *baselines,
             vote: VoteRule {
                 metric,
                 cutoff: if metric == Metric::Traits { vote.trait_cutoff } else { vote.embedding_cutoff },
