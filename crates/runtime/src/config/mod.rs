@@ -10,7 +10,7 @@ mod walrus;
 
 use std::{net::SocketAddr, path::PathBuf};
 
-use anyhow::bail;
+use anyhow::ensure;
 use rimba_core::{forecast::Baselines, rounds::Labels, rules::Rules};
 use serde::Deserialize;
 
@@ -98,9 +98,7 @@ impl Config {
 
 /// Fails, naming the key, unless its value passes.
 fn require(key: &str, passes: bool, expected: &str) -> anyhow::Result<()> {
-    if !passes {
-        bail!("config key {key} must be {expected}");
-    }
+    ensure!(passes, "config key {key} must be {expected}");
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use rimba_core::rounds::entrant;
 
 #[derive(Clone, derive_more::Debug, PartialEq, Eq)]
@@ -86,14 +86,12 @@ fn api_keys(list: &str) -> anyhow::Result<Vec<(String, Secret)>> {
         if let Err(problem) = entrant::check_name(name) {
             bail!("RIMBA_API_KEYS: the name in pair {number} {problem}");
         }
-        if key.len() < 16 || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            bail!(
-                "RIMBA_API_KEYS: the key in pair {number} needs 16 or more ASCII characters and no space; `openssl rand -hex 24` makes one"
-            );
-        }
-        if keys.iter().any(|(_, earlier)| earlier.0 == key) {
-            bail!("RIMBA_API_KEYS: the key in pair {number} repeats an earlier one");
-        }
+        ensure!(
+            key.len() >= 16 && key.bytes().all(|byte| byte.is_ascii_graphic()),
+            "RIMBA_API_KEYS: the key in pair {number} needs 16 or more ASCII characters and no space; `openssl rand -hex 24` makes one"
+        );
+        let is_new = keys.iter().all(|(_, earlier)| earlier.0 != key);
+        ensure!(is_new, "RIMBA_API_KEYS: the key in pair {number} repeats an earlier one");
         keys.push((name.to_owned(), Secret::new(key)));
     }
     Ok(keys)

@@ -24,12 +24,8 @@ pub(super) const MAX_WAIT: Duration = Duration::from_secs(3_600);
 impl Api {
     pub(super) async fn resolve(&self, caller: Caller, request: ResolveRequest) -> Result<ResolveResponse, Status> {
         let round_id = field::round_id("round_id", &request.round_id)?;
-        let wait = request.wait.unwrap_or_default();
-        let wait = u64::try_from(wait.seconds)
+        let wait = Duration::try_from(request.wait.unwrap_or_default())
             .ok()
-            .zip(u32::try_from(wait.nanos).ok())
-            .map(|(seconds, nanos)| Duration::new(seconds, nanos));
-        let wait = wait
             .filter(|wait| *wait <= MAX_WAIT)
             .ok_or_else(|| field::invalid("wait", "must be from 0 to the limit of 1 h"))?;
         self.replica.gate.pass().await?;
