@@ -56,10 +56,6 @@ impl ChainWatch {
         *self.behind_since.write() = since;
     }
 
-    pub fn tip(&self) -> Option<Tip> {
-        self.newest.read().map(|newest| newest.tip)
-    }
-
     pub fn status(&self) -> ChainStatus {
         match *self.newest.read() {
             None => ChainStatus { stale: true, ..ChainStatus::default() },

@@ -110,7 +110,7 @@ impl WalrusWorker {
 
     /// The next thing for the ledger to record, with `tip` the checkpoint that it has reached.
     pub fn next_record(&mut self, naturalist: &Naturalist, tip: Tip) -> Option<Record> {
-        while let Some((species, recall)) = self.recaller.peek() {
+        while let Some(&(species, ref recall)) = self.recaller.answers.front() {
             let ParsedRecall { mut recalled, ignored } = parse_recall(naturalist, species, recall, tip);
             let decisive = naturalist.rules().vote.metric == Metric::Embedding;
             let known = naturalist
@@ -129,7 +129,7 @@ impl WalrusWorker {
             if !decisive {
                 self.distances.insert(species, recalled.embeddings);
             }
-            self.recaller.pop();
+            self.recaller.answers.pop_front();
         }
         self.uploader.next_record(naturalist)
     }
