@@ -44,6 +44,10 @@ pub fn batches(
 }
 
 async fn wait(complaints: &mut Throttle, cause: &str) {
-    complaints.warn(format_args!("waiting for the store: {cause}"));
+    complain(complaints, cause);
     tokio::time::sleep(RETRY).await;
+}
+
+pub fn complain(complaints: &mut Throttle, cause: &str) {
+    complaints.warn(format_args!("waiting for the store: {cause}"));
 }

@@ -79,7 +79,7 @@ pub(crate) struct Replica {
     /// Signals each newly fitted model.
     pub fitted: watch::Sender<()>,
     /// Bots' requests that wait for the ledger's answer, by ticket.
-    pub tickets: Arc<Mutex<HashMap<u64, oneshot::Sender<Record>>>>,
+    pub tickets: Mutex<HashMap<u64, oneshot::Sender<Record>>>,
     pub recall_queue: RecallQueue,
 }
 
@@ -100,7 +100,7 @@ impl Replica {
             gate,
             metrics: Metrics::new(&context.metrics),
             fitted: watch::Sender::new(()),
-            tickets: Arc::default(),
+            tickets: Mutex::default(),
             recall_queue,
         };
         (replica, queued)

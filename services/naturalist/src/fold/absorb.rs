@@ -29,10 +29,9 @@ impl Fold<'_> {
 
     /// Takes in entries that are in the store, and tells those who wait for them.
     pub(super) fn apply(&mut self, entries: impl IntoIterator<Item = (Position, LedgerEntry)>) {
-        let replica = self.replica.clone();
-        let mut state = replica.state.write();
+        let mut state = self.replica.state.write();
         for (position, entry) in entries {
-            replica.feed.push(position, &entry, |call| Some(state.naturalist.resolver().get(call)?.call.clone()));
+            self.replica.feed.push(position, &entry, |call| Some(state.naturalist.resolver().get(call)?.call.clone()));
             state.naturalist.apply(position.index, &entry.record, entry.progress.tip);
             match &entry.record {
                 Record::Call(_) if !entry.traceparent.is_empty() => {
@@ -42,7 +41,7 @@ impl Fold<'_> {
                 _ => {}
             }
             if entry.ticket != 0
-                && let Some(waiting) = replica.tickets.lock().remove(&entry.ticket)
+                && let Some(waiting) = self.replica.tickets.lock().remove(&entry.ticket)
             {
                 _ = waiting.send(entry.record);
             }
@@ -50,7 +49,7 @@ impl Fold<'_> {
         }
         drop(state);
         self.finish(self.recorded);
-        replica.feed.advance(self.ledger);
+        self.replica.feed.advance(self.ledger);
     }
 
     /// Lets go of the inputs up to `progress`.

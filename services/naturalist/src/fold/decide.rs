@@ -8,7 +8,7 @@ use rimba_core::{
     naturalist::{CallInput, Step},
     rounds::{BotForecast, ChainId, Opened, Origin, Record, Refusal, Source},
 };
-use rimba_ledger::{LedgerEntry, Progress};
+use rimba_ledger::{LedgerEntry, Progress, follow::complain};
 use rimba_runtime::{
     clock,
     observe::{telemetry, trace},
@@ -67,15 +67,14 @@ impl Fold<'_> {
                 return Ok(true);
             }
             Ok(Appended::Conflict(head)) => self.compare(head)?,
-            Err(Error::Unavailable(cause)) => self.upkeep.complain(&cause),
+            Err(Error::Unavailable(cause)) => complain(&mut self.complaints, &cause),
             Err(error) => return Err(error),
         }
         Ok(false)
     }
 
     fn next_action(&mut self) -> Action {
-        let replica = self.replica.clone();
-        let state = replica.state.read();
+        let state = self.replica.state.read();
         let front = self.pending.front().map(|pending| &pending.entry.input);
         let tip =
             if let Some(Input::Checkpoint(checkpoint)) = front { Some(checkpoint.tip()) } else { self.finished.tip };

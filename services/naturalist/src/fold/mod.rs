@@ -16,7 +16,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use futures::{StreamExt, future::OptionFuture};
 use rimba_core::{Millis, chain::Input, forecast::Model, naturalist::Happenings};
-use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots};
+use rimba_ledger::{InputEntry, Progress, follow, snapshot::Snapshots, throttle::Throttle};
 use rimba_runtime::clock;
 use rimba_streams::{Error, Position, Stream};
 use tokio::{
@@ -48,7 +48,7 @@ enum Next {
 }
 
 struct Fold<'a> {
-    replica: Arc<Replica>,
+    replica: &'a Arc<Replica>,
     worker: Option<&'a mut WalrusWorker>,
     snapshots: Snapshots,
     snapshot_at: u64,
@@ -70,7 +70,10 @@ struct Fold<'a> {
     /// The trace of each open round's call, by its entry number.
     traces: HashMap<u64, String>,
     fitting: Option<oneshot::Receiver<Model>>,
-    upkeep: upkeep::Upkeep,
+    /// Paces the recording of progress, and trimming.
+    marks: Throttle,
+    measures: Throttle,
+    complaints: Throttle,
 }
 
 /// Runs until an entry cannot be read.
@@ -81,7 +84,7 @@ pub(crate) async fn run(
 ) -> Error {
     let follow = async {
         loop {
-            let ended = match Fold::start(replica.clone(), worker.as_mut()).await {
+            let ended = match Fold::start(&replica, worker.as_mut()).await {
                 Ok(fold) => fold.follow(&mut leading).await,
                 Err(error) => Err(error),
             };
@@ -101,9 +104,9 @@ pub(crate) async fn run(
 
 impl Fold<'_> {
     async fn follow(mut self, leading: &mut watch::Receiver<bool>) -> Result<std::convert::Infallible, Error> {
-        let store = self.replica.context.store.clone();
+        let store = &self.replica.context.store;
         let mut ledger = None;
-        let mut inputs = Box::pin(follow::batches(&store, Stream::Sightings, None));
+        let mut inputs = Box::pin(follow::batches(store, Stream::Sightings, None));
         let mut tick = interval(TICK);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -114,7 +117,7 @@ impl Fold<'_> {
             ledger.take_if(|_| self.is_sole_writer(leads));
             let next = if leads { self.lead().await? } else { Next::News };
             if !self.is_sole_writer(leads) && ledger.is_none() {
-                ledger = Some(Box::pin(follow::batches(&store, Stream::Rounds, Some(self.ledger))));
+                ledger = Some(Box::pin(follow::batches(store, Stream::Rounds, Some(self.ledger))));
             }
             self.report_backlog();
             self.report();

@@ -11,9 +11,8 @@ impl Fold<'_> {
     /// Asks the archive after a start or a rebuild, and on taking the lead: a standby may have missed
     /// both the entries and their loss.
     pub(super) async fn repair(&mut self, leads: bool) -> Result<(), Error> {
-        let replica = self.replica.clone();
-        let (store, gate) = (&replica.context.store, &replica.gate);
-        let is_due = replica.needs_repair.swap(!leads, Relaxed) && leads;
+        let (store, gate) = (&self.replica.context.store, &self.replica.gate);
+        let is_due = self.replica.needs_repair.swap(!leads, Relaxed) && leads;
         let Some(archive) = store.archive().filter(|_| is_due) else { return Ok(()) };
         if !gate.is_open() {
             gate.close("comparing the store with its archive");

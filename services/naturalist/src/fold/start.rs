@@ -1,12 +1,15 @@
 //! Builds the state from the store: at a start, and again whenever the store lost its tail.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use rimba_core::{naturalist::Naturalist, rules::Rules};
-use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots};
+use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots, throttle::Throttle};
 use rimba_streams::{Error, Position, Store, Stream};
 
-use super::{Fold, upkeep::Upkeep};
+use super::Fold;
 use crate::{
     state::{Replica, State},
     walrus::WalrusWorker,
@@ -21,7 +24,10 @@ pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
 }
 
 impl<'a> Fold<'a> {
-    pub(super) async fn start(replica: Arc<Replica>, mut worker: Option<&'a mut WalrusWorker>) -> Result<Self, Error> {
+    pub(super) async fn start(
+        replica: &'a Arc<Replica>,
+        mut worker: Option<&'a mut WalrusWorker>,
+    ) -> Result<Self, Error> {
         replica.gate.close(format!("reading {}", Stream::Rounds));
         replica.feed.reset(Position::START);
         replica.finished_time.store(0, Ordering::Release);
@@ -29,9 +35,9 @@ impl<'a> Fold<'a> {
         if let Some(worker) = &mut worker {
             worker.forget();
         }
-        let store = replica.context.store.clone();
+        let store = &replica.context.store;
         replica.needs_repair.store(true, Ordering::Relaxed);
-        let snapshots = snapshots(&store, &replica.rules);
+        let snapshots = snapshots(store, &replica.rules);
         let (mut ledger, mut progress) = (Position::START, Progress::default());
         if let Some((position, (naturalist, recorded))) = patiently(|| snapshots.load()).await? {
             replica.feed.remember(Naturalist::coins(&naturalist));
@@ -56,7 +62,9 @@ impl<'a> Fold<'a> {
             minutes: Default::default(),
             traces: Default::default(),
             fitting: None,
-            upkeep: Upkeep::new(),
+            marks: Throttle::later(Duration::from_secs(60)),
+            measures: Throttle::new(Duration::from_secs(2)),
+            complaints: Throttle::for_warnings(),
         };
         // A leader may trim the inputs while we read, but only after it records its progress.
         loop {
@@ -87,12 +95,12 @@ impl<'a> Fold<'a> {
     }
 
     async fn read_ledger(&mut self) -> Result<(), Error> {
-        let store = self.replica.context.store.clone();
+        let store = &self.replica.context.store;
         let end = patiently(|| store.head(Stream::Rounds)).await?;
         if !patiently(|| store.holds(Stream::Rounds, self.ledger)).await? {
             return Err(Error::Diverged { stream: Stream::Rounds, position: self.ledger });
         }
-        let mut batches = Box::pin(rimba_ledger::follow::batches(&store, Stream::Rounds, Some(self.ledger)));
+        let mut batches = Box::pin(rimba_ledger::follow::batches(store, Stream::Rounds, Some(self.ledger)));
         while self.ledger.index < end.index
             && let Some(batch) =
                 futures::StreamExt::next(&mut batches).await.transpose()?.filter(|batch| !batch.is_empty())

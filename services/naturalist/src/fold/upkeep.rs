@@ -1,41 +1,19 @@
 //! The fold's periodic work: metrics, recording progress, trimming and snapshots.
 
-use std::time::Duration;
-
 use rimba_core::{MINUTE, SECOND, rounds::Record, wallets::recent};
 use rimba_ledger::{
     LedgerEntry,
+    follow::complain,
     snapshot::{Snapshots, Spool},
-    throttle::Throttle,
 };
 use rimba_streams::{Error, Stream};
 
 use super::{Fold, MAX_PENDING};
 
-pub(super) struct Upkeep {
-    marks: Throttle,
-    measures: Throttle,
-    complaints: Throttle,
-}
-
-impl Upkeep {
-    pub(super) fn new() -> Self {
-        Self {
-            marks: Throttle::later(Duration::from_secs(60)),
-            measures: Throttle::new(Duration::from_secs(2)),
-            complaints: Throttle::for_warnings(),
-        }
-    }
-
-    pub(super) fn complain(&mut self, cause: &str) {
-        self.complaints.warn(format_args!("waiting for the store: {cause}"));
-    }
-}
-
 impl Fold<'_> {
     pub(super) async fn keep_up(&mut self, leads: bool) -> Result<(), Error> {
         match self.chores(leads).await {
-            Err(Error::Unavailable(cause)) => self.upkeep.complain(&cause),
+            Err(Error::Unavailable(cause)) => complain(&mut self.complaints, &cause),
             result => result?,
         }
         Ok(())
@@ -45,7 +23,7 @@ impl Fold<'_> {
         if self.is_sole_writer(leads) {
             self.compare(self.replica.context.store.head(Stream::Rounds).await?)?;
         }
-        if self.upkeep.measures.take_turn() {
+        if self.measures.take_turn() {
             self.measure().await?;
         }
         if let Some(worker) = &mut self.worker {
@@ -53,7 +31,7 @@ impl Fold<'_> {
         }
         // Followers hold every input since the recorded one, so a quiet catch-up records more often.
         let unrecorded = self.finished.input.index - self.recorded.input.index;
-        if self.upkeep.marks.take_turn() || unrecorded > MAX_PENDING as u64 / 2 {
+        if self.marks.take_turn() || unrecorded > MAX_PENDING as u64 / 2 {
             if self.is_sole_writer(leads)
                 && self.ledger.index > 0
                 && let Some(record) = self.quotes_due().or((unrecorded > 0).then_some(Record::Mark))
