@@ -101,6 +101,10 @@ impl LedgerEntry {
             })
         })
     }
+
+    pub fn decode_all(entries: &[Entry]) -> Result<Vec<(Position, Self)>, Error> {
+        entries.iter().map(|entry| Ok((entry.position, Self::decode(entry)?))).collect()
+    }
 }
 
 fn decode<M: Message + Default, T>(

@@ -19,11 +19,7 @@ impl Fold<'_> {
             // The entries that we were waiting for are not coming: the store lost them.
             self.ledger_end = 0;
         }
-        let decoded = batch
-            .iter()
-            .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?)))
-            .collect::<Result<Vec<_>, Error>>()?;
-        self.apply(decoded);
+        self.apply(LedgerEntry::decode_all(&batch)?);
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use rimba_runtime::{clock, config::WalrusConfig};
 use walrus_memory::{Recall, RecallRequest, ScoringWeights};
 
 /// Longer than any real blob id.
-const MAX_BLOB_ID: usize = 128;
+pub(super) const MAX_BLOB_ID: usize = 128;
 
 pub fn request(config: &WalrusConfig, namespace: &str, species: Species) -> RecallRequest {
     // The original's weights. They only reorder the hits, so the vote does not depend on them.

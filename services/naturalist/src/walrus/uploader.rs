@@ -11,13 +11,11 @@ use rimba_runtime::backoff::Backoff;
 use tokio::{task::JoinSet, time::Instant};
 use walrus_memory::{Error, JobState as Remote, JobStatus, cost};
 
-use super::{Line, points::Purpose};
+use super::{Line, parse::MAX_BLOB_ID, points::Purpose};
 
 /// The longest wait, as a multiple of `walrus.poll_after`: 24 minutes by default.
 const LONGEST_WAIT: u32 = 32;
 const NO_POINTS: Duration = Duration::from_secs(5);
-/// Longer than any real blob id.
-const MAX_ID: usize = 128;
 
 enum Ended {
     Sent(Vec<Job>),
@@ -176,5 +174,5 @@ fn ending(note_id: NoteId, status: &JobStatus) -> Option<JobState> {
 }
 
 fn short(id: &str) -> String {
-    id.chars().take(MAX_ID).collect()
+    id.chars().take(MAX_BLOB_ID).collect()
 }

@@ -120,18 +120,17 @@ impl Event {
         let make = || {
             let at = Delivery::at(self.position);
             match round.outcome {
-                None => Delivery {
-                    call: Some(view::call(&round.call, &round.roles, names, wanted).encode_to_vec().into()),
-                    ..at
-                },
-                Some(_) => {
-                    Delivery { resolution: Some(view::round(round, names, wanted).encode_to_vec().into()), ..at }
-                }
+                None => Delivery { call: Some(encoded(view::call(&round.call, &round.roles, names, wanted))), ..at },
+                Some(_) => Delivery { resolution: Some(encoded(view::round(round, names, wanted))), ..at },
             }
         };
         // A large message is not kept, or a ring full of them would fill the memory.
         if self.payees() > 16 { make() } else { self.shown.get_or_init(make).clone() }
     }
+}
+
+fn encoded(message: impl Message) -> Bytes {
+    message.encode_to_vec().into()
 }
 
 #[cfg(test)]

@@ -177,10 +177,7 @@ impl Feed {
         let Some(end) = entries.last().map(|last| last.position).filter(|_| entries[0].follows(cursor)) else {
             return Ok(None);
         };
-        let records = entries
-            .iter()
-            .map(|entry| Ok((entry.position, LedgerEntry::decode(entry)?)))
-            .collect::<Result<Vec<_>, Error>>()?;
+        let records = LedgerEntry::decode_all(&entries)?;
         let resolved = records.iter().filter_map(|(_, entry)| {
             if let Record::Outcome(outcome) = &entry.record { Some(outcome.call_entry) } else { None }
         });
