@@ -126,13 +126,10 @@ impl Coin {
     pub const MAX_DECIMALS: u8 = 30;
 
     pub fn new(coin_type: CoinType, symbol: Symbol, decimals: u32, threshold: u128) -> Result<Self, Invalid> {
-        let decimals =
-            u8::try_from(decimals).ok().filter(|decimals| *decimals <= Self::MAX_DECIMALS).ok_or_else(|| {
-                Invalid::new(
-                    &decimals.to_string(),
-                    format_args!("decimals are too many: the most is {}", Self::MAX_DECIMALS),
-                )
-            })?;
+        let Ok(decimals @ ..=Self::MAX_DECIMALS) = u8::try_from(decimals) else {
+            let problem = format!("decimals are too many: the most is {}", Self::MAX_DECIMALS);
+            return Err(Invalid::new(&decimals.to_string(), problem));
+        };
         if threshold == 0 {
             return Err(Invalid::new("0", "is not a threshold: give an amount above zero"));
         }

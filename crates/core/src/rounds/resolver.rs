@@ -91,11 +91,8 @@ impl Resolver {
     /// A gap could hide any open round's move, so it voids them all. `time` is the last one seen.
     pub fn void(&self, gap: &Gap, time: Millis) -> Vec<Outcome> {
         let void = |(entry, round): (&u64, &OpenRound)| {
-            let at = Tip {
-                checkpoint: gap.first,
-                time: time.max(round.call.sighting.time),
-                source: round.call.labels.stream,
-            };
+            let time = time.max(round.call.sighting.time);
+            let at = Tip { checkpoint: gap.first, time, source: round.call.labels.stream };
             outcome(*entry, &round.call, Answer::Void, at, None)
         };
         self.open.iter().map(void).collect()

@@ -47,11 +47,8 @@ pub struct TlsConfig {
 
 impl TlsConfig {
     pub(super) fn check(&self) -> anyhow::Result<()> {
-        require(
-            "tls.key_file",
-            self.cert_file.is_some() == self.key_file.is_some(),
-            "set exactly when tls.cert_file is",
-        )
+        let is_paired = self.cert_file.is_some() == self.key_file.is_some();
+        require("tls.key_file", is_paired, "set exactly when tls.cert_file is")
     }
 }
 

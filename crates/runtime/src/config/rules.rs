@@ -145,11 +145,8 @@ impl CoinConfig {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             amount::parse_whole(&text, self.decimals).with_context(|| key(name))
         };
-        require(
-            &format!("{entry}.usd_price"),
-            self.usd_price.is_none_or(|price| price > 0.0 && price < 1e12),
-            "a number of dollars above zero",
-        )?;
+        let is_price = self.usd_price.is_none_or(|price| price > 0.0 && price < 1e12);
+        require(&format!("{entry}.usd_price"), is_price, "a number of dollars above zero")?;
         require(&format!("{entry}.decimals"), self.decimals <= Coin::MAX_DECIMALS, "at most 30")?;
         let coin_type = self.r#type.parse().with_context(|| key(".type"))?;
         let symbol = self.symbol.parse().with_context(|| key(".symbol"))?;

@@ -60,14 +60,11 @@ impl Secrets {
                 bail!("MEMWAL_ACCOUNT_ID is set without MEMWAL_DELEGATE_KEY: set both, or neither for local memory")
             }
         };
+        let endpoint_key = |name: &String| Some((name.clone(), secret(name)?));
         Ok(Self {
             tatum_key: secret("TATUM_API_KEY"),
             chain_header: secret("RIMBA_CHAIN_HEADER"),
-            endpoint_keys: config
-                .chain
-                .key_variables()
-                .filter_map(|name| Some((name.clone(), secret(name)?)))
-                .collect(),
+            endpoint_keys: config.chain.key_variables().filter_map(endpoint_key).collect(),
             walrus,
             api_keys: api_keys(&text("RIMBA_API_KEYS").unwrap_or_default())?,
             redis_password: secret("RIMBA_REDIS_PASSWORD"),

@@ -44,11 +44,8 @@ impl ChainWatch {
             // The ledger tells of checkpoints too, but not of the history that they are part of.
             let history = history.or(newest.and_then(|known| known.history));
             // Silence makes an answer stale even if our clock is slow, or the chain is a stand-in with a clock of its own.
-            *newest = Some(Newest {
-                tip,
-                since: if tip.source.is_real() { tip.time.min(clock::now()) } else { clock::now() },
-                history,
-            });
+            let since = if tip.source.is_real() { tip.time.min(clock::now()) } else { clock::now() };
+            *newest = Some(Newest { tip, since, history });
         }
     }
 

@@ -39,10 +39,8 @@ impl Api {
             state.naturalist.admit_forecast(&round_id, &entrant, now)
         };
         admitted.map_err(|refusal| refused(refusal, &round_id))?;
-        match self
-            .request(&caller, round_id.clone(), BotAction::Forecast { entrant: entrant.clone(), probability })
-            .await?
-        {
+        let action = BotAction::Forecast { entrant: entrant.clone(), probability };
+        match self.request(&caller, round_id.clone(), action).await? {
             Record::Refused(refusal) => Err(refused(refusal, &round_id)),
             _ => Ok(SubmitForecastResponse {
                 bot: entrant.bot,

@@ -148,10 +148,8 @@ impl Fold<'_> {
     fn request(&self, pending: &Pending, request: &Request, state: &State) -> Action {
         let progress = Progress { input: pending.position, ..self.finished };
         let answer = |record| {
-            Action::Write(
-                vec![LedgerEntry { ticket: request.ticket, ..LedgerEntry::new(record, progress) }],
-                Vec::new(),
-            )
+            let entry = LedgerEntry { ticket: request.ticket, ..LedgerEntry::new(record, progress) };
+            Action::Write(vec![entry], Vec::new())
         };
         if state.naturalist.opened().is_none() {
             // Nothing may come before the ledger's first entry. Replicas do not send such requests.
@@ -201,14 +199,13 @@ impl Fold<'_> {
             let Record::Outcome(outcome) = &record else {
                 return (LedgerEntry::new(record, self.finished), Span::none());
             };
+            let (round_id, state) = (&outcome.round_id, outcome.answer.as_str());
             let span = self.traces.get(&outcome.call_entry).map_or_else(Span::none, |call| {
-                let span = tracing::info_span!(parent: None, "resolve", round_id = %outcome.round_id, state = outcome.answer.as_str(), trace_id = Empty);
+                let span = tracing::info_span!(parent: None, "resolve", %round_id, state, trace_id = Empty);
                 trace::link(&span, call);
                 trace::adopt(span, "")
             });
-            span.in_scope(
-                || tracing::debug!(round_id = %outcome.round_id, state = outcome.answer.as_str(), "resolved"),
-            );
+            span.in_scope(|| tracing::debug!(%round_id, state, "resolved"));
             (LedgerEntry { traceparent: traceparent(&span), ..LedgerEntry::new(record, self.finished) }, span)
         };
         records.into_iter().map(entry).unzip()
@@ -218,13 +215,8 @@ impl Fold<'_> {
         if !state.can_call() {
             return Action::Wait(Next::News);
         }
-        let span = match telemetry::is_exporting() {
-            true => trace::adopt(
-                tracing::info_span!(parent: None, "call", round_id = %input.round_id, trace_id = Empty),
-                parent,
-            ),
-            false => Span::none(),
-        };
+        let new_span = || tracing::info_span!(parent: None, "call", round_id = %input.round_id, trace_id = Empty);
+        let span = if telemetry::is_exporting() { trace::adopt(new_span(), parent) } else { Span::none() };
         let Some(mut call) = state.call(input.named_by(&self.replica.context.names.now())) else {
             return Action::Wait(Next::News);
         };

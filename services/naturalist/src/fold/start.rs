@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use futures::StreamExt;
 use rimba_core::{naturalist::Naturalist, rules::Rules};
 use rimba_ledger::{Progress, follow::patiently, snapshot::Snapshots, throttle::Throttle};
 use rimba_streams::{Error, Position, Store, Stream};
@@ -102,16 +103,11 @@ impl<'a> Fold<'a> {
         }
         let mut batches = Box::pin(rimba_ledger::follow::batches(store, Stream::Rounds, Some(self.ledger)));
         while self.ledger.index < end.index
-            && let Some(batch) =
-                futures::StreamExt::next(&mut batches).await.transpose()?.filter(|batch| !batch.is_empty())
+            && let Some(batch) = batches.next().await.transpose()?.filter(|batch| !batch.is_empty())
         {
             self.absorb_ledger(batch)?;
-            self.replica.gate.close(format!(
-                "reading {}, at entry {} of {}",
-                Stream::Rounds,
-                self.ledger.index,
-                end.index
-            ));
+            let reason = format!("reading {}, at entry {} of {}", Stream::Rounds, self.ledger.index, end.index);
+            self.replica.gate.close(reason);
         }
         Ok(())
     }

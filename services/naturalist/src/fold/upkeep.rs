@@ -1,6 +1,6 @@
 //! The fold's periodic work: metrics, recording progress, trimming and snapshots.
 
-use rimba_core::{MINUTE, SECOND, rounds::Record, wallets::recent};
+use rimba_core::{MINUTE, SECOND, chain::Tip, rounds::Record, wallets::recent};
 use rimba_ledger::{
     LedgerEntry,
     follow::complain,
@@ -58,17 +58,12 @@ impl Fold<'_> {
             let state = self.replica.state.read();
             metrics.open_rounds.set(state.naturalist.resolver().count() as i64);
             metrics.notes_waiting.set(state.naturalist.outbox().waiting() as i64);
-            metrics
-                .notes_used_today
-                .set(self.finished.tip.map_or(0, |tip| state.naturalist.writer().spent_on(tip.time)).into());
+            let notes_used = self.finished.tip.map_or(0, |tip| state.naturalist.writer().spent_on(tip.time));
+            metrics.notes_used_today.set(notes_used.into());
             let coins = &self.replica.rules.coins;
             for coin in coins.iter().filter(|coin| coins.fixed_price(&coin.coin_type).is_none()) {
-                let age = state.tip.and_then(|tip| {
-                    Some(
-                        tip.time
-                            - state.naturalist.quote(&coin.coin_type, state.recent.before(u64::MAX, tip.time))?.time,
-                    )
-                });
+                let quote = |tip: Tip| state.naturalist.quote(&coin.coin_type, state.recent.before(u64::MAX, tip.time));
+                let age = state.tip.and_then(|tip| Some(tip.time - quote(tip)?.time));
                 let seconds = age.map_or(f64::INFINITY, |age| (age / SECOND) as f64);
                 metrics.price_age.get_or_create(&[("coin", coin.symbol.to_string())]).set(seconds);
             }

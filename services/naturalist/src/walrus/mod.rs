@@ -32,12 +32,8 @@ pub fn client(config: &Config, secrets: &Secrets) -> anyhow::Result<Option<Clien
     let credentials = Credentials::new(account.delegate_key.expose(), &account.account_id)
         .context("MEMWAL_DELEGATE_KEY or MEMWAL_ACCOUNT_ID is wrong")?;
     let url = account.server_url.as_deref().unwrap_or(walrus_memory::MAINNET_URL);
-    Ok(Some(
-        Client::builder(url, credentials)
-            .timeout(config.walrus.timeout)
-            .build()
-            .context("the Walrus Memory client cannot start (MEMWAL_SERVER_URL)")?,
-    ))
+    let client = Client::builder(url, credentials).timeout(config.walrus.timeout).build();
+    Ok(Some(client.context("the Walrus Memory client cannot start (MEMWAL_SERVER_URL)")?))
 }
 
 /// What a task needs to call the relayer.

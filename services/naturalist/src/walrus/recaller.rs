@@ -132,10 +132,8 @@ impl Recaller {
         if recent || self.breaker.is_open(now) || self.in_flight.len() >= room || !self.in_flight.insert(species) {
             return;
         }
-        let span = trace::adopt(
-            tracing::info_span!(parent: None, "recall", %species, otel.kind = "client", trace_id = Empty),
-            traceparent,
-        );
+        let span = tracing::info_span!(parent: None, "recall", %species, otel.kind = "client", trace_id = Empty);
+        let span = trace::adopt(span, traceparent);
         let line = self.line.clone();
         self.tasks.spawn(async move { (species, recall(&line, &namespace, species, purpose).await) }.instrument(span));
     }

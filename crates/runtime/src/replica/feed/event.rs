@@ -105,11 +105,8 @@ impl Event {
         let shown = match &self.news {
             News::Round(round) => self.show(round, names, wanted),
             News::Gap(gap, before) => {
-                let heartbeat = Heartbeat {
-                    chain: Some(chain.clone()),
-                    gap: Some(view::gap(gap, *before)),
-                    warning: String::new(),
-                };
+                let gap = Some(view::gap(gap, *before));
+                let heartbeat = Heartbeat { chain: Some(chain.clone()), gap, warning: String::new() };
                 Delivery { heartbeat: Some(heartbeat.into()), ..Delivery::at(self.position) }
             }
         };

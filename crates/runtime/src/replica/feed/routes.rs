@@ -50,11 +50,8 @@ fn event(delivery: Result<Delivery, Status>) -> Event {
             Some(Kind::Resolution(_)) => "resolution",
             Some(Kind::Heartbeat(_)) | None => "heartbeat",
         };
-        Event::default()
-            .event(kind)
-            .id(&message.cursor)
-            .json_data(&message)
-            .map_err(|cause| Status::internal(cause.to_string()))
+        let event = Event::default().event(kind).id(&message.cursor);
+        event.json_data(&message).map_err(|cause| Status::internal(cause.to_string()))
     });
     sent.unwrap_or_else(|status| Event::default().event("end").data(Failure(status).body().to_string()))
 }

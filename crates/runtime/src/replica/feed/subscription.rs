@@ -159,11 +159,8 @@ impl Feed {
             if cursor.index >= ring.floor {
                 let events: Vec<_> = ring.after(cursor.index).take(PAGE).cloned().collect();
                 let end = events.get(PAGE - 1).map_or(ring.head, |last| last.position);
-                return Ok(Page {
-                    events,
-                    end: if end.index > cursor.index { end } else { cursor },
-                    from_store: false,
-                });
+                let end = if end.index > cursor.index { end } else { cursor };
+                return Ok(Page { events, end, from_store: false });
             }
             ring.floor
         };
