@@ -15,6 +15,7 @@ use super::shared;
 
 pub(super) fn encode(call: &Call) -> pb::StoredCall {
     let Call { sighting, blend, vote: Vote { rule, neighbours }, .. } = call;
+    let reason = |&Reason { feature, value, effect }| pb::StoredReason { feature, value, effect };
     pb::StoredCall {
         round_id: Some(call.round_id.as_str()).filter(|id| *id != sighting.transfer.digest).unwrap_or_default().into(),
         origin: shared::origin(call.origin).into(),
@@ -36,11 +37,7 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
         blend_version: blend.version,
         model: blend.model,
         features: blend.features.to_vec(),
-        reasons: blend
-            .reasons
-            .iter()
-            .map(|&Reason { feature, value, effect }| pb::StoredReason { feature, value, effect })
-            .collect(),
+        reasons: blend.reasons.iter().map(reason).collect(),
         vote_rule: Some(pb::StoredVoteRule {
             by_embedding: rule.metric == Metric::Embedding,
             cutoff: rule.cutoff,
@@ -118,6 +115,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
         let [blend, base_rate, frequency] = [0, 1, 2].map(|column| parts(three.get(column)));
         *chance = [blend?, base_rate?, frequency?, parts(stored.outlook_wallet_rate.get(position))?];
     }
+    let reason = |pb::StoredReason { feature, value, effect }| Reason { feature, value, effect };
     Ok(Call {
         round_id: RoundId::new(if stored.round_id.is_empty() { &transfer.digest } else { &stored.round_id }),
         reading: parts::decode_reading(stored.reading, Some(&transfer))?,
@@ -132,11 +130,7 @@ pub(super) fn decode(stored: pb::StoredCall) -> Decoded<Call> {
             features: stored.features.into(),
             chance_rates: stored.chance_rates.into(),
             starter: stored.starter,
-            reasons: stored
-                .reasons
-                .into_iter()
-                .map(|pb::StoredReason { feature, value, effect }| Reason { feature, value, effect })
-                .collect(),
+            reasons: stored.reasons.into_iter().map(reason).collect(),
         },
         forecasts,
         baselines: Baselines {

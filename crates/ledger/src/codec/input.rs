@@ -11,28 +11,7 @@ use super::parts::{self, Decoded, each, need};
 
 pub(super) fn encode(input: &Input) -> Stored {
     match input {
-        Input::Checkpoint(checkpoint) => Stored::Checkpoint(pb::StoredCheckpoint {
-            chain_id: checkpoint.chain_id.0.clone(),
-            number: checkpoint.number,
-            history: checkpoint.history.map(|History { first, last }| pb::StoredHistory { first, last }),
-            reading: checkpoint.reading as u32,
-            thresholds: checkpoint.thresholds,
-            digest: checkpoint.digest.clone(),
-            time: checkpoint.time,
-            stream: checkpoint.source.as_str().into(),
-            behind_node: checkpoint.node_time.saturating_sub(checkpoint.time),
-            sightings: checkpoint
-                .sightings
-                .iter()
-                .map(|sighting| parts::encode_sighting(&sighting.transfer, &sighting.coin))
-                .collect(),
-            others: checkpoint.others.iter().map(parts::encode_transfer).collect(),
-            swaps: checkpoint
-                .swaps
-                .iter()
-                .map(|&Swap { coin, signer, price, in_sui }| pb::StoredSwap { coin, signer, price, in_sui })
-                .collect(),
-        }),
+        Input::Checkpoint(checkpoint) => Stored::Checkpoint(encode_checkpoint(checkpoint)),
         Input::Gap(gap) => Stored::Gap(parts::encode_gap(gap)),
         Input::Request(request) => Stored::Request(pb::StoredRequest {
             ticket: request.ticket,
@@ -75,7 +54,27 @@ pub(super) fn decode(stored: Stored) -> Decoded<Input> {
     })
 }
 
+fn encode_checkpoint(checkpoint: &Checkpoint) -> pb::StoredCheckpoint {
+    let sighting = |sighting: &Sighting| parts::encode_sighting(&sighting.transfer, &sighting.coin);
+    let swap = |&Swap { coin, signer, price, in_sui }| pb::StoredSwap { coin, signer, price, in_sui };
+    pb::StoredCheckpoint {
+        chain_id: checkpoint.chain_id.0.clone(),
+        number: checkpoint.number,
+        history: checkpoint.history.map(|History { first, last }| pb::StoredHistory { first, last }),
+        reading: checkpoint.reading as u32,
+        thresholds: checkpoint.thresholds,
+        digest: checkpoint.digest.clone(),
+        time: checkpoint.time,
+        stream: checkpoint.source.as_str().into(),
+        behind_node: checkpoint.node_time.saturating_sub(checkpoint.time),
+        sightings: checkpoint.sightings.iter().map(sighting).collect(),
+        others: checkpoint.others.iter().map(parts::encode_transfer).collect(),
+        swaps: checkpoint.swaps.iter().map(swap).collect(),
+    }
+}
+
 fn decode_checkpoint(stored: pb::StoredCheckpoint) -> Decoded<Checkpoint> {
+    let swap = |pb::StoredSwap { coin, signer, price, in_sui }| Swap { coin, signer, price, in_sui };
     let checkpoint = Checkpoint {
         chain_id: ChainId(stored.chain_id),
         number: stored.number,
@@ -91,11 +90,7 @@ fn decode_checkpoint(stored: pb::StoredCheckpoint) -> Decoded<Checkpoint> {
             Ok(Sighting { transfer, coin, checkpoint: stored.number, time: stored.time })
         })?,
         others: each(stored.others, parts::decode_transfer)?,
-        swaps: stored
-            .swaps
-            .into_iter()
-            .map(|pb::StoredSwap { coin, signer, price, in_sui }| Swap { coin, signer, price, in_sui })
-            .collect(),
+        swaps: stored.swaps.into_iter().map(swap).collect(),
     };
     let reading = parts::decode_reading(stored.reading, checkpoint.transfers().next())?;
     Ok(Checkpoint { reading, ..checkpoint })

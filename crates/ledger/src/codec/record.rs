@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::pb::{self, note_job, rounds_entry::Record as Stored};
 use rimba_core::{
-    chain::Quote,
-    chain::Tip,
+    chain::{Quote, Tip},
     forecast::Probability,
     rounds::{
         Answer, Batch, BotForecast, ChainId, Entrant, Job, JobState, Opened, Outcome, Recalled, RecalledNote, Record,
@@ -151,13 +150,10 @@ pub(super) fn decode(stored: Stored) -> Decoded<Record> {
         Stored::Thresholds(pb::StoredThresholds { fingerprint, changed }) => {
             Record::Thresholds(Thresholds { fingerprint, changed })
         }
-        Stored::Quotes(stored) => Record::Quotes(
-            stored
-                .quotes
-                .into_iter()
-                .map(|pb::StoredQuote { coin, price, time }| (coin, Quote { price, time }))
-                .collect(),
-        ),
+        Stored::Quotes(stored) => {
+            let quote = |pb::StoredQuote { coin, price, time }| (coin, Quote { price, time });
+            Record::Quotes(stored.quotes.into_iter().map(quote).collect())
+        }
         Stored::Mark(_) => Record::Mark,
     })
 }
