@@ -3,13 +3,15 @@
 //! A reason is a plain fact about the call that points the same way as its theme moved the
 //! forecast. A theme with no such fact is left out, however far it moved the forecast.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::features::{Feature, Theme};
 
 const MOST_REASONS: usize = 3;
+/// About, in bytes.
+const LONGEST_TEXT: usize = 96;
 /// In log-odds. A theme that moved the forecast less is no reason for it.
 const LEAST_EFFECT: f32 = 0.1;
 /// How far a rate must be from the base rate to speak for or against a move.
@@ -30,8 +32,9 @@ impl Reason {
     /// the oldest calls stored cannot.
     pub fn text(&self, features: &[f32]) -> Option<String> {
         let (fact, raises) = fact(*Feature::ALL.get(self.feature as usize)?, features)?;
-        (raises == (self.effect > 0.0))
-            .then(|| format!("{fact} ({} the odds)", if raises { "raises" } else { "lowers" }))
+        let mut text = String::with_capacity(LONGEST_TEXT);
+        write!(text, "{fact} ({} the odds)", if raises { "raises" } else { "lowers" }).ok()?;
+        (raises == (self.effect > 0.0)).then_some(text)
     }
 }
 

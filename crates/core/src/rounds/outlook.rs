@@ -162,9 +162,10 @@ impl Outlook {
     pub fn set(&mut self, chance: Chance, forecaster: Forecaster, probability: f64) {
         let column = Self::FORECASTERS.iter().position(|known| *known == forecaster);
         if let Some((position, column)) = chance.position().zip(column) {
-            let (nearest, certain) = ((probability * f64::from(Self::CERTAIN)).round(), f64::from(Self::CERTAIN));
-            let parts = if nearest / certain > probability { nearest - 1.0 } else { nearest };
-            self.0[position][column] = (parts as u16).clamp(1, Self::CERTAIN - 1);
+            let certain = f64::from(Self::CERTAIN);
+            let nearest = (probability * certain + 0.5) as u16;
+            let parts = nearest.saturating_sub((f64::from(nearest) / certain > probability).into());
+            self.0[position][column] = parts.clamp(1, Self::CERTAIN - 1);
         }
     }
 

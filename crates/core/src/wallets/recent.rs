@@ -104,6 +104,11 @@ impl<'a> RecentView<'a> {
         wallet: u64,
     ) -> impl ExactSizeIterator<Item = &'a Moment> + Clone + use<'a> {
         let moments = moments.of(wallet);
+        // A busy wallet has thousands, and a view usually shows them all.
+        let is_shown = |moment: &Moment| moment.number < self.checkpoint && moment.time >= self.time - SPAN;
+        if moments.front().is_none_or(is_shown) && moments.back().is_none_or(is_shown) {
+            return moments.iter().rev();
+        }
         let end = moments.partition_point(|moment| moment.number < self.checkpoint);
         let start = moments.partition_point(|moment| moment.time < self.time - SPAN).min(end);
         moments.range(start..end).rev()

@@ -61,7 +61,8 @@ where
     F: Future<Output = Result<R, Status>> + Send + 'static,
 {
     Box::new(move |caller, request| {
-        let answer = service(handler.clone(), caller);
+        // A reply is large, and tonic moves it many times.
+        let answer = service(handler.clone(), caller).map_response(|response| response.map(Box::new));
         Box::pin(async { server(REPLY_BUFFER).unary(answer, request).await.into_response() })
     })
 }
