@@ -7,7 +7,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Debug)]
+#[debug("{self}")]
 pub struct Position {
     /// Entries are counted from 1.
     pub index: u64,
@@ -32,12 +33,6 @@ impl fmt::Display for Position {
             0 => f.write_str("0"),
             index => write!(f, "{index}-{}", const_hex::Buffer::<32>::new().format(&self.hash)),
         }
-    }
-}
-
-impl fmt::Debug for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

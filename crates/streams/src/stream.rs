@@ -1,8 +1,7 @@
 //! The two streams.
 
-use std::fmt;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}", self.key())]
 pub enum Stream {
     Sightings,
     Rounds,
@@ -21,11 +20,5 @@ impl Stream {
     /// That of its table in the embedded store, and of its folder in the archive.
     pub(crate) fn name(self) -> &'static str {
         self.key().trim_start_matches("rimba:")
-    }
-}
-
-impl fmt::Display for Stream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.key())
     }
 }

@@ -1,6 +1,6 @@
 //! The chains that the node can serve.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
 use rimba_core::{Millis, rounds::ChainId};
@@ -14,7 +14,8 @@ use super::{
     simulation::{Simulated, Simulation},
 };
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Chain({id})")]
 pub struct Chain {
     pub(super) id: ChainId,
     pub(super) body: Body,
@@ -59,10 +60,6 @@ impl Chain {
     pub fn with_id(mut self, id: &str) -> Self {
         self.id = ChainId(id.to_owned());
         self
-    }
-
-    pub fn id(&self) -> &ChainId {
-        &self.id
     }
 
     pub(super) fn push(&mut self, checkpoint: sui::Checkpoint) -> anyhow::Result<()> {
@@ -116,11 +113,5 @@ impl Chain {
             Body::List(list) => list.checkpoint_of(&digest.to_base58()),
             Body::Simulated(_) => Some(block::checkpoint_of(digest)),
         }
-    }
-}
-
-impl fmt::Debug for Chain {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Chain({})", self.id)
     }
 }
