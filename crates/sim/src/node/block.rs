@@ -35,14 +35,7 @@ impl Block {
     /// A payment of SUI, in MIST.
     pub fn pay(self, sender: Address, recipient: Address, amount: u128) -> Self {
         let coin_type = CoinType::from_canonical(CoinType::SUI);
-        self.transfer(&Transfer {
-            digest: String::new(),
-            sender,
-            coin_type,
-            amount,
-            recipients: vec![recipient],
-            gains: Vec::new(),
-        })
+        self.transfer(&payment(sender, coin_type, amount, vec![recipient]))
     }
 
     /// A transaction that decodes to this transfer, if its recipients are distinct and none is the
@@ -117,10 +110,13 @@ impl From<Block> for sui::Checkpoint {
     }
 }
 
+/// A transfer that is in no block yet, and so has no digest or gains.
+pub(super) fn payment(sender: Address, coin_type: CoinType, amount: u128, recipients: Vec<Address>) -> Transfer {
+    Transfer { digest: String::new(), sender, coin_type, amount, recipients, gains: Vec::new() }
+}
+
 fn balance_change(owner: &Address, coin_type: &str, amount: String) -> sui::BalanceChange {
-    let mut row = sui::BalanceChange::default();
-    (row.address, row.coin_type, row.amount) = (Some(owner.to_hex()), Some(coin_type.to_owned()), Some(amount));
-    row
+    sui::BalanceChange::default().with_address(owner.to_hex()).with_coin_type(coin_type).with_amount(amount)
 }
 
 pub(super) fn hash(words: [u64; 3]) -> [u8; 32] {

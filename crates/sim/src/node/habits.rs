@@ -12,7 +12,7 @@ use rimba_core::{
     chain::{Address, Coin, Coins, Transfer},
 };
 
-use super::block::hash;
+use super::block::{hash, payment};
 
 const HOT_WALLETS: u64 = 4;
 const TRADERS: u64 = 60;
@@ -207,14 +207,7 @@ impl Wallets {
     fn small(&mut self, sender: Address, recipient: Address) -> Transfer {
         let coin = &self.coins[usize::from(self.rng.random_bool(0.08))];
         let amount = (coin.threshold as f64 * 10f64.powf(self.rng.random_range(-6.0..-0.1))) as u128;
-        Transfer {
-            digest: String::new(),
-            sender,
-            coin_type: coin.coin_type.clone(),
-            amount,
-            recipients: vec![recipient],
-            gains: Vec::new(),
-        }
+        payment(sender, coin.coin_type.clone(), amount, vec![recipient])
     }
 
     /// From one threshold up to `most` of them.
@@ -222,13 +215,6 @@ impl Wallets {
         let coin = &self.coins[coin];
         let amount = (coin.threshold as f64 * most.powf(self.rng.random())) as u128;
         let amount = amount.next_multiple_of(if round { 10 * coin.unit() } else { 1 });
-        Transfer {
-            digest: String::new(),
-            sender,
-            coin_type: coin.coin_type.clone(),
-            amount,
-            recipients,
-            gains: Vec::new(),
-        }
+        payment(sender, coin.coin_type.clone(), amount, recipients)
     }
 }

@@ -64,8 +64,7 @@ impl State {
             }
             at = (next + 1, 0);
         };
-        let mut end = sui::QueryEnd::default();
-        end.set_reason(reason);
+        let end = sui::QueryEnd::default().with_reason(reason);
         match frames.last_mut() {
             Some(last) if reason == Reason::ItemLimit => last.2 = Some(end),
             _ => frames.push((None, watermark(at), Some(end))),

@@ -18,7 +18,7 @@ use sui_sdk_types::Digest;
 
 use super::{
     Block, Chain,
-    block::hash,
+    block::{hash, payment},
     chain::Body,
     list::List,
     timeline::{self, Bound, Need},
@@ -139,14 +139,7 @@ fn sighting(row: &CsvRound, question: &Question, coins: &Coins) -> anyhow::Resul
     let mut taken = BTreeSet::from([sender]);
     let recipients = named.iter().copied().chain(made_up).filter(|recipient| taken.insert(*recipient));
     let recipients = recipients.take(named.len().clamp(least, most)).collect();
-    Ok(Transfer {
-        digest: replay_digest(&row.round_id),
-        sender,
-        coin_type: coin.coin_type,
-        amount,
-        recipients,
-        gains: Vec::new(),
-    })
+    Ok(Transfer { digest: replay_digest(&row.round_id), ..payment(sender, coin.coin_type, amount, recipients) })
 }
 
 /// Adds the move behind each yes, and checks that no move stands against a no.
@@ -164,15 +157,7 @@ fn explain_outcomes(
             && moves.insert((sender, at))
         {
             let recipients = vec![Address(hash([sender.fingerprint(), at, u64::MAX]))];
-            let coin_type = dust.clone();
-            transfers.entry(at).or_default().push(Transfer {
-                digest: String::new(),
-                sender,
-                coin_type,
-                amount: 1,
-                recipients,
-                gains: Vec::new(),
-            });
+            transfers.entry(at).or_default().push(payment(sender, dust.clone(), 1, recipients));
         }
     }
     for row in rows {

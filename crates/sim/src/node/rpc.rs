@@ -63,9 +63,7 @@ impl LedgerService for Rpc {
             }
             state.checkpoint(number)?
         };
-        let mut response = sui::GetCheckpointResponse::default();
-        response.checkpoint = Some(mask.apply(checkpoint));
-        Ok(Response::new(response))
+        Ok(Response::new(sui::GetCheckpointResponse::default().with_checkpoint(mask.apply(checkpoint))))
     }
 
     async fn get_transaction(
@@ -82,9 +80,7 @@ impl LedgerService for Rpc {
             state.chain.checkpoint_of(&parsed).and_then(|number| state.checkpoint(number).ok()).ok_or_else(missing)?
         };
         let found = checkpoint.transactions.iter().find(|held| held.digest == digest).ok_or_else(missing)?;
-        let mut response = sui::GetTransactionResponse::default();
-        response.transaction = Some(placed(found, &checkpoint, &tree));
-        Ok(Response::new(response))
+        Ok(Response::new(sui::GetTransactionResponse::default().with_transaction(placed(found, &checkpoint, &tree))))
     }
 
     async fn list_checkpoints(
@@ -181,9 +177,8 @@ impl sui::state_service_server::StateService for Rpc {
         let (coins, asked) = (Coins::default(), request.into_inner().coin_type.unwrap_or_default());
         let coin = asked.parse().ok().and_then(|coin_type| coins.get(&coin_type));
         let coin = coin.ok_or_else(|| Status::not_found(format!("Coin type {asked} not found")))?;
-        let mut info = sui::GetCoinInfoResponse::default();
-        info.metadata.get_or_insert_default().decimals = Some(coin.decimals.into());
-        Ok(Response::new(info))
+        let metadata = sui::CoinMetadata::default().with_decimals(coin.decimals.into());
+        Ok(Response::new(sui::GetCoinInfoResponse::default().with_metadata(metadata)))
     }
 }
 
