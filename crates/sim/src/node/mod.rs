@@ -28,6 +28,7 @@ use anyhow::{Context, ensure};
 use rimba_core::rounds::ChainId;
 use sui_rpc::proto::sui::rpc::v2 as sui;
 use tokio::{net::TcpListener, task::JoinHandle};
+use tokio_util::sync::DropGuard;
 
 pub use block::Block;
 pub use chain::Chain;
@@ -67,8 +68,6 @@ impl From<Pace> for Options {
 pub struct Progress {
     /// The newest released checkpoint; at the start, the number before the first.
     pub tip: u64,
-    /// A finite chain's last checkpoint.
-    pub last: Option<u64>,
     /// How many checkpoints are released, and how many a finite chain has.
     pub released: u64,
     pub total: Option<u64>,
@@ -79,6 +78,7 @@ pub struct Node {
     address: SocketAddr,
     shared: Arc<Shared>,
     task: JoinHandle<()>,
+    stop: DropGuard,
 }
 
 impl Node {
@@ -100,7 +100,7 @@ impl Node {
                 running.stop.run_until_cancelled(running.keep_time())
             );
         });
-        Ok(Self { address, shared, task })
+        Ok(Self { address, stop: shared.stop.clone().drop_guard(), shared, task })
     }
 
     pub fn url(&self) -> String {
@@ -149,14 +149,8 @@ impl Node {
     }
 
     /// Like dropping it, but returns once the address is free again.
-    pub async fn stop(mut self) {
-        self.shared.stop.cancel();
-        let _ = (&mut self.task).await;
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        self.shared.stop.cancel();
+    pub async fn stop(self) {
+        drop(self.stop);
+        let _ = self.task.await;
     }
 }

@@ -109,7 +109,7 @@ impl State {
             Body::List(list) => (list.count_through(tip) as u64, Some(list.count_through(u64::MAX) as u64)),
             Body::Simulated(simulated) => (tip + 1 - simulated.first(), None),
         };
-        Progress { tip, last: self.chain.last(), released, total }
+        Progress { tip, released, total }
     }
 
     pub fn release(&mut self, through: u64) {
