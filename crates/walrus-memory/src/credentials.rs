@@ -74,9 +74,7 @@ impl fmt::Debug for Credentials {
 }
 
 fn hex_32(digits: &str) -> Option<[u8; 32]> {
-    let mut bytes = [0; 32];
-    const_hex::decode_to_slice(digits, &mut bytes).ok()?;
-    Some(bytes)
+    const_hex::decode_to_array(digits).ok()
 }
 
 #[cfg(test)]

@@ -45,8 +45,7 @@ impl Gate {
         let refused = || Answer::bare(StatusCode::UNAUTHORIZED);
         let field = |name| header(request, name).ok_or_else(refused);
         let public_key = const_hex::decode(field("x-public-key")?).map_err(|_| refused())?;
-        let mut signature = [0; 64];
-        const_hex::decode_to_slice(field("x-signature")?, &mut signature).map_err(|_| refused())?;
+        let signature = const_hex::decode_to_array(field("x-signature")?).map_err(|_| refused())?;
         let timestamp = field("x-timestamp")?;
         let account = field("x-account-id")?;
         let nonce = header(request, "x-nonce").ok_or(Answer::bare(StatusCode::UPGRADE_REQUIRED))?;
