@@ -60,7 +60,7 @@ impl Archive {
         let mut run = self.rounds.fetch_run(&mut files).await.into_iter();
         let first = run.next().transpose()?.map(|segment| self.cache(segment, &lineage));
         run.flatten().for_each(|segment| _ = self.cache(segment, &lineage));
-        first.filter(|segment| entry_of(segment, index).is_some()).ok_or_else(|| self.lacks(&lineage, index))
+        first.filter(|segment| entry_of(segment, index).is_some()).ok_or_else(|| self.lacks(&lineage.listing, index))
     }
 
     /// Fills in the ledger's entries that the store has dropped.
@@ -90,11 +90,11 @@ impl Archive {
                 });
             }
         }
-        lacking.first().map_or(Ok(()), |(index, _)| Err(self.lacks(&lineage, *index)))
+        lacking.first().map_or(Ok(()), |(index, _)| Err(self.lacks(&lineage.listing, *index)))
     }
 
-    fn lacks(&self, lineage: &Lineage, index: u64) -> Error {
-        match lineage.listing.holding(index) {
+    fn lacks(&self, listing: &Listing, index: u64) -> Error {
+        match listing.holding(index) {
             Some(before) => {
                 self.rounds.damaged(index, format_args!("the archive lacks the segment after {}", before.name))
             }
@@ -165,7 +165,7 @@ impl Archive {
                  Give each ledger an archive of its own",
                 file.name
             )),
-            Some(_) => self.rounds.damaged(index, format_args!("the archive lacks the segment after {}", file.name)),
+            Some(_) => self.lacks(listing, index),
             None => not_there(index),
         })
     }

@@ -173,17 +173,9 @@ impl Backend for Redis {
     }
 
     async fn read(&self, stream: Stream, after: u64, limit: usize) -> Result<Vec<Entry>, Error> {
-        entries(
-            stream,
-            self.query(
-                cmd("XRANGE")
-                    .arg(self.key(stream.key()).await?)
-                    .arg(format!("({}", id(after)))
-                    .arg(&["+", "COUNT"])
-                    .arg(limit),
-            )
-            .await?,
-        )
+        let (key, start) = (self.key(stream.key()).await?, format!("({}", id(after)));
+        let raw = self.query(cmd("XRANGE").arg(key).arg(start).arg(&["+", "COUNT"]).arg(limit)).await?;
+        entries(stream, raw)
     }
 
     async fn pick(&self, stream: Stream, indexes: &[u64]) -> Result<Vec<Option<Entry>>, Error> {
@@ -283,13 +275,8 @@ impl Tail for RedisTail {
             },
         };
         let mut read = cmd("XREAD");
-        read.arg("COUNT")
-            .arg(limit)
-            .arg("BLOCK")
-            .arg(wait.as_millis().to_string())
-            .arg("STREAMS")
-            .arg(self.redis.key(self.stream.key()).await?)
-            .arg(id(after));
+        read.arg("COUNT").arg(limit).arg("BLOCK").arg(wait.as_millis().to_string());
+        read.arg("STREAMS").arg(self.redis.key(self.stream.key()).await?).arg(id(after));
         let streams: Option<Vec<(String, Vec<Raw>)>> = read.query_async(&mut connection).await.map_err(unavailable)?;
         self.connection = Some(connection);
         entries(self.stream, streams.and_then(|mut streams| streams.pop()).map(|(_, raw)| raw).unwrap_or_default())
