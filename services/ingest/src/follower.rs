@@ -1,16 +1,10 @@
 //! Keeps one stream open on the best endpoint, and passes on whatever it says, in whatever order.
 
-use std::{
-    sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed},
-    time::Duration,
-};
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
 
-use chrono::Utc;
-use rimba_chain::{Error, Streamed};
-use rimba_core::{
-    Millis,
-    rounds::{ChainId, Source},
-};
+use rimba_chain::{Error, ServiceInfo, Streamed};
+use rimba_core::{Millis, rounds::Source};
+use rimba_runtime::clock;
 use tokio::{sync::mpsc, time::sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -22,13 +16,8 @@ const RATE_LIMITS_BORNE: u32 = 3;
 const UNDECODABLE_BORNE: u32 = 5;
 
 pub(crate) enum Event {
-    /// A stream has opened, and will start after `height`.
-    Opened {
-        chain_id: ChainId,
-        source: Source,
-        floor: u64,
-        height: u64,
-    },
+    /// A stream has opened, and will start after the node's height.
+    Opened(ServiceInfo, Source),
     Streamed(Streamed),
 }
 
@@ -159,9 +148,8 @@ impl<'a> ChainFollower<'a> {
         if let Some(time) = info.time {
             self.pulse.time.store(time, Relaxed);
         }
-        let opened = Event::Opened { chain_id: info.chain_id.clone(), source, floor: info.floor, height: info.height };
         // The receiver ends only together with the follower.
-        _ = self.events.send(opened).await;
+        _ = self.events.send(Event::Opened(info.clone(), source)).await;
     }
 
     async fn pass_on(&self, streamed: Streamed) {
@@ -197,22 +185,18 @@ impl<'a> ChainFollower<'a> {
         let lead = first.checkpoint.as_ref().map_err(|_| Trouble::Outdone)?.time - self.pulse.time();
         // Return to a preferred endpoint when it is under `max_lag / 2` behind, and leave it only
         // past `max_lag`. The margin prevents flapping.
-        let max_lag = millis(self.pool.ingest.config.chain.max_lag);
+        let max_lag = clock::millis(self.pool.ingest.config.chain.max_lag);
         let bar = if is_preferred || self.is_unreadable() { -max_lag / 2 } else { max_lag };
         if lead > bar { Ok((live, first)) } else { Err(Trouble::Outdone) }
     }
 
     /// The wall clock only prompts a comparison: alone, it cannot tell a lagging node from a halted chain.
     fn is_ailing(&self) -> bool {
-        let (time, max_lag) = (self.pulse.time(), millis(self.pool.ingest.config.chain.max_lag));
-        self.is_unreadable() || (time > 0 && Utc::now().timestamp_millis() - time > max_lag)
+        let (time, max_lag) = (self.pulse.time(), clock::millis(self.pool.ingest.config.chain.max_lag));
+        self.is_unreadable() || (time > 0 && clock::now() - time > max_lag)
     }
 
     fn is_unreadable(&self) -> bool {
         self.pulse.undecodable_run.load(Relaxed) >= UNDECODABLE_BORNE
     }
-}
-
-fn millis(span: Duration) -> Millis {
-    span.as_millis().try_into().unwrap_or(Millis::MAX)
 }

@@ -69,7 +69,7 @@ impl<'a> Journal<'a> {
     async fn write(&mut self, batch: Vec<Input>) -> Result<bool, Error> {
         let (spans, entries): (Vec<Span>, Vec<InputEntry>) = batch.into_iter().map(traced).unzip();
         let mut left = &entries[..];
-        while let (Some(first), Some(last)) = (covers_at(left.first()), covers_at(left.last())) {
+        while let (Some(first), Some(last)) = (left.first().and_then(covers), left.last().and_then(covers)) {
             let follows = match &self.newest {
                 Some((chain_id, newest)) => chain_id == first.0 && newest.checked_add(1) == Some(first.1),
                 None => *self.origin.get_or_insert(first.1) == first.1,
@@ -92,8 +92,7 @@ impl<'a> Journal<'a> {
                 // A request came between, or some of these are there already, or the tail is lost.
                 Appended::Conflict(_) => {
                     self.read_tail().await?;
-                    let held =
-                        |entry: &InputEntry| covers(&entry.input).is_some_and(|(_, _, last)| Some(last) < self.next());
+                    let held = |entry: &InputEntry| covers(entry).is_some_and(|(_, _, last)| Some(last) < self.next());
                     left = &left[left.partition_point(held)..];
                 }
             }
@@ -115,16 +114,12 @@ impl<'a> Journal<'a> {
 }
 
 /// The chain, and the first and last number, that an input accounts for.
-fn covers(input: &Input) -> Option<(&ChainId, u64, u64)> {
-    match input {
+fn covers(entry: &InputEntry) -> Option<(&ChainId, u64, u64)> {
+    match &entry.input {
         Input::Checkpoint(checkpoint) => Some((&checkpoint.chain_id, checkpoint.number, checkpoint.number)),
         Input::Gap(gap) => Some((&gap.chain_id, gap.first, gap.last)),
         Input::Request(_) => None,
     }
-}
-
-fn covers_at(entry: Option<&InputEntry>) -> Option<(&ChainId, u64, u64)> {
-    covers(&entry?.input)
 }
 
 /// A checkpoint with sightings starts a trace, whose span lasts until it is written.

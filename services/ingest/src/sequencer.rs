@@ -3,7 +3,7 @@
 use std::{pin::pin, time::Duration};
 
 use futures::StreamExt;
-use rimba_chain::Streamed;
+use rimba_chain::{ServiceInfo, Streamed};
 use rimba_core::{
     Millis,
     chain::{Checkpoint, Gap, History, Input},
@@ -68,7 +68,7 @@ impl<'a> Sequencer<'a> {
 
     async fn take(&mut self, event: Event) {
         match event {
-            Event::Opened { chain_id, source, floor, height } => {
+            Event::Opened(ServiceInfo { chain_id, floor, height, .. }, source) => {
                 // A replay is wanted whole, even when an earlier reader took its start and died.
                 if source == Source::Replay {
                     self.next.get_or_insert(floor);
@@ -113,14 +113,8 @@ impl<'a> Sequencer<'a> {
                 }
             }
         };
-        match self
-            .pool
-            .ingest
-            .clock
-            .before(self.new_deadline(), find)
-            .await
-            .unwrap_or_else(|| Err("it took too long to find".into()))
-        {
+        let found = self.pool.ingest.clock.before(self.new_deadline(), find).await;
+        match found.unwrap_or_else(|| Err("it took too long to find".into())) {
             Ok(page) => {
                 (self.next, self.history) =
                     (Some(page[0].number), Some(History { first: page[0].number, last: height }));
@@ -136,12 +130,11 @@ impl<'a> Sequencer<'a> {
         let (pool, ingest) = (self.pool, self.pool.ingest);
         let (limits, in_history) = (&ingest.config.backfill, self.history.is_some_and(|history| first <= history.last));
         let is_long = self.is_long(first, last);
-        let (mut lister, backfill) =
-            (Lister::new(pool, is_long || in_history), Backfill::new(pool, is_long || in_history));
+        let bulk = is_long || in_history;
+        let (mut lister, backfill) = (Lister::new(pool, bulk), Backfill::new(pool, bulk));
         let mut deadline = self.new_deadline();
         let what = if in_history { "the chain's past" } else { "missed checkpoints" };
-        let mut progress = (is_long || in_history)
-            .then(|| Progress::new(what, first..=last, ingest.metrics.checkpoints_to_read.clone()));
+        let mut progress = bulk.then(|| Progress::new(what, first..=last, ingest.metrics.checkpoints_to_read.clone()));
         if is_long && !in_history {
             let search = lister.back_from((self.height, self.node_time_now()), limits.max_outage, first);
             let start = ingest.clock.before(deadline, search).await.flatten();
@@ -189,10 +182,8 @@ impl<'a> Sequencer<'a> {
         let Some(first) = self.next else { return };
         if self.is_long(first, last) {
             let most = self.pool.ingest.config.backfill.max_checkpoints;
-            return self.give_up(
-                last,
-                &format!("more than {most} checkpoints were missed (backfill.max_checkpoints), and {why}"),
-            );
+            let reason = format!("more than {most} checkpoints were missed (backfill.max_checkpoints), and {why}");
+            return self.give_up(last, &reason);
         }
         let mut fetched = pin!(backfill.fetch_all(first..=last));
         for number in first..=last {
