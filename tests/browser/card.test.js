@@ -60,15 +60,18 @@ test("cards and the reader's place", async (t) => {
 
   await t.test("a card says when a transfer is unpriced, its price is old, or it is part of a flood", async () => {
     const [round] = rounds.slice(-1);
-    for (const [call, transfer, words] of [
+    for (const [call, transfer, words, ledToFlood] of [
       [{}, { usdValue: undefined }, "unpriced"],
       [{}, { usdValue: 1_200, priceAge: "10800s" }, "$1,200 at a price 3 h old"],
       [{ flood: true }, {}, "Such a flood is in no score"],
+      [{}, {}, "began a flood within the hour", true],
     ]) {
       const changed = { ...round.call, ...call, transfer: { ...round.call.transfer, ...transfer } };
-      await page.route("**/v1/round?*", (route) => route.fulfill({ json: { round: { ...round, call: changed } } }));
+      const json = { round: { ...round, call: changed, ledToFlood } };
+      await page.route("**/v1/round?*", (route) => route.fulfill({ json }));
       await visit(page, demo, `round/${round.call.roundId}`);
       await page.locator("#card", { hasText: words }).waitFor();
+      await page.getByText("began a flood").waitFor({ state: ledToFlood ? "visible" : "hidden" });
     }
     await page.unrouteAll();
   });

@@ -1,6 +1,6 @@
 //! What keeps the scores fair on a running service, and what it says when its calls are behind.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use rimba_api::v1::{
     RoundState::{No, Void, Yes},
@@ -20,40 +20,63 @@ async fn counts_become(server: &Server, query: &str, expected: RoundCounts) {
     .await;
 }
 
+/// The rates that all wallets share, of the main question and each chance, as a round's call gave them.
+async fn shared_rates(server: &Server, round_id: &str) -> Vec<(String, String)> {
+    let row = eventually("its row", async || {
+        let csv = server.get("/v1/rounds.csv").await?.1;
+        let row = csv.lines().find(|row| row.starts_with(round_id))?;
+        Some([csv.lines().next()?, row].join("\n"))
+    });
+    let mut rows = csv::Reader::from_reader(std::io::Cursor::new(row.await));
+    let row: BTreeMap<String, String> = rows.deserialize().next().unwrap().unwrap();
+    row.into_iter().filter(|(column, _)| column == "p_base" || column.starts_with("base_")).collect()
+}
+
 #[tokio::test]
 async fn a_flood_is_called_and_graded_but_teaches_nothing_and_is_counted_apart() {
-    let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
-    let data = ["--data-dir", folder.path().to_str().unwrap()];
-    let server = chain.up_with(rimba(&["up"]).args(&data)).await;
-    let rates = async || {
-        let forecasts =
-            server.naturalist().predict(hypothetical(3)).await.unwrap().into_inner().call.unwrap().forecasts;
-        let is_rate = |forecast: &Forecast| !["blend", "memory"].contains(&forecast.forecaster.as_str());
-        forecasts.into_iter().filter(is_rate).collect::<Vec<_>>()
-    };
-    // Over an hour before its flood, the sender's round is an ordinary one.
-    let ordinary = chain.add(SECOND, &[(1, LARGE), (2, LARGE)]);
-    chain.add(HOUR + SECOND, &[]);
-    server.outcome(&ordinary[1]).await;
-    let before = rates().await;
+    for has_gap in [false, true] {
+        let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
+        let data = ["--data-dir", folder.path().to_str().unwrap()];
+        let server = chain.up_with(rimba(&["up"]).args(&data).env("RIMBA_BACKFILL_RETRY_FOR", "100ms")).await;
+        // Over an hour before its flood, the sender's round is an ordinary one.
+        chain.add(SECOND, &[(1, LARGE), (2, LARGE)]);
+        chain.add(SECOND, &[(2, DUST)]);
+        let lead_up = chain.add(HOUR + SECOND, &[(1, 9 * LARGE); 60]);
+        let before = shared_rates(&server, &lead_up[1]).await;
 
-    // Of the sightings that lead up to the flood, 60 are scored by then, and one is still open.
-    chain.add(SECOND, &[(1, LARGE); 60]);
-    chain.add(SECOND, &[(1, DUST)]);
-    let last = chain.add(16 * MINUTE, &[(1, LARGE)]).remove(0);
-    assert!(!server.call(&last).await.flood);
-    counts_become(&server, "", RoundCounts { scored: 62, pending: 1, ..Default::default() }).await;
-    assert_ne!(rates().await, before);
+        chain.add(SECOND, &[(1, DUST)]);
+        chain.add(16 * MINUTE, &[]);
+        counts_become(&server, "", RoundCounts { scored: 62, ..Default::default() }).await;
+        if has_gap {
+            chain.node.faults(|faults| faults.lost = Some(chain.number + 1..=chain.number + 1));
+            chain.add(SECOND, &[]);
+        }
+        // The first of these is the last of the lead-up, and is still open when the flood begins.
+        let flood = chain.add(SECOND, &[(1, LARGE); 10]);
+        let first = server.call(&flood[0]).await;
+        assert!(!first.flood && shared_rates(&server, &flood[0]).await != before);
+        chain.add(16 * MINUTE, &[]);
+        let round = server.outcome(&flood[9]).await;
+        assert!(round.state() == No && round.call.unwrap().flood);
+        assert_eq!(server.metric("rimba_flood_calls_total").await, 9.0);
 
-    let flood = chain.add(SECOND, &[(1, LARGE); 9]);
-    chain.add(16 * MINUTE, &[]);
-    let round = server.outcome(&flood[8]).await;
-    assert!(round.state() == No && round.call.unwrap().flood);
-    assert_eq!((before.len(), rates().await), (3, before));
-    assert_eq!(server.metric("rimba_flood_calls_total").await, 9.0);
-    counts_become(&server, "", RoundCounts { scored: 2, flood: 70, ..Default::default() }).await;
-    assert_eq!(server.json("/v1/leaderboard").await["floodRounds"], 70);
-    chain.follow(rimba(&["verify"]).args(&data)).run().await.ok();
+        let later = chain.add(2 * HOUR, &[(3, LARGE), (4, LARGE)]);
+        assert_eq!((before.len(), shared_rates(&server, &later[1]).await), (8, before));
+        counts_become(&server, "", RoundCounts { scored: 2, pending: 2, flood: 70, ..Default::default() }).await;
+        assert_eq!(server.json("/v1/leaderboard").await["floodRounds"], 70);
+        let shown = async |id: &str| server.json(&format!("/v1/round?round_id={id}")).await["round"].take();
+        assert!(shown(&flood[0]).await["ledToFlood"] == true && shown(&flood[1]).await["ledToFlood"] != true);
+
+        // A file that holds only the large lead-up still counts it apart, and the store's export agrees.
+        let file = folder.path().join("large.csv");
+        let large = server.get(&format!("/v1/rounds.csv?coin_type=SUI&min_amount_raw={}", 2 * LARGE)).await.unwrap().1;
+        std::fs::write(&file, &large).unwrap();
+        let card: GetScorecardResponse = rimba(&["score", file.to_str().unwrap(), "--json"]).run().await.json();
+        assert_eq!(card.counts.map(|counts| (counts.scored, counts.flood)), Some((0, 60)));
+        let exported = rimba(&["export", "--csv"]).args(&data).run().await.ok();
+        assert_eq!(exported.lines().filter(|row| row.ends_with(",true")).count(), 61);
+        chain.follow(rimba(&["verify"]).args(&data)).run().await.ok();
+    }
 }
 
 #[tokio::test]

@@ -51,6 +51,7 @@ pub enum Column {
     PWalletRate,
     Flood,
     ThresholdRaw,
+    LedToFlood,
     PayeeHub,
     Address,
     Name,

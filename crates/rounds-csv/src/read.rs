@@ -178,6 +178,7 @@ impl Cells<'_> {
         exact.graded = Chance::ALL.map(|chance| self.header.position(Column::Chance(chance, Of::Outcome)).is_some());
         exact.grades = grades;
         exact.flood = self.optional(Column::Flood, cell::flag)?;
+        exact.led_to_flood = self.optional(Column::LedToFlood, cell::flag)?.unwrap_or(false);
         exact.threshold = self.optional(Column::ThresholdRaw, cell::rough)?.map(|threshold| threshold as u128);
         exact.usd_value = self.optional(Column::UsdValue, cell::rough)?;
         exact.routine = self.optional(Column::Routine, cell::flag)?;

@@ -97,6 +97,7 @@ impl<W: io::Write> Writer<W> {
         header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
         header.extend(later.into_iter().map(named));
         header.extend(ROLES.map(String::from));
+        header.push(Column::LedToFlood.name());
         header.extend(writer.features.iter().map(|feature| feature.column()));
         writer.out.write_record(header).map_err(io_error)?;
         Ok(writer)
@@ -126,6 +127,7 @@ impl<W: io::Write> Writer<W> {
         cells.extend(LATER_COLUMNS.map(plain));
         cells.extend(later.into_iter().map(of_chance));
         cells.extend(role_cells(&round.roles));
+        cells.push(round.led_to_flood.to_string());
         cells.extend(self.features.iter().map(|feature| value(call, *feature)));
         self.out.write_record(cells).map_err(io_error)
     }

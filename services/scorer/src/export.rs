@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, io::Write, sync::Arc};
 
 use anyhow::Context;
 use rimba_core::{
-    rounds::{Grader, Origin, Record, Round, Watched},
-    wallets::{Book, Directory},
+    rounds::{Call, Grader, Origin, Record, Round, Watched},
+    wallets::{Book, Directory, Floods},
 };
 use rimba_ledger::LedgerEntry;
 use rimba_rounds_csv::Writer;
@@ -29,6 +29,7 @@ pub async fn export_csv(
     let mut writer = Writer::new(out, features).context(UNWRITABLE)?;
     let mut waiting: BTreeMap<u64, Round> = BTreeMap::new();
     let (mut rounds, mut grader) = (0, Grader::default());
+    let (mut floods, mut newest) = (Floods::default(), 0);
     let (mut book, names) = (Book::new(names.clone()), &*names);
     while reader.position().index < head.index {
         let entries = reader.next_stored().await?;
@@ -40,6 +41,10 @@ pub async fn export_csv(
             match record.clone() {
                 Record::Call(call) => {
                     book.called(entry.position.index, &call);
+                    if call.origin == Origin::Sighting {
+                        floods.sighted(&call.sighting.transfer.sender, call.sighting.time, entry.position.index);
+                        mark_lead_up(&call, &floods, &mut waiting);
+                    }
                     if include_tracked || call.origin == Origin::Sighting {
                         let roles = book.pages.roles_of_entry(entry.position.index);
                         waiting.insert(entry.position.index, Round { roles, ..Round::new(call, None) });
@@ -57,11 +62,16 @@ pub async fn export_csv(
                 _ = waiting.entry(watched.entry).and_modify(|round| round.grades = watched.grades)
             };
             grader.apply(entry.position.index, &record, progress.tip, |_| (), changed);
-            progress.tip.into_iter().for_each(|finished| grader.advance(finished.time, changed));
+            if let Some(finished) = progress.tip {
+                grader.advance(finished.time, changed);
+                newest = finished.time;
+            }
         }
-        while let Some(oldest) =
-            waiting.first_entry().filter(|oldest| oldest.get().outcome.is_some() && grader.get(*oldest.key()).is_none())
-        {
+        // A gap ends a round's grading early, but a flood may still follow it.
+        let is_final = |entry: u64, round: &Round| {
+            round.outcome.is_some() && grader.get(entry).is_none() && newest - round.call.sighting.time > Floods::SPAN
+        };
+        while let Some(oldest) = waiting.first_entry().filter(|oldest| is_final(*oldest.key(), oldest.get())) {
             writer.write(&oldest.remove(), names).context(UNWRITABLE)?;
         }
         progress(reader.position().index.min(head.index), head.index);
@@ -69,4 +79,12 @@ pub async fn export_csv(
     waiting.values().try_for_each(|round| writer.write(round, names)).context(UNWRITABLE)?;
     writer.finish().context(UNWRITABLE)?;
     Ok(rounds)
+}
+
+/// If a call is a flood's, marks the rounds that led up to it. An earlier call of the flood has marked those before it.
+fn mark_lead_up(call: &Call, floods: &Floods, waiting: &mut BTreeMap<u64, Round>) {
+    for entry in floods.lead_up(&call.sighting.transfer.sender).take_while(|_| call.flood) {
+        let Some(round) = waiting.get_mut(&entry).filter(|round| !round.call.flood) else { return };
+        round.led_to_flood = true;
+    }
 }

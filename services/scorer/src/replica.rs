@@ -95,6 +95,7 @@ impl Replica {
         let graded = rounds.into_iter().zip(slots).map(|(round, slot)| Round {
             grades: slot.round.grades,
             roles: book.pages.roles(slot.number),
+            led_to_flood: slot.round.flood && !round.call.flood,
             ..round
         });
         same.then(|| graded.collect()).ok_or_else(rebuilding)

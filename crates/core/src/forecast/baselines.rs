@@ -1,11 +1,15 @@
 //! The forecasters that any other has to beat.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Millis,
     forecast::{Forecast, Forecaster, Probability},
     memory::Tally,
     rounds::{Call, Chance},
+    wallets::Floods,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,12 +56,44 @@ impl Baselines {
 pub(super) struct SharedRates {
     all: [Tally; Chance::ALL.len()],
     never_seen: [Tally; Chance::ALL.len()],
+    /// What was counted of each round that a flood could still follow, by the entry of its call.
+    lately: BTreeMap<u64, Counted>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Counted {
+    time: Millis,
+    seen_before: bool,
+    answers: [Option<bool>; Chance::ALL.len()],
 }
 
 impl SharedRates {
-    /// The tallies that count a round's answer to this chance.
-    pub fn of(&mut self, call: &Call, chance: Chance) -> impl Iterator<Item = &mut Tally> {
-        let never_seen = (!call.seen_before).then_some(&mut self.never_seen[chance as usize]);
+    /// Counts an answer to the round whose call is at this entry.
+    pub fn count(&mut self, entry: u64, call: &Call, chance: Chance, happened: bool) {
+        let nothing = Counted { time: call.sighting.time, seen_before: call.seen_before, answers: Default::default() };
+        self.lately.entry(entry).or_insert(nothing).answers[chance as usize] = Some(happened);
+        self.tallies(chance, call.seen_before).for_each(|tally| tally.count(happened));
+    }
+
+    /// Takes out all that was counted of that round.
+    pub fn take_back(&mut self, entry: u64) {
+        let Some(Counted { seen_before, answers, .. }) = self.lately.remove(&entry) else { return };
+        for (chance, answer) in Chance::ALL.into_iter().zip(answers) {
+            if let Some(happened) = answer {
+                self.tallies(chance, seen_before).for_each(|tally| tally.uncount(happened));
+            }
+        }
+    }
+
+    /// Forgets the rounds that no flood from this time on can take back.
+    pub fn advance_to(&mut self, time: Millis) {
+        while let Some(oldest) = self.lately.first_entry().filter(|oldest| time - oldest.get().time > Floods::SPAN) {
+            oldest.remove();
+        }
+    }
+
+    fn tallies(&mut self, chance: Chance, seen_before: bool) -> impl Iterator<Item = &mut Tally> {
+        let never_seen = (!seen_before).then_some(&mut self.never_seen[chance as usize]);
         std::iter::once(&mut self.all[chance as usize]).chain(never_seen)
     }
 }

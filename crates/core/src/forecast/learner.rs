@@ -133,11 +133,12 @@ pub struct Learner {
 impl Learner {
     pub fn called(&mut self, call: &Call) {
         self.rates.called(call);
+        self.shared.advance_to(call.sighting.time);
     }
 
-    /// `time` is that of the deciding checkpoint. Void rounds never come here.
-    pub fn resolved(&mut self, call: &Call, moved: bool, time: Millis, history: &WalletHistory) {
-        self.shared.of(call, Chance::Main).for_each(|tally| tally.count(moved));
+    /// `entry` is that of the call, and `time` that of the deciding checkpoint. Void rounds never come here.
+    pub fn resolved(&mut self, entry: u64, call: &Call, moved: bool, time: Millis, history: &WalletHistory) {
+        self.shared.count(entry, call, Chance::Main, moved);
         self.rates.resolved(call, moved, time, history);
         self.learn(call, Chance::Main, moved);
         self.outcomes += 1;
@@ -147,10 +148,10 @@ impl Learner {
     }
 
     /// Takes in the answer to one of a round's chances. `grades` are all of its answers so far.
-    pub fn graded(&mut self, call: &Call, groups: &ChanceGroups, grades: Grades, answered: Chance) {
+    pub fn graded(&mut self, entry: u64, call: &Call, groups: &ChanceGroups, grades: Grades, answered: Chance) {
         let horizon = call.question.horizon;
         if let Some((position, happened)) = answered.position().zip(grades.get(answered).and_then(Answer::moved)) {
-            self.shared.of(call, answered).for_each(|tally| tally.count(happened));
+            self.shared.count(entry, call, answered, happened);
             self.chance_rates.answered(call, position, happened);
         }
         for chance in chances::taught_by(answered, horizon) {
@@ -162,12 +163,8 @@ impl Learner {
     }
 
     /// Takes a round's answers out of the rates that all wallets share.
-    pub fn take_back(&mut self, call: &Call, grades: Grades) {
-        for chance in Chance::ALL {
-            if let Some(happened) = grades.get(chance).and_then(Answer::moved) {
-                self.shared.of(call, chance).for_each(|tally| tally.uncount(happened));
-            }
-        }
+    pub fn take_back(&mut self, entry: u64) {
+        self.shared.take_back(entry);
     }
 
     fn learn(&mut self, call: &Call, chance: Chance, label: bool) {

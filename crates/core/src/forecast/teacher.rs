@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    chain::{Address, Tip},
+    chain::Tip,
     forecast::{ChanceGroups, Learner},
     rounds::{Call, Chance, Grader, Grades, Origin, Question, Record, Watched},
     wallets::WalletHistory,
@@ -16,7 +16,7 @@ use crate::{
 pub struct Teacher {
     pub history: WalletHistory,
     grader: Grader<(Arc<Call>, ChanceGroups)>,
-    /// The entries of the calls that led up to a flood, for at least as long as they await an answer.
+    /// The entries of the calls that a flood's call has followed, for at least as long as they await an answer.
     taken_back: BTreeSet<u64>,
 }
 
@@ -45,7 +45,7 @@ impl Teacher {
             if let Some(answered) = answered.filter(|_| call.teaches() && !self.taken_back.contains(&round.entry))
                 && let Some(learner) = learners.of(&call.question)
             {
-                learner.graded(call, groups, round.grades, answered);
+                learner.graded(round.entry, call, groups, round.grades, answered);
             }
         };
         self.grader.apply(entry, record, finished, keep, changed);
@@ -53,14 +53,14 @@ impl Teacher {
             (Record::Call(call), _) if call.origin == Origin::Sighting => {
                 self.history.called(entry, call);
                 if call.flood {
-                    self.take_back(&call.sighting.transfer.sender, learners);
+                    self.take_back(call, learners);
                 } else if let Some(learner) = learners.of(&call.question) {
                     learner.called(call);
                 }
             }
             (Record::Outcome(outcome), Some(call)) if self.teaches(outcome.call_entry, call) => {
                 if let Some((learner, moved)) = learners.of(&call.question).zip(outcome.answer.moved()) {
-                    learner.resolved(call, moved, outcome.time, &self.history);
+                    learner.resolved(outcome.call_entry, call, moved, outcome.time, &self.history);
                 }
             }
             _ => {}
@@ -73,18 +73,14 @@ impl Teacher {
     }
 
     /// The rounds that led up to a sender's flood teach nothing more, and leave the rates that all wallets share.
-    fn take_back(&mut self, sender: &Address, learners: &mut impl Learners) {
+    fn take_back(&mut self, flood: &Call, learners: &mut impl Learners) {
         while self.taken_back.first().is_some_and(|oldest| self.grader.get(*oldest).is_none()) {
             self.taken_back.pop_first();
         }
-        for round in self.history.floods.lead_up(sender).map_while(|entry| self.grader.get(entry)) {
-            let (call, _) = &round.kept;
-            // That earlier call of the flood took back the rest.
-            if call.flood {
-                break;
-            }
-            self.taken_back.insert(round.entry);
-            learners.of(&call.question).into_iter().for_each(|learner| learner.take_back(call, round.grades));
+        // An earlier call of the flood took back the rest.
+        let lead_up = self.history.floods.lead_up(&flood.sighting.transfer.sender);
+        for entry in lead_up.take_while(|entry| self.taken_back.insert(*entry)) {
+            learners.of(&flood.question).into_iter().for_each(|learner| learner.take_back(entry));
         }
     }
 }

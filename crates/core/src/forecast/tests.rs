@@ -173,7 +173,7 @@ fn a_window_is_bounded_and_stays_the_same_for_as_long_as_its_model_can_answer() 
     let mut call = Call::clone(&CALLS[0]);
     for outcome in 1..=23_039 {
         call.blend.features = [outcome as f32].into();
-        blend.resolved(&call, false, 0, &WalletHistory::default());
+        blend.resolved(1, &call, false, 0, &WalletHistory::default());
     }
     assert_eq!(blend.training_set(18_432).examples[0].len(), 18_432 - (23_039 - schedule::KEPT as usize));
     assert_eq!((blend.model_due(), blend.model_next()), (Some(20_480), Some(22_528)));

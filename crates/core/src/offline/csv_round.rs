@@ -48,6 +48,7 @@ pub struct Exact {
     /// Each of the rest is `None` where the file does not say.
     pub routine: Option<bool>,
     pub flood: Option<bool>,
+    pub led_to_flood: bool,
     pub usd_value: Option<f64>,
     /// Its coin's, in base units.
     pub threshold: Option<u128>,

@@ -75,7 +75,7 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
             grades: covered,
             routine: exact.and_then(|exact| exact.routine).unwrap_or(routine[position]),
             flood: flood[position],
-            apart: apart[position],
+            apart: apart[position] || exact.is_some_and(|exact| exact.led_to_flood),
         }
     };
     rows.iter().enumerate().map(finish).collect()

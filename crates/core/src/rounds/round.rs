@@ -185,6 +185,8 @@ pub struct Round {
     pub grades: Grades,
     /// Empty until they are looked up in a [`crate::wallets::Book`].
     pub roles: Roles,
+    /// Its sender began a flood within the hour after it. Only the later rounds can show that.
+    pub led_to_flood: bool,
 }
 
 impl Round {
@@ -192,6 +194,6 @@ impl Round {
     pub fn new(call: Arc<Call>, outcome: Option<Outcome>) -> Self {
         let grades =
             outcome.as_ref().map(|outcome| Grades::of_outcome(call.sighting.time, call.question.horizon, outcome));
-        Self { call, outcome, grades: grades.unwrap_or_default(), roles: Roles::default() }
+        Self { call, outcome, grades: grades.unwrap_or_default(), roles: Roles::default(), led_to_flood: false }
     }
 }

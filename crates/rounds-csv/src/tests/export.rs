@@ -34,7 +34,7 @@ fn written(rounds: &[Round]) -> Vec<u8> {
     writer.finish().unwrap()
 }
 
-fn row(Round { call, outcome, grades, .. }: &Round, excluded: bool) -> CsvRound {
+fn row(Round { call, outcome, grades, led_to_flood, .. }: &Round, excluded: bool) -> CsvRound {
     CsvRound {
         named_hub: false,
         round_id: call.round_id.clone(),
@@ -54,6 +54,7 @@ fn row(Round { call, outcome, grades, .. }: &Round, excluded: bool) -> CsvRound 
             graded: rimba_core::rounds::Chance::ALL.map(|chance| chance.position().is_some()),
             routine: Some(call.routine),
             flood: call.forecasts.get(Forecaster::WalletRate).map(|_| call.flood),
+            led_to_flood: *led_to_flood,
             usd_value: call.usd_value,
             threshold: Some(call.sighting.coin.threshold),
         }),

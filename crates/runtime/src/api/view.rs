@@ -142,6 +142,7 @@ pub fn round(round: &Round, names: &Directory, wanted: &[usize]) -> pb::Round {
     };
     pb::Round {
         outlook: chances(&round.call).map(graded).collect(),
+        led_to_flood: round.led_to_flood,
         call: Some(call(&round.call, &round.roles, names, wanted)),
         state: state(round.outcome.as_ref().map(|outcome| outcome.answer)).into(),
         resolution: round.outcome.as_ref().map(|outcome| pb::Resolution {

@@ -19,6 +19,7 @@ export function cardView(id) {
   /** @type {{round: Api.Round, outlook: ReturnType<typeof outlookChart>, loaded: {update: () => void}[]} | undefined} */
   let shown;
   const [body, outcome] = [h("div"), outcomePanel()];
+  const leadUp = h("p", { class: "aside" }, "The sender began a flood within the hour, so this round is in no score.");
 
   /** @param {Api.Round} round */
   function show(round) {
@@ -26,7 +27,7 @@ export function cardView(id) {
       const [outlook, citations] = [outlookChart(round.call.outlook), citationList(round.call.citations)];
       const trace = tracePicture(round.call);
       const parts = {
-        outcome: outcome.element,
+        outcome: h("div", {}, outcome.element, leadUp),
         trace: trace.element,
         outlook: outlook.element,
         citations: citations.element,
@@ -35,6 +36,7 @@ export function cardView(id) {
       shown = { round, outlook, loaded: [trace, citations] };
     }
     if (isOpen(shown.round)) shown.round = round;
+    leadUp.hidden = !round.ledToFlood;
     shown.outlook.grade(round.outlook);
     outcome.show(shown.round);
   }

@@ -106,6 +106,7 @@ declare namespace Api {
     state: string;
     resolution?: Resolution;
     outlook: ChanceOutcome[];
+    ledToFlood?: boolean;
   }
   interface Event {
     cursor: string;

@@ -44,7 +44,7 @@ export function reefView({ query }) {
   });
   let request = requestOf(sharedFilters(query));
   const isHidden = (/** @type {Api.Round} */ round) =>
-    (round.call.flood && query.has(FLOODS.key)) || !passes(request, round);
+    ((round.call.flood || round.ledToFlood) && query.has(FLOODS.key)) || !passes(request, round);
   const top = h("div", { class: "question" }, intro.element, hide.element);
   const element = h("section", { class: "reef" }, backdrop.element, top, water, empty, key.element);
 

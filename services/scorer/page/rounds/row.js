@@ -21,11 +21,12 @@ export function roundRow(call, request) {
   const link = h("a", { href: linkTo("round", roundId) }, amount(share));
   const whole = share.isPart && h("small", { class: "below" }, `of ${amount(transfer)}`);
   const holder = transfer.source && h("small", { class: "below" }, "money from ", partyLink(transfer.source));
+  const pace = h("span", {}, call.flood ? mark("flood") : call.routine && mark("routine"));
   const element = row(HEADS, [
     h("span", {}, link, h("small", { class: "below" }, worth({ ...transfer, ...share })), whole),
     h("span", {}, chanceOf(call), " ", call.late && mark("late"), call.origin === "ORIGIN_TRACKED" && mark("tracked")),
     outcome,
-    h("span", {}, partyWithRole(payerOf(transfer)), " ", call.flood ? mark("flood") : call.routine && mark("routine")),
+    h("span", {}, partyWithRole(payerOf(transfer)), " ", pace),
     payee ? h("span", {}, partyWithRole(payee), others > 0 && h("small", {}, ` +${count(others)}`)) : "–",
     h("span", {}, movementOf(payee ?? transfer)?.name ?? "–", holder),
     dateTime(transfer.checkpointTime),
@@ -36,6 +37,7 @@ export function roundRow(call, request) {
   function update(round) {
     const state = stateOf(round);
     if (element.dataset.state !== state) element.dataset.state = state;
+    if (round.ledToFlood && pace.textContent !== "flood") pace.replaceChildren(mark("flood"));
     setText(outcome, isOpen(round) ? countdown(call) : OUTCOMES[state]);
   }
   return { element, share, update };

@@ -210,11 +210,16 @@ impl Fold {
     fn count_apart(&mut self, wallet: u32, time: Millis) {
         let earlier = self.tables.sent(wallet).filter(|slot| !slot.round.tracked).skip(1);
         let lead_up = earlier.take_while(|slot| !slot.round.flood && time - slot.round.time <= Floods::SPAN);
+        let mut had_last_headline_round = false;
         for number in lead_up.map(|slot| slot.number).collect::<Vec<u32>>() {
             if let Some(Slot { round, .. }) = self.tables.rounds.get_mut(number) {
                 Chance::ALL.into_iter().for_each(|chance| self.totals.add(round, chance, -1));
+                had_last_headline_round |= self.totals.last_headline_round == Some(round.time);
                 round.flood = true;
             }
+        }
+        if had_last_headline_round {
+            self.totals.find_last_headline_round(self.tables.rounds.iter().rev().map(|slot| &slot.round));
         }
     }
 

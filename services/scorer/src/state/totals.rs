@@ -52,12 +52,7 @@ impl Totals {
 
     /// Counts one chance of a round, if it is scored. A `count` of -1 takes it out again.
     pub fn add(&mut self, round: &ScoredRound, chance: Chance, count: i64) {
-        let is_forecast = !round.tracked && round.probability(chance, Forecaster::Blend).is_some();
-        let Some(moved) =
-            round.happened(chance).filter(|_| is_forecast && (round.time >= self.era || !chance.event().is_large()))
-        else {
-            return;
-        };
+        let Some(moved) = self.scored(round, chance) else { return };
         let headline = round.is_headline(self.headline).then_some(Data::Headline);
         self.last_headline_round =
             self.last_headline_round.max(headline.filter(|_| chance == Chance::Main).map(|_| round.time));
@@ -73,6 +68,18 @@ impl Totals {
                 }
             }
         }
+    }
+
+    /// Finds [`Self::last_headline_round`] again, among rounds that come newest first.
+    pub fn find_last_headline_round<'a>(&mut self, mut rounds: impl Iterator<Item = &'a ScoredRound>) {
+        let last = rounds.find(|round| round.is_headline(self.headline) && self.scored(round, Chance::Main).is_some());
+        self.last_headline_round = last.map(|round| round.time);
+    }
+
+    /// The answer to a chance of a round, if that is scored.
+    fn scored(&self, round: &ScoredRound, chance: Chance) -> Option<bool> {
+        let is_forecast = !round.tracked && round.probability(chance, Forecaster::Blend).is_some();
+        round.happened(chance).filter(|_| is_forecast && (round.time >= self.era || !chance.event().is_large()))
     }
 
     pub fn get(&self, question: u32, chance: Chance, data: Data, subset: Subset) -> Total {

@@ -218,6 +218,24 @@ async fn the_metrics_give_the_scorecards_figures() {
 }
 
 #[tokio::test]
+async fn a_floods_lead_up_leaves_the_metrics() {
+    let mut ledger = Ledger::new();
+    let ordinary = ledger.round("ordinary", 1, Answer::No, |_| {});
+    ledger.round("lead-up", 2, Answer::No, |_| {});
+    let mut scorer = Running::on(&mut ledger).await;
+    let gauges = |scorer: &Running| {
+        let text = scorer.context.metrics.text();
+        [r#"rimba_scored_rounds{subset="all",data="headline"}"#, "rimba_headline_last_round_timestamp_seconds"]
+            .map(|name| text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<i64>().ok()).unwrap())
+    };
+    scorer.settle().await;
+    assert_eq!(gauges(&scorer)[0], 2);
+    ledger.call("flood", 2, |call| call.flood = true);
+    ledger.flush().await;
+    until(async || (gauges(&scorer) == [1, ordinary.sighting.time / SECOND]).then_some(())).await;
+}
+
+#[tokio::test]
 async fn an_early_yes_is_scored_only_once_its_window_has_passed() {
     let mut ledger = Ledger::new();
     ledger.call("early", 1, |_| {});

@@ -728,7 +728,12 @@ class Round(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     RESOLUTION_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
+    LED_TO_FLOOD_FIELD_NUMBER: _builtins.int
     state: Global___RoundState.ValueType
+    led_to_flood: _builtins.bool
+    """Its sender began a flood within the hour after it, so scores count it apart too. Only the
+    scorer's queries set it, since a stream's event may come before the flood does.
+    """
     @_builtins.property
     def call(self) -> Global___Call: ...
     @_builtins.property
@@ -749,10 +754,11 @@ class Round(_message.Message):
         state: Global___RoundState.ValueType = ...,
         resolution: Global___Resolution | None = ...,
         outlook: _abc.Iterable[Global___ChanceOutcome] | None = ...,
+        led_to_flood: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "resolution", b"resolution"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "outlook", b"outlook", "resolution", b"resolution", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "led_to_flood", b"led_to_flood", "outlook", b"outlook", "resolution", b"resolution", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
