@@ -110,7 +110,12 @@ fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     #[allow(deprecated, reason = "sui-rpc forces ring, and a second provider would only add build time")]
     drop(rustls::crypto::ring::default_provider().install_default());
-    let ended = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if matches!(command, Command::Ingest(_)) {
+        // It follows one stream, whose checkpoints a second thread would only carry between cores.
+        runtime.worker_threads(1);
+    }
+    let ended = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
         let ended = runtime.block_on(run(command));
         // A model may still be fitting, and nothing needs it now.
         runtime.shutdown_timeout(Duration::from_millis(200));

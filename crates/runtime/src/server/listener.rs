@@ -1,16 +1,11 @@
 //! Accepts connections for a port. tonic's server offers only HTTP/2 over TLS and axum's has no
 //! TLS or HTTP/2 settings, so both ports go through hyper directly.
 
-use std::{convert::Infallible, net::SocketAddr, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use axum::{body::Body, extract::Request, response::Response};
-use futures::{
-    FutureExt, StreamExt, TryFutureExt,
-    channel::mpsc::{UnboundedSender, unbounded},
-    future::BoxFuture,
-};
-use hyper::rt::Executor;
+use futures::TryFutureExt;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::conn::auto::Builder,
@@ -83,18 +78,16 @@ impl Listener {
     }
 }
 
-/// Hands a connection's HTTP/2 streams to the connection's own task. With a task each, they would
-/// move between cores, and wait there for the connection's lock.
 #[derive(Clone)]
-struct Streams(UnboundedSender<BoxFuture<'static, ()>>, bool);
+struct InTask(futures::channel::mpsc::UnboundedSender<futures::future::BoxFuture<'static, ()>>, bool);
 
-impl<F: Future<Output = ()> + Send + 'static> Executor<F> for Streams {
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for InTask {
     fn execute(&self, stream: F) {
-        if !self.1 {
-            return drop(tokio::spawn(stream));
+        if self.1 {
+            _ = self.0.unbounded_send(Box::pin(stream));
+        } else {
+            tokio::spawn(stream);
         }
-        // A handler that panics ends only its own stream.
-        _ = self.0.unbounded_send(Box::pin(AssertUnwindSafe(stream).catch_unwind().map(drop)));
     }
 }
 
@@ -111,8 +104,8 @@ async fn converse<F: Future<Output = Result<Response, Infallible>> + Send + 'sta
     port: Port,
     shutdown: CancellationToken,
 ) {
-    let (sender, streams) = unbounded();
-    let mut builder = Builder::new(Streams(sender, std::env::var_os("X_INTASK").is_some()));
+    let (sender, streams) = futures::channel::mpsc::unbounded();
+    let mut builder = Builder::new(InTask(sender, std::env::var_os("X_INTASK").is_some()));
     builder.http1().timer(TokioTimer::new()).header_read_timeout(Duration::from_secs(60));
     (builder.http2().timer(TokioTimer::new()))
         // No gRPC client reads it.
@@ -137,7 +130,7 @@ async fn converse<F: Future<Output = Result<Response, Infallible>> + Send + 'sta
     tokio::select! {
         biased;
         () = talk => {}
-        () = streams.for_each_concurrent(None, |stream| stream) => {}
+        () = futures::StreamExt::for_each_concurrent(streams, None, |stream| stream) => {}
         () = backlog.stalled() => tracing::debug!("dropped a client that stopped reading"),
     }
 }
