@@ -1,13 +1,21 @@
-//! The time from a checkpoint to its call with Walrus Memory, against a stand-in relayer whose recall takes 1 s.
+//! How long calls wait for Walrus Memory, and how many do, against a stand-in relayer whose recall takes 1 s.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
-use rimba_api::v1::MemoryState;
-use rimba_sim::relayer::{Options, Relayer};
+use rimba_api::v1::{Call, MemoryState};
+use rimba_core::{rounds::Answer, score::brier};
+use rimba_runtime::Config;
+use rimba_sim::{
+    node::replay_digest,
+    relayer::{Options, Relayer},
+};
 
 use crate::{
     deployment::{Deployment, events_until, round_id},
-    harness::round_of,
+    harness::{Redis, after, next_event, real_rounds, round_of},
     median,
     traffic::ROUND_EVERY,
     wire::Filler,
@@ -15,8 +23,19 @@ use crate::{
 
 const RECALL: Duration = Duration::from_secs(1);
 const CALLS: usize = 60;
+/// The real rounds are replayed this much faster, and every wait is shorter by as much.
+const SPEED: u32 = 400;
+/// How long the stand-in takes to store a note.
+const WRITE: Duration = Duration::from_secs(30);
 
 pub async fn report() {
+    on_a_new_ledger().await;
+    if let Some(file) = real_rounds() {
+        on_the_real_rounds(&file).await;
+    }
+}
+
+async fn on_a_new_ledger() {
     let relayer = Relayer::start(Options::unlimited()).await.unwrap();
     relayer.set(|knobs| knobs.recall_delay = RECALL);
     let (key, account) = (relayer.delegate_key(), relayer.account_id());
@@ -47,4 +66,49 @@ pub async fn report() {
             println!("{state:?} notes: N = {}, median {:.1} ms, at most {most:.1} ms", times.len(), median(times));
         }
     }
+}
+
+async fn on_the_real_rounds(file: &str) {
+    let (rows, walrus) = (rimba_rounds_csv::read_file(file).unwrap(), Config::from_toml("").unwrap().walrus);
+    let (relayer, redis) = (Relayer::start(Options::unlimited()).await.unwrap(), Redis::start().await);
+    relayer.set(|knobs| (knobs.recall_delay, knobs.job_delay) = (RECALL / SPEED, WRITE / SPEED));
+    let shortened = |wait: Duration| format!("{}us", (wait / SPEED).as_micros());
+    let naturalist = redis
+        .rimba("naturalist")
+        .env("MEMWAL_SERVER_URL", relayer.url())
+        .env("MEMWAL_DELEGATE_KEY", &relayer.delegate_key())
+        .env("MEMWAL_ACCOUNT_ID", &relayer.account_id())
+        .env("RIMBA_WALRUS_REFRESH_AFTER", &shortened(walrus.refresh_after))
+        .env("RIMBA_WALRUS_POLL_AFTER", &shortened(walrus.poll_after))
+        // Points are counted by the wall clock, so each minute gets those of the chain's hours that pass in it.
+        .env("RIMBA_WALRUS_POINTS_PER_MINUTE", &(walrus.points_per_hour * SPEED / 60).to_string())
+        .env("RIMBA_WALRUS_POINTS_PER_HOUR", &(walrus.points_per_hour * SPEED).to_string());
+    let naturalist = naturalist.start().await;
+    let mut events = naturalist.subscribe(after("")).await;
+    let _ingest = redis.rimba("ingest").args(&["--replay", file, "--speed", &SPEED.to_string()]).start().await;
+
+    let (mut calls, mut spent) = (HashMap::<String, Call>::new(), Vec::new());
+    let mut hours = tokio::time::interval(Duration::from_hours(1) / SPEED);
+    while calls.len() < rows.len() {
+        tokio::select! {
+            event = next_event(&mut events) => calls.extend(round_of(&event).call.map(|call| (call.round_id.clone(), call))),
+            _ = hours.tick() => spent.push(naturalist.metric("rimba_walrus_points_total").await),
+        }
+    }
+
+    let memory = |call: &Call| call.forecasts.iter().find(|forecast| forecast.forecaster == "memory").cloned().unwrap();
+    let waited = calls.values().filter(|call| call.memory_state() == MemoryState::Fresh).count();
+    let abstained = calls.values().filter(|call| call.memory_state() != MemoryState::Fresh);
+    let abstained = abstained.filter(|call| !memory(call).abstain_reason.is_empty()).count();
+    println!("\nof {} real rounds, {waited} waited for a recall and {abstained} abstained without one", rows.len());
+
+    let headline = Config::from_toml("").unwrap().headline;
+    let errors = rows.iter().filter(|row| row.labels == headline).filter_map(|row| {
+        let moved = row.resolution.and_then(|(answer, _)| Answer::moved(answer))?;
+        Some(brier(memory(&calls[&replay_digest(&row.round_id)]).probability, moved))
+    });
+    let errors: Vec<f64> = errors.collect();
+    println!("the memory's Brier score: {:.4}, N = {}", errors.iter().sum::<f64>() / errors.len() as f64, errors.len());
+    let most = spent.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
+    println!("points in an hour of the chain: at most {most}, of the {} allowed", walrus.points_per_hour);
 }
