@@ -145,7 +145,7 @@ async fn the_outlook_scores_as_the_docs_say_and_no_later_row_changes_it() {
             let later = row.checkpoint + 1..=row.checkpoint + window;
             let sends =
                 |who| rows.iter().any(|other| later.contains(&other.checkpoint) && other.transfer.sender == who);
-            let is_headline = (row.labels.stream.as_str(), row.labels.memory.as_str()) == ("tatum", "walrus");
+            let is_headline = (row.labels.stream.into_str(), row.labels.memory.into_str()) == ("tatum", "walrus");
             if is_headline && (column < 9 || *later.end() <= rows.last().unwrap().checkpoint) {
                 let happened = match column {
                     ..9 => row.resolution.is_some_and(|(answer, at)| answer == Answer::Yes && later.contains(&at)),
@@ -179,7 +179,7 @@ fn assert_the_owners_are_as_the_docs_say(rows: &[CsvRound], written: &str) {
         })
     };
     let headline = (0..rows.len())
-        .filter(|at| (rows[*at].labels.stream.as_str(), rows[*at].labels.memory.as_str()) == ("tatum", "walrus"));
+        .filter(|at| (rows[*at].labels.stream.into_str(), rows[*at].labels.memory.into_str()) == ("tatum", "walrus"));
     let explained = headline.clone().filter(|at| cells[*at][movement] != "other").count();
     let early = headline.clone().filter(|at| cells[*at][movement] == "deposit" && hub(*at) != Some(paid(*at)));
     let went_on: Vec<bool> = early.filter_map(|at| Some(Some(paid(onward(at).next()?)) == hub(at))).collect();

@@ -84,7 +84,7 @@ impl Endpoint {
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.origin, self.kind.as_str())
+        write!(f, "{} ({})", self.origin, self.kind.into_str())
     }
 }
 

@@ -164,8 +164,8 @@ impl Header {
                 return Err(Error::Row { row, problem });
             }
         }
-        let missing: Vec<String> =
-            layout.required().into_iter().filter(|column| !positions.contains_key(column)).map(Column::name).collect();
+        let is_absent = |column: &Column| !positions.contains_key(column);
+        let missing: Vec<String> = layout.required().into_iter().filter(is_absent).map(Column::name).collect();
         if !missing.is_empty() {
             let problem = format!("the header lacks {}: restore it from the original file", missing.join(", "));
             return Err(Error::Row { row, problem });

@@ -22,8 +22,8 @@ type Cell = fn(&Call, Option<&Outcome>) -> String;
 const COLUMNS: [(&str, Cell); 33] = [
     ("round_id", |call, _| call.round_id.as_str().into()),
     ("created_at", |call, _| time(call.sighting.time)),
-    ("network_source", |call, _| call.labels.stream.as_str().into()),
-    ("memory_source", |call, _| call.labels.memory.as_str().into()),
+    ("network_source", |call, _| call.labels.stream.into_str().into()),
+    ("memory_source", |call, _| call.labels.memory.into_str().into()),
     ("checkpoint_seq", |call, _| call.sighting.checkpoint.to_string()),
     ("tx_digest", |call, _| call.sighting.transfer.digest.clone()),
     ("sender", |call, _| call.sighting.transfer.sender.to_hex()),
@@ -53,7 +53,7 @@ const COLUMNS: [(&str, Cell); 33] = [
     ("brier_blend", |call, outcome| brier(call, Forecaster::Blend, outcome)),
     ("written_at", |call, _| time(call.written_at)),
     ("late", |call, _| call.late.to_string()),
-    ("resolving_source", |_, outcome| resolved(outcome, |outcome| outcome.source.as_str().into())),
+    ("resolving_source", |_, outcome| resolved(outcome, |outcome| outcome.source.into_str().into())),
     ("origin", |call, _| if call.origin == Origin::Sighting { "sighting" } else { "tracked" }.into()),
 ];
 
@@ -141,7 +141,7 @@ impl<W: io::Write> Writer<W> {
 fn role_cells(roles: &Roles) -> [String; ROLES.len()] {
     let (hub, source) = (roles.payees.first().and_then(|(hub, _)| *hub), roles.source.map(|(source, _)| source));
     let [hub, source] = [hub, source].map(|address| address.map(|address| address.to_hex()));
-    [roles.movement().map(|movement| movement.as_str().into()), hub, source].map(Option::unwrap_or_default)
+    [roles.movement().map(|movement| movement.into_str().into()), hub, source].map(Option::unwrap_or_default)
 }
 
 fn value(call: &Call, feature: Feature) -> String {

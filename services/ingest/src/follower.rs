@@ -135,7 +135,7 @@ impl<'a> ChainFollower<'a> {
             };
             advanced |= self.pool.streamed(rank, streamed.number);
             if advanced && !std::mem::replace(announced, true) {
-                let (url, source) = (self.pool.endpoint(rank).url(), live.link.decoder.source().as_str());
+                let (url, source) = (self.pool.endpoint(rank).url(), live.link.decoder.source().into_str());
                 tracing::info!("following {url} ({source}) from checkpoint {}", streamed.number);
             }
             self.pass_on(streamed).await;

@@ -130,7 +130,7 @@ fn traced(input: Input) -> (Span, InputEntry) {
                 parent: None,
                 "ingest.checkpoint",
                 checkpoint = checkpoint.number,
-                source = checkpoint.source.as_str(),
+                source = checkpoint.source.into_str(),
                 sightings = checkpoint.sightings.len(),
                 trace_id = tracing::field::Empty,
             );

@@ -46,7 +46,7 @@ impl Metrics {
                 "Checkpoints of history, or of a long outage, that are still to be read",
             ),
             credits_used: gauge("tatum_credits_used", "Tatum credits used in this billing cycle"),
-            checkpoints: Source::ALL.map(|source| by_source.get_or_create_owned(&[("source", source.as_str())])),
+            checkpoints: Source::ALL.map(|source| by_source.get_or_create_owned(&[("source", source.into_str())])),
             sightings: counter("sightings", "Large transfers written to the sightings stream"),
             by_coin: registry.register("coin_sightings", "The same large transfers, by coin", Family::default()),
             gaps: counter("gaps", "Gaps declared"),

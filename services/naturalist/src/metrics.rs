@@ -39,7 +39,7 @@ impl Metrics {
             values.iter().for_each(|value| drop(family.get_or_create(&[(label, *value)])));
             family
         };
-        let states = [Freshness::Fresh, Freshness::Cached, Freshness::Unavailable].map(Freshness::as_str);
+        let states = [Freshness::Fresh, Freshness::Cached, Freshness::Unavailable].map(<&str>::from);
         Self {
             open_rounds: gauge("open_rounds", "Rounds that the chain has not decided yet"),
             notes_used_today: gauge("notes_used_today", "Notes written on the newest checkpoint's UTC day"),
@@ -75,7 +75,7 @@ impl Metrics {
                 "outcomes",
                 "Outcomes written",
                 "state",
-                &[Answer::Yes, Answer::No, Answer::Void].map(Answer::as_str),
+                &[Answer::Yes, Answer::No, Answer::Void].map(<&str>::from),
             ),
             notes_written: counter("notes_written", "Notes written to the ledger"),
             note_jobs: counters(
@@ -90,11 +90,11 @@ impl Metrics {
     pub fn wrote(&self, record: &Record) {
         match record {
             Record::Call(call) => {
-                self.calls.get_or_create(&[("memory", call.freshness.as_str())]).inc();
+                self.calls.get_or_create(&[("memory", call.freshness.into_str())]).inc();
                 self.flood_calls.inc_by(call.flood.into());
                 self.late_calls.inc_by((call.late && !call.from_history).into());
             }
-            Record::Outcome(outcome) => _ = self.outcomes.get_or_create(&[("state", outcome.answer.as_str())]).inc(),
+            Record::Outcome(outcome) => _ = self.outcomes.get_or_create(&[("state", outcome.answer.into_str())]).inc(),
             Record::Written(_) => _ = self.notes_written.inc(),
             Record::Jobs(jobs) => {
                 for job in jobs {

@@ -58,16 +58,16 @@ impl Gauges {
             let minutes = chance.minutes(Horizon::default()).to_string();
             let (scores, which) = match chance {
                 Chance::Main => (&self.main, &[][..]),
-                _ => (&self.outlook, &[("event", chance.event().as_str()), ("within_minutes", &minutes)][..]),
+                _ => (&self.outlook, &[("event", chance.event().into_str()), ("within_minutes", &minutes)][..]),
             };
             for (data, name) in [(Data::Headline, "headline"), (Data::Development, "development")] {
                 for subset in Subset::ALL {
                     let total =
                         question.map(|question| fold.totals.get(question, chance, data, subset)).unwrap_or_default();
-                    let rounds = [("subset", subset.as_str()), ("data", name)];
+                    let rounds = [("subset", subset.into_str()), ("data", name)];
                     scores.rounds.get_or_create(&owned([which, &rounds].concat())).set(total.rounds);
                     for forecaster in Forecaster::ALL {
-                        let labels = owned([which, &[("forecaster", forecaster.as_str())], &rounds].concat());
+                        let labels = owned([which, &[("forecaster", forecaster.into_str())], &rounds].concat());
                         match total.brier(*forecaster) {
                             Some(brier) => _ = scores.brier.get_or_create(&labels).set(brier),
                             None => _ = scores.brier.remove(&labels),

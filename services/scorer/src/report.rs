@@ -130,7 +130,7 @@ fn is_of_coin(row: &pb::ScoreRow) -> bool {
 }
 
 fn empty_reason(Labels { stream, memory }: Labels, counts: &pb::RoundCounts) -> String {
-    let pair = format!("the {} stream with {} memory", stream.as_str(), memory.as_str());
+    let pair = format!("the {} stream with {} memory", stream.into_str(), memory.into_str());
     match *counts {
         pb::RoundCounts { scored: 1.., .. } => String::new(),
         pb::RoundCounts { pending: 0, void: 0, excluded: 0, near_gap: 0, unsettled: 0, flood: 0, .. } => {
@@ -162,7 +162,7 @@ fn row(score: &Score, legend: &Legend) -> pb::ScoreRow {
         yes_share: bin.yes_rate,
     });
     pb::ScoreRow {
-        subset: score.subset.as_str().into(),
+        subset: score.subset.into_str().into(),
         day: day.map(date).unwrap_or_default(),
         forecaster: score.forecaster.clone(),
         rounds: score.rounds as u32,
@@ -188,7 +188,7 @@ pub fn interval(estimate: Estimate) -> Option<pb::Interval> {
 
 pub fn difference(difference: &Difference) -> pb::Difference {
     pb::Difference {
-        baseline: difference.baseline.as_str().into(),
+        baseline: difference.baseline.into_str().into(),
         brier_difference: difference.brier.value,
         interval: interval(difference.brier),
         rounds: difference.rounds as u32,

@@ -74,7 +74,7 @@ async fn play(store: &Store, audited: &Audited, report: &mut Report) -> Result<(
                 }
                 if recorded.filter(same_stream).map(describe) != Some(describe(&derived)) {
                     let recorded = recorded.map_or_else(|| "no outcome".into(), describe);
-                    let given = format!("{} on the stream {}", describe(&derived), derived.source.as_str());
+                    let given = format!("{} on the stream {}", describe(&derived), derived.source.into_str());
                     let problem = format!("the ledger has {recorded}, and the stored checkpoints give {given}");
                     report.wrong_round(&derived.round_id, problem);
                 }
@@ -120,5 +120,5 @@ fn is_recorded(stored: &Sighting, called: &Sighting) -> bool {
 
 pub(super) fn describe(outcome: &Outcome) -> String {
     let by = if outcome.digest.is_empty() { String::new() } else { format!(" by {}", outcome.digest.escape_debug()) };
-    format!("{} at checkpoint {}{by}", outcome.answer.as_str().to_uppercase(), outcome.checkpoint)
+    format!("{} at checkpoint {}{by}", outcome.answer.into_str().to_uppercase(), outcome.checkpoint)
 }

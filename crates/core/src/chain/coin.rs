@@ -126,14 +126,14 @@ impl Coin {
     pub const MAX_DECIMALS: u8 = 30;
 
     pub fn new(coin_type: CoinType, symbol: Symbol, decimals: u32, threshold: u128) -> Result<Self, Invalid> {
-        let Ok(decimals @ ..=Self::MAX_DECIMALS) = u8::try_from(decimals) else {
+        if decimals > Self::MAX_DECIMALS.into() {
             let problem = format!("decimals are too many: the most is {}", Self::MAX_DECIMALS);
             return Err(Invalid::new(&decimals.to_string(), problem));
-        };
+        }
         if threshold == 0 {
             return Err(Invalid::new("0", "is not a threshold: give an amount above zero"));
         }
-        Ok(Self { coin_type, symbol, decimals, threshold })
+        Ok(Self { coin_type, symbol, decimals: decimals as u8, threshold })
     }
 
     /// An amount's size, in thresholds.

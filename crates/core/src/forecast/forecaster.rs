@@ -2,12 +2,14 @@
 
 use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::forecast::Probability;
 
 /// To add one, name it here and make its forecast in `learner.rs`. The ledger, the API, the
 /// scorecard, the metrics and `verify` all follow this list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Forecaster {
     Blend,
     Memory,
@@ -20,18 +22,8 @@ impl Forecaster {
     pub const ALL: &[Self] = &[Self::Blend, Self::Memory, Self::BaseRate, Self::Frequency, Self::WalletRate];
     pub const COUNT: usize = Self::ALL.len();
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Blend => "blend",
-            Self::Memory => "memory",
-            Self::BaseRate => "base_rate",
-            Self::Frequency => "frequency",
-            Self::WalletRate => "wallet_rate",
-        }
-    }
-
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|forecaster| forecaster.as_str() == name)
+        Self::ALL.iter().copied().find(|forecaster| forecaster.into_str() == name)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     Millis,
-    chain::{Checkpoint, Coins, Reading, Sighting},
+    chain::{Checkpoint, Coin, Coins, Reading, Sighting, Tip, Transfer},
     memory::Species,
     rounds::{Origin, Outcome, Record, Resolver, RoundId, Source},
     wallets::Directory,
@@ -32,6 +32,11 @@ impl CallInput {
         let named_hub =
             self.sighting.transfer.recipients.first().is_some_and(|paid| names.is_exchange(paid.fingerprint()));
         Self { named_hub, ..self }
+    }
+
+    /// A transfer that a bot describes, as if it came just after the checkpoint `tip`.
+    pub fn described(transfer: Transfer, coin: Coin, tip: Tip) -> Self {
+        Self::sighted(Sighting { transfer, coin, checkpoint: tip.checkpoint, time: tip.time }, tip.source)
     }
 
     /// A sighting from the chain, called at its checkpoint's own time with no fresh recall.

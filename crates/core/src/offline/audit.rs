@@ -132,7 +132,7 @@ impl Audit {
             .as_ref()
             .is_some_and(|chain_id| chain_id.source(if stream.is_real() { stream } else { Source::Custom }) != stream)
         {
-            problems.push(format!("it is labelled {}, which this ledger's chain cannot be", stream.as_str()));
+            problems.push(format!("it is labelled {}, which this ledger's chain cannot be", stream.into_str()));
         }
         let (learner, models) = self.learners.entry(call.question.clone()).or_default();
         problems.extend(forecasts(call, learner, models, self.starter.as_deref()));
@@ -234,7 +234,7 @@ fn forecasts(call: &Call, learner: &Learner, models: &mut Models, starter: Optio
             Forecaster::Memory => "its citations",
             _ => "the earlier outcomes",
         };
-        let name = forecast.forecaster.as_str();
+        let name = forecast.forecaster.into_str();
         ((recorded - derived).abs() > TOLERANCE)
             .then(|| format!("its {name} probability is {recorded}, and {from} give {derived}"))
     };

@@ -27,7 +27,7 @@ pub fn check_name(name: &str) -> Result<(), &'static str> {
     let letters = |text: &str| -> String { unicode_security::skeleton(text).filter(|c| c.is_alphanumeric()).collect() };
     let readings = [letters(&shown.to_lowercase()), letters(&letters(&shown).to_lowercase())];
     // The page shows two of them under these names.
-    let ours = Forecaster::ALL.iter().map(|ours| ours.as_str()).chain(["rimba", "frequency table"]);
+    let ours = Forecaster::ALL.iter().map(|ours| ours.into_str()).chain(["rimba", "frequency table"]);
     if shown.is_empty() {
         Err("is blank: give a name that shows")
     } else if ours.into_iter().any(|ours| readings.contains(&letters(ours))) {

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::Invalid;
 
@@ -14,7 +15,8 @@ pub struct Labels {
 }
 
 /// The stream that a checkpoint came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Source {
     Tatum,
     Public,
@@ -26,10 +28,6 @@ pub enum Source {
 impl Source {
     pub const ALL: [Self; 5] = [Self::Tatum, Self::Public, Self::Custom, Self::Replay, Self::Simulated];
 
-    pub fn as_str(self) -> &'static str {
-        ["tatum", "public", "custom", "replay", "simulated"][self as usize]
-    }
-
     /// Whether the checkpoints are those of a live chain, whose clock is the wall's.
     pub fn is_real(self) -> bool {
         !matches!(self, Self::Replay | Self::Simulated)
@@ -37,7 +35,8 @@ impl Source {
 }
 
 /// The memory that a call cited.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Memory {
     Walrus,
     Local,
@@ -46,24 +45,15 @@ pub enum Memory {
 
 impl Memory {
     pub const ALL: [Self; 3] = [Self::Walrus, Self::Local, Self::None];
-
-    pub fn as_str(self) -> &'static str {
-        ["walrus", "local", "none"][self as usize]
-    }
 }
 
 /// How current the notes behind a call were.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Freshness {
     Fresh,
     Cached,
     Unavailable,
-}
-
-impl Freshness {
-    pub fn as_str(self) -> &'static str {
-        ["fresh", "cached", "unavailable"][self as usize]
-    }
 }
 
 /// A chain's identity, as its nodes report it.
@@ -100,12 +90,12 @@ impl ChainId {
     }
 }
 
-fn parse<T: Copy>(text: &str, all: &[T], name: fn(T) -> &'static str) -> Result<T, Invalid> {
+fn parse<T: Copy>(text: &str, all: &[T], name: fn(&T) -> &'static str) -> Result<T, Invalid> {
     // The original marks its development labels with a suffix.
     let lower = text.trim().to_ascii_lowercase();
     let word = lower.strip_suffix("-dev").unwrap_or(&lower);
-    all.iter().copied().find(|label| name(*label) == word).ok_or_else(|| {
-        let names: Vec<&str> = all.iter().copied().map(name).collect();
+    all.iter().copied().find(|label| name(label) == word).ok_or_else(|| {
+        let names: Vec<&str> = all.iter().map(name).collect();
         Invalid::new(text, format_args!("is not one of {}", names.join(", ")))
     })
 }
@@ -114,7 +104,7 @@ impl FromStr for Source {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse(text, &Self::ALL, Self::as_str)
+        parse(text, &Self::ALL, Self::into_str)
     }
 }
 
@@ -122,6 +112,6 @@ impl FromStr for Memory {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse(text, &Self::ALL, Self::as_str)
+        parse(text, &Self::ALL, Self::into_str)
     }
 }

@@ -1,6 +1,7 @@
 //! The outlook: the further chances that a call gives, beside that of its main question.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::{
     MINUTE, Millis,
@@ -8,8 +9,9 @@ use crate::{
     rounds::{Answer, Call, Horizon, Outcome},
 };
 
-/// What a chance is of. Each counts only checkpoints after the sighting's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// What a chance is of. Each counts only checkpoints after the sighting's. The API has each name after `EVENT_`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Event {
     /// The sender makes a transfer that the question's move rule counts.
     Move,
@@ -22,16 +24,6 @@ pub enum Event {
 }
 
 impl Event {
-    /// In capitals and after `EVENT_`, it is the API's name.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Move => "move",
-            Self::LargeMove => "large_move",
-            Self::Forward => "forward",
-            Self::ReachHub => "reach_hub",
-        }
-    }
-
     /// Whether it takes a sighting, and so depends on the thresholds.
     pub fn is_large(self) -> bool {
         self != Self::Move

@@ -1,8 +1,10 @@
 //! A round: a call, frozen when it is made, and the outcome that the chain gives it.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::{
     Millis,
@@ -14,7 +16,8 @@ use crate::{
 };
 
 /// A sighting's is its transaction digest. A hypothetical call's is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[display("{}", _0.escape_debug())]
 pub struct RoundId(Arc<str>);
 
 impl RoundId {
@@ -35,12 +38,6 @@ impl RoundId {
     /// A fixed-size key for indexes, the same in every process and release.
     pub fn fingerprint(&self) -> [u8; 16] {
         xxhash_rust::xxh3::xxh3_128(self.0.as_bytes()).to_le_bytes()
-    }
-}
-
-impl fmt::Display for RoundId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.0.escape_debug())
     }
 }
 
@@ -132,7 +129,8 @@ impl Call {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Answer {
     Yes,
     No,
@@ -144,10 +142,6 @@ impl Answer {
     /// `None` for a void round, which is neither scored nor learned from.
     pub fn moved(self) -> Option<bool> {
         (self != Self::Void).then_some(self == Self::Yes)
-    }
-
-    pub fn as_str(self) -> &'static str {
-        ["yes", "no", "void"][self as usize]
     }
 }
 

@@ -65,7 +65,7 @@ impl Leaderboard {
         rounds.retain(|round| !round.decided_early);
         let ours = Forecaster::ALL.iter().filter_map(|forecaster| {
             let forecasts = rounds.iter().filter_map(|round| Some((*round, round.forecasts.probability(*forecaster)?)));
-            standing(forecaster.as_str(), false, forecasts)
+            standing(forecaster.into_str(), false, forecasts)
         });
         let theirs = bots.into_iter().filter_map(|(Entrant { bot, model }, forecasts)| {
             Some(Standing { model: model.clone(), ..standing(bot, true, forecasts)? })

@@ -2,10 +2,13 @@
 
 use foldhash::HashMap;
 
+use strum::IntoStaticStr;
+
 use super::{Calibration, Estimate, ScoredRound, brier, clustered::Clustered, log_loss};
 use crate::{DAY, forecast::Forecaster, rounds::Chance, score::Grading};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Subset {
     All,
     NeverSeen,
@@ -16,10 +19,6 @@ pub enum Subset {
 
 impl Subset {
     pub const ALL: [Self; 5] = [Self::All, Self::NeverSeen, Self::SeenBefore, Self::Routine, Self::NotRoutine];
-
-    pub fn as_str(self) -> &'static str {
-        ["all", "never_seen", "seen_before", "routine", "not_routine"][self as usize]
-    }
 
     /// The subsets that a round is in.
     pub fn of(round: &ScoredRound) -> [Self; 3] {
@@ -124,7 +123,7 @@ impl Scorecard {
                 }
                 _ => &BASELINES[..4],
             };
-            scores.extend(score(&scored, chance, forecaster.as_str(), compared, |_, round| {
+            scores.extend(score(&scored, chance, forecaster.into_str(), compared, |_, round| {
                 Some((
                     round.probability(chance, forecaster)?,
                     chance == Chance::Main && round.forecasts.abstains(forecaster),
@@ -143,7 +142,7 @@ impl Scorecard {
     pub fn get(&self, slice: Slice, subset: Subset, forecaster: Forecaster) -> Option<&Score> {
         self.scores
             .iter()
-            .find(|score| (score.slice, score.subset, &*score.forecaster) == (slice, subset, forecaster.as_str()))
+            .find(|score| (score.slice, score.subset, &*score.forecaster) == (slice, subset, forecaster.into_str()))
     }
 }
 
@@ -238,7 +237,7 @@ impl Sums {
         let rounds = Some(self.losses.total(ROUNDS)).filter(|rounds| *rounds > 0.0)?;
         let difference = |(baseline, paired): (Forecaster, &Clustered<2>)| {
             let rounds = paired.total(ROUNDS) as u64;
-            (compared.contains(&baseline) && baseline.as_str() != name && rounds > 0).then(|| Difference {
+            (compared.contains(&baseline) && baseline.into_str() != name && rounds > 0).then(|| Difference {
                 baseline,
                 brier: paired.ratio(BRIER, ROUNDS).within(-1.0, 1.0),
                 rounds,

@@ -7,6 +7,7 @@
 mod tests;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::{
     Directory,
@@ -22,8 +23,9 @@ const PASS_PARTS: u64 = 50;
 /// How many of a wallet's newest receipts are matched one by one.
 const RECEIPTS: usize = 8;
 
-/// What a payment to one payee is. The first that fits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a payment to one payee is. The first that fits. The API has each name after `MOVEMENT_`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Movement {
     /// From a hub to its own owner, or between addresses that the list gives one name.
     Internal,
@@ -40,11 +42,6 @@ pub enum Movement {
 impl Movement {
     pub const ALL: [Self; 6] =
         [Self::Internal, Self::BetweenHubs, Self::Sweep, Self::Deposit, Self::Withdrawal, Self::Other];
-
-    /// In capitals and after `MOVEMENT_`, it is the API's name.
-    pub fn as_str(self) -> &'static str {
-        ["internal", "between_hubs", "sweep", "deposit", "withdrawal", "other"][self as usize]
-    }
 
     /// Whether no holder's money enters or leaves an owner by it.
     pub fn is_plumbing(self) -> bool {

@@ -29,7 +29,7 @@ pub(super) fn encode(call: &Call) -> pb::StoredCall {
             .forecasts
             .iter()
             .map(|Forecast { forecaster, probability, abstains }| pb::StoredNamedForecast {
-                forecaster: forecaster.as_str().into(),
+                forecaster: forecaster.into_str().into(),
                 probability: probability.get(),
                 abstains,
             })

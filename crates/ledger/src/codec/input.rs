@@ -65,7 +65,7 @@ fn encode_checkpoint(checkpoint: &Checkpoint) -> pb::StoredCheckpoint {
         thresholds: checkpoint.thresholds,
         digest: checkpoint.digest.clone(),
         time: checkpoint.time,
-        stream: checkpoint.source.as_str().into(),
+        stream: checkpoint.source.into_str().into(),
         behind_node: checkpoint.node_time.saturating_sub(checkpoint.time),
         sightings: checkpoint.sightings.iter().map(sighting).collect(),
         others: checkpoint.others.iter().map(parts::encode_transfer).collect(),

@@ -18,7 +18,7 @@ pub(super) fn each<S, T>(stored: Vec<S>, decode: impl FnMut(S) -> Decoded<T>) ->
 }
 
 pub(super) fn encode_tip(tip: Tip) -> pb::StoredTip {
-    pb::StoredTip { checkpoint: tip.checkpoint, time: tip.time, stream: tip.source.as_str().into() }
+    pb::StoredTip { checkpoint: tip.checkpoint, time: tip.time, stream: tip.source.into_str().into() }
 }
 
 pub(super) fn decode_tip(stored: pb::StoredTip) -> Decoded<Tip> {

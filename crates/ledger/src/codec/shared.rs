@@ -33,5 +33,5 @@ pub fn question(question: &Question) -> pb::Question {
 }
 
 pub fn labels(labels: Labels) -> pb::Labels {
-    pb::Labels { stream: labels.stream.as_str().into(), memory: labels.memory.as_str().into() }
+    pb::Labels { stream: labels.stream.into_str().into(), memory: labels.memory.into_str().into() }
 }

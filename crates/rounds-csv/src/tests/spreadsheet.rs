@@ -11,7 +11,7 @@ fn each_column_lands_in_its_field() {
     assert_eq!((yes.created_at, yes.transfer.amount), (1_804_172_767_000, 300_123_456_789));
     assert_eq!((yes.transfer.sender, yes.species), ("0xa1".parse().unwrap(), Some(SPECIES.parse().unwrap())));
     let forecasts =
-        yes.forecasts.iter().map(|given| (given.forecaster.as_str(), given.probability.get(), given.abstains));
+        yes.forecasts.iter().map(|given| (given.forecaster.into_str(), given.probability.get(), given.abstains));
     assert!(forecasts.eq([("memory", 0.812345, false), ("base_rate", 0.4, false), ("frequency", 0.75, false)]));
     assert_eq!((yes.seen_before, yes.excluded), (true, false));
     assert_eq!(no.labels, Labels { stream: Source::Public, memory: Memory::None });

@@ -32,7 +32,7 @@ pub fn call(call: &Call, roles: &Roles, names: &Directory, wanted: &[usize]) -> 
         }
     };
     let forecast = |Forecast { forecaster, probability, abstains }| pb::Forecast {
-        forecaster: forecaster.as_str().into(),
+        forecaster: forecaster.into_str().into(),
         probability: probability.get(),
         abstain_reason: match forecaster {
             _ if !abstains => String::new(),
@@ -149,7 +149,7 @@ pub fn round(round: &Round, names: &Directory, wanted: &[usize]) -> pb::Round {
             checkpoint: outcome.checkpoint,
             checkpoint_time: Some(timestamp(outcome.time)),
             transaction_digest: outcome.digest.clone(),
-            stream: outcome.source.as_str().into(),
+            stream: outcome.source.into_str().into(),
             transfer: outcome.moved_by.as_ref().map(|moved| {
                 transfer(
                     &moved.transfer,

@@ -66,7 +66,7 @@ impl ChainWatch {
                 checkpoint: tip.checkpoint,
                 checkpoint_time: Some(view::timestamp(tip.time)),
                 stale: clock::now() - self.behind_since.read().unwrap_or(since).min(since) > self.stale_after,
-                stream: tip.source.as_str().into(),
+                stream: tip.source.into_str().into(),
             },
         }
     }

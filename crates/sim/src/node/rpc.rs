@@ -80,7 +80,8 @@ impl LedgerService for Rpc {
             state.chain.checkpoint_of(&parsed).and_then(|number| state.checkpoint(number).ok()).ok_or_else(missing)?
         };
         let found = checkpoint.transactions.iter().find(|held| held.digest == digest).ok_or_else(missing)?;
-        Ok(Response::new(sui::GetTransactionResponse::default().with_transaction(placed(found, &checkpoint, &tree))))
+        let transaction = placed(found, &checkpoint, &tree);
+        Ok(Response::new(sui::GetTransactionResponse::default().with_transaction(transaction)))
     }
 
     async fn list_checkpoints(

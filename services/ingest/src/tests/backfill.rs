@@ -107,7 +107,7 @@ async fn what_one_endpoint_has_pruned_comes_from_the_other_under_its_label() {
     public.release(6);
     tatum.faults(|faults| faults.pruned_below = 4);
     miss_through(&tatum, 6);
-    let sources: Vec<_> = ingest.whole_through(6).await.iter().map(|checkpoint| checkpoint.source.as_str()).collect();
+    let sources: Vec<_> = ingest.whole_through(6).await.iter().map(|checkpoint| checkpoint.source.into_str()).collect();
     assert_eq!(sources, ["tatum", "public", "public", "tatum", "tatum", "tatum"]);
 }
 

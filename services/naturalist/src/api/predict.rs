@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use rimba_api::v1::{PredictRequest, PredictResponse};
 use rimba_core::{
     Invalid,
-    chain::{Address, BotAction, Coin, Sighting, Tip, Transfer, amount},
+    chain::{Address, BotAction, Coin, Tip, Transfer, amount},
     naturalist::CallInput,
     rounds::{Call, Origin, Record, Refusal, RoundId, Source},
 };
@@ -144,14 +144,9 @@ impl Api {
                 // Before the first checkpoint the label is a placeholder, which `predict` clears.
                 let tip =
                     state.tip.unwrap_or_else(|| Tip { checkpoint: 0, time: clock::now(), source: Source::Custom });
-                let sighting = Sighting {
-                    transfer: transfer.clone(),
-                    coin: coin.clone(),
-                    checkpoint: tip.checkpoint,
-                    time: tip.time,
-                };
+                let described = CallInput::described(transfer.clone(), coin.clone(), tip);
                 let now = if tip.source.is_real() { clock::now() } else { tip.time };
-                let input = CallInput { origin: Origin::Hypothetical, now, ..CallInput::sighted(sighting, tip.source) };
+                let input = CallInput { origin: Origin::Hypothetical, now, ..described };
                 state.call(input.named_by(&replica.context.names.now()))
             };
             let Some(call) = call else {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use rimba_core::{
     Millis, SECOND,
-    chain::{BotAction, Checkpoint, Gap, Input, Request, Sighting, Tip},
+    chain::{BotAction, Checkpoint, Gap, Input, Request, Tip},
     naturalist::{CallInput, Step},
     rounds::{BotForecast, ChainId, Opened, Origin, Record, Refusal, Source},
 };
@@ -162,15 +162,8 @@ impl Fold<'_> {
             }
             (BotAction::Track { .. }, None) => answer(Record::Refused(Refusal::NoCheckpoint)),
             (BotAction::Track { transfer, coin }, Some(tip)) => {
-                let sighting = Sighting {
-                    transfer: transfer.clone(),
-                    coin: coin.clone(),
-                    checkpoint: tip.checkpoint,
-                    time: tip.time,
-                };
-                let now = chain_now(tip, state);
-                let input =
-                    CallInput { round_id, origin: Origin::Tracked, now, ..CallInput::sighted(sighting, tip.source) };
+                let described = CallInput::described(transfer.clone(), coin.clone(), tip);
+                let input = CallInput { round_id, origin: Origin::Tracked, now: chain_now(tip, state), ..described };
                 self.call(input, state, progress, request.ticket, &pending.entry.traceparent)
             }
             (BotAction::Forecast { entrant, probability }, tip) => {
@@ -199,7 +192,7 @@ impl Fold<'_> {
             let Record::Outcome(outcome) = &record else {
                 return (LedgerEntry::new(record, self.finished), Span::none());
             };
-            let (round_id, state) = (&outcome.round_id, outcome.answer.as_str());
+            let (round_id, state) = (&outcome.round_id, outcome.answer.into_str());
             let span = self.traces.get(&outcome.call_entry).map_or_else(Span::none, |call| {
                 let span = tracing::info_span!(parent: None, "resolve", %round_id, state, trace_id = Empty);
                 trace::link(&span, call);
@@ -215,8 +208,12 @@ impl Fold<'_> {
         if !state.can_call() {
             return Action::Wait(Next::News);
         }
-        let new_span = || tracing::info_span!(parent: None, "call", round_id = %input.round_id, trace_id = Empty);
-        let span = if telemetry::is_exporting() { trace::adopt(new_span(), parent) } else { Span::none() };
+        let span = if telemetry::is_exporting() {
+            let span = tracing::info_span!(parent: None, "call", round_id = %input.round_id, trace_id = Empty);
+            trace::adopt(span, parent)
+        } else {
+            Span::none()
+        };
         let Some(mut call) = state.call(input.named_by(&self.replica.context.names.now())) else {
             return Action::Wait(Next::News);
         };

@@ -106,7 +106,7 @@ impl WalrusWorker {
 
     /// The next thing for the ledger to record, with `tip` the checkpoint that it has reached.
     pub fn next_record(&mut self, naturalist: &Naturalist, tip: Tip) -> Option<Record> {
-        while let Some(&(species, ref recall)) = self.recaller.answers.front() {
+        while let Some((species, recall)) = self.recaller.peek() {
             let ParsedRecall { mut recalled, ignored } = parse_recall(naturalist, species, recall, tip);
             let decisive = naturalist.rules().vote.metric == Metric::Embedding;
             let known = naturalist
@@ -125,7 +125,7 @@ impl WalrusWorker {
             if !decisive {
                 self.distances.insert(species, recalled.embeddings);
             }
-            self.recaller.answers.pop_front();
+            self.recaller.pop();
         }
         self.uploader.next_record(naturalist)
     }

@@ -39,7 +39,7 @@ pub(crate) struct Recaller {
     /// When each species was last answered, and when it may be recalled again.
     answered: HashMap<Species, (Instant, Instant)>,
     /// Answers that the ledger has not taken in yet.
-    pub(super) answers: VecDeque<(Species, Recall)>,
+    answers: VecDeque<(Species, Recall)>,
     sightings_after: Instant,
     background_after: Instant,
 }
@@ -89,6 +89,14 @@ impl Recaller {
 
     pub(super) fn is_resting(&self) -> bool {
         self.breaker.is_open(Instant::now())
+    }
+
+    pub(super) fn peek(&self) -> Option<(Species, &Recall)> {
+        self.answers.front().map(|(species, recall)| (*species, recall))
+    }
+
+    pub(super) fn pop(&mut self) {
+        self.answers.pop_front();
     }
 
     /// Completes when a recall has ended.

@@ -56,7 +56,7 @@ fn rank(tables: &Tables, filter: &Filter) -> pb::GetLeaderboardResponse {
     let mut streams = Streams::default();
     let rounds = tables.rounds.iter().map(|slot| &slot.round).filter(counts).inspect(|round| streams.add(round));
     let leaderboard = Leaderboard::of(rounds, bots);
-    let (reference, early) = (REFERENCE.as_str(), DECIDED_EARLY / SECOND);
+    let (reference, early) = (REFERENCE.into_str(), DECIDED_EARLY / SECOND);
     pb::GetLeaderboardResponse {
         standings: leaderboard.standings.into_iter().take(LISTED).map(standing).collect(),
         method: format!(

@@ -1,7 +1,8 @@
 //! Page sizes and tokens, for lists that run from the newest item to the oldest.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
+use derive_more::Display;
 use rimba_core::Invalid;
 use rimba_runtime::api::field;
 use tonic::Status;
@@ -18,7 +19,8 @@ pub fn size(asked: u32) -> Result<usize, Status> {
 
 /// The item that starts the next page: its number, and a mark of its id that exposes a token from
 /// another ledger or list. Every replica numbers the items alike.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Display)]
+#[display("{number}-{mark:x}")]
 pub struct Token {
     pub number: u32,
     pub mark: u64,
@@ -38,12 +40,6 @@ impl Token {
             return Err(field::invalid("page_token", Invalid::new(text, problem)));
         }
         Ok(Some(token.number))
-    }
-}
-
-impl fmt::Display for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:x}", self.number, self.mark)
     }
 }
 
