@@ -38,14 +38,19 @@ test("an open wallet follows its outcomes, and shows a new tracked round", async
   const demo = await startDemo(t, { speed: 90 });
   const { page, errors } = await openPage(t, { reducedMotion: "reduce" });
   await visit(page, demo, "table");
-  const open = async () =>
-    (await demo.get("rounds", { state: "ROUND_STATE_PENDING", neverSeenOnly: true, maxProbability: 0.2 })).rounds[0];
-  const { call } = await until("a new sender has an open round", open);
   // The profile's own timer never comes due, so only the outcome can make it load again.
   const start = Date.now();
   await page.clock.setFixedTime(start);
-  await page.goto(`${demo.url}/#/wallet/${call.transfer.sender}`);
-  await page.getByText("None of its rounds is graded yet").waitFor();
+  const ungraded = page.getByText("None of its rounds is graded yet");
+  // The chain goes on, so a round may be graded before its sender's profile has loaded.
+  const { call } = await until("the profile of a new sender with an open round", async () => {
+    const wanted = { state: "ROUND_STATE_PENDING", neverSeenOnly: true, maxProbability: 0.2 };
+    const [round] = (await demo.get("rounds", wanted)).rounds;
+    if (!round) return;
+    await page.goto(`${demo.url}/#/wallet/${round.call.transfer.sender}`);
+    await ungraded.or(page.getByText(/In \d+ of \d+ graded round/)).waitFor();
+    return (await ungraded.isVisible()) && round;
+  });
   await page.locator(`tr[data-round="${call.roundId}"]:not([data-state=pending])`).waitFor();
   await page.getByText(/In \d+ of \d+ graded round/).waitFor();
 
