@@ -7,7 +7,7 @@ use anyhow::Context;
 use axum::{body::Body, extract::Request, response::Response};
 use futures::TryFutureExt;
 use hyper_util::{
-    rt::{TokioIo, TokioTimer},
+    rt::{TokioExecutor, TokioIo, TokioTimer},
     server::conn::auto::Builder,
 };
 use tokio::{
@@ -78,19 +78,6 @@ impl Listener {
     }
 }
 
-#[derive(Clone)]
-struct InTask(futures::channel::mpsc::UnboundedSender<futures::future::BoxFuture<'static, ()>>, bool);
-
-impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for InTask {
-    fn execute(&self, stream: F) {
-        if self.1 {
-            _ = self.0.unbounded_send(Box::pin(stream));
-        } else {
-            tokio::spawn(stream);
-        }
-    }
-}
-
 fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     socket.set_reuseaddr(true)?;
@@ -104,8 +91,7 @@ async fn converse<F: Future<Output = Result<Response, Infallible>> + Send + 'sta
     port: Port,
     shutdown: CancellationToken,
 ) {
-    let (sender, streams) = futures::channel::mpsc::unbounded();
-    let mut builder = Builder::new(InTask(sender, std::env::var_os("X_INTASK").is_some()));
+    let mut builder = Builder::new(TokioExecutor::new());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(Duration::from_secs(60));
     (builder.http2().timer(TokioTimer::new()))
         // No gRPC client reads it.
@@ -130,7 +116,6 @@ async fn converse<F: Future<Output = Result<Response, Infallible>> + Send + 'sta
     tokio::select! {
         biased;
         () = talk => {}
-        () = futures::StreamExt::for_each_concurrent(streams, None, |stream| stream) => {}
         () = backlog.stalled() => tracing::debug!("dropped a client that stopped reading"),
     }
 }
