@@ -23,7 +23,7 @@ use crate::{
 
 const RECALL: Duration = Duration::from_secs(1);
 const CALLS: usize = 60;
-/// The real rounds are replayed this much faster, and every wait is shorter by as much.
+/// The real rounds are replayed this much faster, and so are recalls, writes and refreshes.
 const SPEED: u32 = 400;
 /// How long the stand-in takes to store a note.
 const WRITE: Duration = Duration::from_secs(30);
