@@ -71,7 +71,9 @@ test("cards and the reader's place", async (t) => {
       await page.route("**/v1/round?*", (route) => route.fulfill({ json }));
       await visit(page, demo, `round/${round.call.roundId}`);
       await page.locator("#card", { hasText: words }).waitFor();
-      await page.getByText("began a flood").waitFor({ state: ledToFlood ? "visible" : "hidden" });
+      // Long enough for a redraw from the stream's copy of the round.
+      await page.waitForTimeout(600);
+      assert.equal(await page.getByText("began a flood").isVisible(), ledToFlood ?? false);
     }
     await page.unrouteAll();
   });

@@ -116,17 +116,22 @@ test("the reef can hide sweeps, internal moves and floods", async (t) => {
   const list = await demo.get("rounds", { pageSize: 4 });
   const rounds = ["SWEEP", "INTERNAL", "OTHER", "DEPOSIT"].map((name, i) => {
     const [{ call }, movement] = [list.rounds[i], `MOVEMENT_${name}`];
-    const transfer = { ...call.transfer, movement, payees: [{ ...call.transfer.payees[0], movement }] };
+    const payees = [{ ...call.transfer.payees[0], movement }];
+    const transfer = { ...call.transfer, sender: `0x${String(i).repeat(64)}`, movement, payees };
     return { call: { ...call, transfer, flood: name === "OTHER" }, state: "ROUND_STATE_PENDING", outlook: [] };
   });
+  // Like one from the stream, this round does not say that it led up to the flood.
+  const flood = rounds[2];
+  const earlier = { ...flood.call.transfer, checkpoint: String(flood.call.transfer.checkpoint - 1) };
+  rounds.splice(3, 0, { ...flood, call: { ...flood.call, roundId: "lead-up", transfer: earlier, flood: false } });
   const ids = rounds.map(({ call }) => call.roundId);
   await page.route("**/v1/rounds?*", (route) => route.fulfill({ json: { ...list, rounds, nextPageToken: "" } }));
   await page.goto(demo.url);
-  await page.locator(".creature").nth(3).waitFor();
+  await page.locator(".creature").nth(4).waitFor();
   await page.getByLabel("Hide sweeps and internal moves").press("Space");
   assert.deepEqual((await shownRounds(page)).sort(), ids.slice(2).sort());
   await page.getByLabel("Hide floods").press("Space");
-  assert.deepEqual(await shownRounds(page), ids.slice(3));
+  assert.deepEqual(await shownRounds(page), ids.slice(4));
   await page.getByLabel("Hide sweeps and internal moves").press("Space");
   assert.equal((await shownRounds(page)).length, 3);
   assert.deepEqual(errors, []);

@@ -49,7 +49,7 @@ async fn the_backtest_recomputes_the_baselines_and_beats_them() {
         written.lines().next(),
         Some(
             "round_id,p_memory,p_base,p_freq,p_blend,outcome,p_move_1m,p_move_2m,p_move_5m,p_large_15m,p_large_60m,p_forward_15m,\
-             p_wallet_rate,flood,threshold_raw,p_hub_60m,movement,payee_hub,source"
+             p_wallet_rate,flood,threshold_raw,p_hub_60m,movement,payee_hub,source,led_to_flood"
         )
     );
     assert_eq!(written.lines().count(), 5729);

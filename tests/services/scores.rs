@@ -46,6 +46,9 @@ async fn a_flood_is_called_and_graded_but_teaches_nothing_and_is_counted_apart()
 
         chain.add(SECOND, &[(1, DUST)]);
         chain.add(16 * MINUTE, &[]);
+        // A record tells the scorer the time at once, where a quiet ledger takes a minute.
+        chain.seen_by(&server).await;
+        server.naturalist().predict(tracked(9)).await.unwrap();
         counts_become(&server, "", RoundCounts { scored: 62, ..Default::default() }).await;
         if has_gap {
             chain.node.faults(|faults| faults.lost = Some(chain.number + 1..=chain.number + 1));
@@ -75,6 +78,10 @@ async fn a_flood_is_called_and_graded_but_teaches_nothing_and_is_counted_apart()
         assert_eq!(card.counts.map(|counts| (counts.scored, counts.flood)), Some((0, 60)));
         let exported = rimba(&["export", "--csv"]).args(&data).run().await.ok();
         assert_eq!(exported.lines().filter(|row| row.ends_with(",true")).count(), 61);
+        std::fs::write(&file, exported).unwrap();
+        let (file, out) = (file.to_str().unwrap(), folder.path().join("out.csv"));
+        rimba(&["backtest", file, "--out", out.to_str().unwrap()]).run().await.ok();
+        assert_eq!(std::fs::read_to_string(out).unwrap().lines().filter(|row| row.ends_with(",true")).count(), 61);
         chain.follow(rimba(&["verify"]).args(&data)).run().await.ok();
     }
 }

@@ -61,9 +61,10 @@ impl Backtest {
         drop(progress);
         let calls = calls.with_context(|| self.file.display().to_string())?;
         if let Some(out) = &self.out {
-            let roles = grading::roles(&rows, &grading::grade(&rows), names);
+            let graded = grading::grade(&rows);
+            let roles = grading::roles(&rows, &graded, names);
             write_whole(Some(out), async |out| {
-                Ok(rimba_rounds_csv::write_backtest(out, &rows, &calls, &roles, self.features)?)
+                Ok(rimba_rounds_csv::write_backtest(out, &rows, &calls, &roles, &graded, self.features)?)
             })
             .await?;
         }

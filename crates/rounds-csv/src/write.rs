@@ -6,7 +6,7 @@ use chrono::{DateTime, SecondsFormat};
 use rimba_core::{
     Millis,
     forecast::{Feature, Forecaster},
-    offline::CsvRound,
+    offline::{CsvRound, grading::Graded},
     rounds::{Answer, Call, Chance, Origin, Outcome, Round, Verdict},
     wallets::{Directory, Roles},
 };
@@ -172,6 +172,7 @@ pub fn write_backtest(
     rows: &[CsvRound],
     calls: &[Arc<Call>],
     roles: &[Roles],
+    graded: &[Graded],
     features: bool,
 ) -> io::Result<()> {
     let (mut writer, features) = (csv::Writer::from_writer(out), if features { Feature::ALL } else { &[] });
@@ -184,9 +185,10 @@ pub fn write_backtest(
     header.extend(LATER_COLUMNS.map(|(name, _)| name.into()));
     header.extend(later.iter().map(named));
     header.extend(ROLES.map(String::from));
+    header.push(Column::LedToFlood.name());
     header.extend(features.iter().map(|feature| feature.column()));
     writer.write_record(header).map_err(io_error)?;
-    for ((row, call), roles) in rows.iter().zip(calls).zip(roles) {
+    for (((row, call), roles), graded) in rows.iter().zip(calls).zip(roles).zip(graded) {
         let blend = |chance: &Chance| probability(call, *chance, Forecaster::Blend);
         let mut cells = vec![text::defuse(row.round_id.as_str()).into_owned()];
         cells.extend(
@@ -198,6 +200,7 @@ pub fn write_backtest(
         cells.extend(LATER_COLUMNS.map(|(_, cell)| cell(call, None)));
         cells.extend(later.iter().map(blend));
         cells.extend(role_cells(roles));
+        cells.push((graded.apart && !call.flood).to_string());
         cells.extend(features.iter().map(|feature| value(call, *feature)));
         writer.write_record(cells).map_err(io_error)?;
     }

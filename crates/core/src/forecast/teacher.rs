@@ -23,6 +23,8 @@ pub struct Teacher {
 /// Finds the learner of a question, if that question is being learned.
 pub trait Learners {
     fn of(&mut self, question: &Question) -> Option<&mut Learner>;
+    /// Has each of them take back the round whose call is at this entry.
+    fn take_back(&mut self, entry: u64);
 }
 
 impl Teacher {
@@ -80,7 +82,7 @@ impl Teacher {
         // An earlier call of the flood took back the rest.
         let lead_up = self.history.floods.lead_up(&flood.sighting.transfer.sender);
         for entry in lead_up.take_while(|entry| self.taken_back.insert(*entry)) {
-            learners.of(&flood.question).into_iter().for_each(|learner| learner.take_back(entry));
+            learners.take_back(entry);
         }
     }
 }

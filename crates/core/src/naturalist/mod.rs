@@ -375,6 +375,10 @@ impl Learners for (&Question, &mut Learner) {
     fn of(&mut self, question: &Question) -> Option<&mut Learner> {
         (question == self.0).then_some(self.1)
     }
+
+    fn take_back(&mut self, entry: u64) {
+        self.1.take_back(entry);
+    }
 }
 
 /// A sighting knows only earlier checkpoints. A bot's transfer comes after the newest one.

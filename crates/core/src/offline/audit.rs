@@ -48,6 +48,10 @@ impl Learners for HashMap<Question, (Learner, Models)> {
     fn of(&mut self, question: &Question) -> Option<&mut Learner> {
         self.get_mut(question).map(|(learner, _)| learner)
     }
+
+    fn take_back(&mut self, entry: u64) {
+        self.values_mut().for_each(|(learner, _)| learner.take_back(entry));
+    }
 }
 
 impl Audit {

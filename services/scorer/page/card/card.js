@@ -2,7 +2,7 @@
 
 import { get, isFinal } from "../data/api.js";
 import { isOpen, ledger } from "../data/ledger.js";
-import { fill, h } from "../dom.js";
+import { fill, h, setText } from "../dom.js";
 import { amount } from "../format.js";
 import { refresher } from "../views/refresh.js";
 import { callSections } from "./call.js";
@@ -19,7 +19,7 @@ export function cardView(id) {
   /** @type {{round: Api.Round, outlook: ReturnType<typeof outlookChart>, loaded: {update: () => void}[]} | undefined} */
   let shown;
   const [body, outcome] = [h("div"), outcomePanel()];
-  const leadUp = h("p", { class: "aside" }, "The sender began a flood within the hour, so this round is in no score.");
+  const leadUp = h("p", { class: "aside" });
 
   /** @param {Api.Round} round */
   function show(round) {
@@ -36,7 +36,8 @@ export function cardView(id) {
       shown = { round, outlook, loaded: [trace, citations] };
     }
     if (isOpen(shown.round)) shown.round = round;
-    leadUp.hidden = !round.ledToFlood;
+    // The stream's copy of the round may not say so.
+    if (round.ledToFlood) setText(leadUp, "The sender began a flood within the hour, so this round is in no score.");
     shown.outlook.grade(round.outlook);
     outcome.show(shown.round);
   }
@@ -46,6 +47,7 @@ export function cardView(id) {
     if (isFinal(error)) {
       shown = undefined;
       fill(body);
+      fill(leadUp);
       outcome.clear();
     }
     throw error;

@@ -3,6 +3,7 @@
 import { ChainClock } from "./clock.js";
 
 const KEPT_ROUNDS = 300;
+const FLOOD_SPAN_MS = 3_600_000;
 export const PENDING = "ROUND_STATE_PENDING";
 
 /** @param {{state: string}} round a round, or one chance of its outlook */
@@ -28,13 +29,26 @@ export const ledger = {
   clock: new ChainClock(),
 };
 
+/** The stream does not say which rounds led up to a flood. @param {Api.Call} flood */
+function markLeadUp(flood) {
+  const { sender, checkpointTime } = flood.transfer;
+  if (flood.origin !== "ORIGIN_SIGHTING") return;
+  for (const round of ledger.rounds.values()) {
+    const { transfer, origin } = round.call;
+    if (transfer.sender !== sender || origin !== flood.origin || round.call.flood) continue;
+    const before = Date.parse(checkpointTime) - Date.parse(transfer.checkpointTime);
+    if (before >= 0 && before <= FLOOD_SPAN_MS) round.ledToFlood = true;
+  }
+}
+
 /** @param {Api.Round} round */
 export function keep(round) {
   const { rounds } = ledger;
   const known = rounds.get(round.call.roundId);
   // The stream may repeat a call whose outcome a list has already given.
   if (known && !isOpen(known)) return;
-  rounds.set(round.call.roundId, round);
+  rounds.set(round.call.roundId, known?.ledToFlood ? { ...round, ledToFlood: true } : round);
+  if (round.call.flood && !known) markLeadUp(round.call);
   if (rounds.size <= KEPT_ROUNDS) return;
   // Open rounds are dropped last, but the newer half stays, so that an outcome is there to be seen.
   const older = [...rounds.values()].slice(0, KEPT_ROUNDS / 2);
