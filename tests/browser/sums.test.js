@@ -120,7 +120,9 @@ test("sums and their rows", async (t) => {
   });
 
   await t.test("a tracked round is in a wallet's list, and not in its total", async () => {
-    const { sender } = transfers[0];
+    // A busy wallet's list has several pages, and so no total.
+    const roundsOf = (address) => transfers.filter((one) => [one.sender, ...one.recipients].includes(address)).length;
+    const { sender } = transfers.find((one) => roundsOf(one.sender) < 10);
     await visit(page, demo, `wallet/${sender}`);
     const before = await page.locator(".total", { hasText: "Total" }).innerText();
     await demo.post("predict", { sender, coinType: "SUI", amount: "1000000", track: true, requestId: "made-up" });
