@@ -75,7 +75,7 @@ async fn a_snapshots_types_do_not_change_without_its_layout_number() {
             (rimba_scorer::SNAPSHOT_LAYOUT, &*shape(&scorers)),
             (rimba_runtime::replica::feed::SNAPSHOT_LAYOUT, &*shape(&books))
         ],
-        [(8, "cfb08399"), (6, "ec697c36"), (1, "47c61ac2")]
+        [(9, "444431c1"), (6, "ec697c36"), (1, "47c61ac2")]
     );
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io::Write, sync::Arc};
 
 use anyhow::Context;
 use rimba_core::{
-    rounds::{Call, Grader, Origin, Record, Round, Watched},
+    rounds::{Grader, Origin, Record, Round, Watched},
     wallets::{Book, Directory, Floods},
 };
 use rimba_ledger::LedgerEntry;
@@ -42,8 +42,10 @@ pub async fn export_csv(
                 Record::Call(call) => {
                     book.called(entry.position.index, &call);
                     if call.origin == Origin::Sighting {
-                        floods.sighted(&call.sighting.transfer.sender, call.sighting.time, entry.position.index);
-                        mark_lead_up(&call, &floods, &mut waiting);
+                        let (sender, time) = (&call.sighting.transfer.sender, call.sighting.time);
+                        for earlier in floods.sighted(sender, time, entry.position.index, call.flood) {
+                            waiting.entry(earlier).and_modify(|round| round.led_to_flood = true);
+                        }
                     }
                     if include_tracked || call.origin == Origin::Sighting {
                         let roles = book.pages.roles_of_entry(entry.position.index);
@@ -79,12 +81,4 @@ pub async fn export_csv(
     waiting.values().try_for_each(|round| writer.write(round, names)).context(UNWRITABLE)?;
     writer.finish().context(UNWRITABLE)?;
     Ok(rounds)
-}
-
-/// If a call is a flood's, marks the rounds that led up to it. An earlier call of the flood has marked those before it.
-fn mark_lead_up(call: &Call, floods: &Floods, waiting: &mut BTreeMap<u64, Round>) {
-    for entry in floods.lead_up(&call.sighting.transfer.sender).take_while(|_| call.flood) {
-        let Some(round) = waiting.get_mut(&entry).filter(|round| !round.call.flood) else { return };
-        round.led_to_flood = true;
-    }
 }

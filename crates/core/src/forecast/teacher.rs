@@ -9,12 +9,13 @@ use crate::{
     chain::Tip,
     forecast::{ChanceGroups, Learner},
     rounds::{Call, Chance, Grader, Grades, Origin, Question, Record, Watched},
-    wallets::WalletHistory,
+    wallets::{Floods, WalletHistory},
 };
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Teacher {
     pub history: WalletHistory,
+    pub floods: Floods,
     grader: Grader<(Arc<Call>, ChanceGroups)>,
     /// The entries of the calls that a flood's call has followed, for at least as long as they await an answer.
     taken_back: BTreeSet<u64>,
@@ -53,9 +54,11 @@ impl Teacher {
         self.grader.apply(entry, record, finished, keep, changed);
         match (record, resolved) {
             (Record::Call(call), _) if call.origin == Origin::Sighting => {
-                self.history.called(entry, call);
+                self.history.called(call);
+                let lead_up =
+                    self.floods.sighted(&call.sighting.transfer.sender, call.sighting.time, entry, call.flood);
                 if call.flood {
-                    self.take_back(call, learners);
+                    self.take_back(lead_up, learners);
                 } else if let Some(learner) = learners.of(&call.question) {
                     learner.called(call);
                 }
@@ -75,13 +78,12 @@ impl Teacher {
     }
 
     /// The rounds that led up to a sender's flood teach nothing more, and leave the rates that all wallets share.
-    fn take_back(&mut self, flood: &Call, learners: &mut impl Learners) {
+    fn take_back(&mut self, lead_up: Vec<u64>, learners: &mut impl Learners) {
         while self.taken_back.first().is_some_and(|oldest| self.grader.get(*oldest).is_none()) {
             self.taken_back.pop_first();
         }
-        // An earlier call of the flood took back the rest.
-        let lead_up = self.history.floods.lead_up(&flood.sighting.transfer.sender);
-        for entry in lead_up.take_while(|entry| self.taken_back.insert(*entry)) {
+        for entry in lead_up {
+            self.taken_back.insert(entry);
             learners.take_back(entry);
         }
     }

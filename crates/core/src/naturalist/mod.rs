@@ -262,7 +262,7 @@ impl Naturalist {
             species,
             seen_before,
             routine: history.routine.is_routine(&sighting.transfer.sender, sighting.time),
-            flood: history.floods.is_flood(&sighting.transfer.sender, sighting.time),
+            flood: self.teacher.floods.is_flood(&sighting.transfer.sender, sighting.time),
             to_hub,
             forecasts,
             outlook,

@@ -147,7 +147,7 @@ impl Audit {
         }
         // Floods have been marked since there is a `wallet_rate`.
         let is_marked = call.forecasts.get(Forecaster::WalletRate).is_some();
-        let is_flood = self.teacher.history.floods.is_flood(&call.sighting.transfer.sender, call.sighting.time);
+        let is_flood = self.teacher.floods.is_flood(&call.sighting.transfer.sender, call.sighting.time);
         if call.flood != (is_marked && is_flood) {
             problems.push(format!("it says that flood is {}, and the sender's earlier sightings do not", call.flood));
         }

@@ -31,7 +31,8 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
 
     let (mut grades, mut routine) = (vec![Grades::default(); rows.len()], vec![false; rows.len()]);
     let (mut grader, mut senders, mut end) = (Grader::default(), Routine::default(), Millis::MIN);
-    let (mut floods, mut flood, mut apart) = (Floods::default(), vec![false; rows.len()], vec![false; rows.len()]);
+    let (mut floods, mut flood, mut led_to_flood) =
+        (Floods::default(), vec![false; rows.len()], vec![false; rows.len()]);
     let mut book = Book::default();
     let changed = &mut |round: &Watched<()>, _| grades[round.entry as usize] = round.grades;
     for (checkpoint, is_call, position) in order {
@@ -42,11 +43,8 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
             senders.sighted(&row.transfer.sender, end);
             let stated = row.exact.as_ref().and_then(|exact| exact.flood);
             flood[position] = stated.unwrap_or_else(|| floods.is_flood(&row.transfer.sender, end));
-            floods.sighted(&row.transfer.sender, end, position as u64);
-            if flood[position] {
-                let lead_up = floods.lead_up(&row.transfer.sender).map(|earlier| earlier as usize);
-                lead_up.take_while(|earlier| !flood[*earlier]).for_each(|earlier| apart[earlier] = true);
-                apart[position] = true;
+            for earlier in floods.sighted(&row.transfer.sender, end, position as u64, flood[position]) {
+                led_to_flood[earlier as usize] = true;
             }
             let (transfer, horizon) = (&row.transfer, row.question.horizon);
             let to_hub =
@@ -75,7 +73,7 @@ pub fn grade(rows: &[CsvRound]) -> Vec<Graded> {
             grades: covered,
             routine: exact.and_then(|exact| exact.routine).unwrap_or(routine[position]),
             flood: flood[position],
-            apart: apart[position] || exact.is_some_and(|exact| exact.led_to_flood),
+            apart: flood[position] || led_to_flood[position] || exact.is_some_and(|exact| exact.led_to_flood),
         }
     };
     rows.iter().enumerate().map(finish).collect()

@@ -10,7 +10,7 @@ use crate::{
     Millis,
     chain::{Address, Transfer},
     rounds::Call,
-    wallets::{Directory, Floods, Owners, Routine},
+    wallets::{Directory, Owners, Routine},
 };
 
 /// Exact for at least the 917,504 senders and the 1,835,008 sender-recipient pairs sighted last.
@@ -22,17 +22,15 @@ pub struct WalletHistory {
     pairs: BoundedTable<(), { filling(21) }>,
     habits: BoundedTable<Habit, { filling(16) }>,
     pub routine: Routine,
-    pub floods: Floods,
     /// Learned with no names, so that no forecast depends on a list.
     pub owners: Owners,
 }
 
 impl WalletHistory {
-    /// Takes in a sighting's call, which is the ledger's entry with this number.
-    pub fn called(&mut self, entry: u64, call: &Call) {
+    /// Takes in a sighting's call.
+    pub fn called(&mut self, call: &Call) {
         let sighting = &call.sighting;
         self.routine.sighted(&sighting.transfer.sender, sighting.time);
-        self.floods.sighted(&sighting.transfer.sender, sighting.time, entry);
         if call.flood {
             return;
         }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Raise it when a type in [`Naturalist`] or the meaning of its fold changes.
-pub const SNAPSHOT_LAYOUT: u32 = 8;
+pub const SNAPSHOT_LAYOUT: u32 = 9;
 
 /// Each holds a [`Naturalist`] and the [`Progress`] on its last entry.
 pub fn snapshots(store: &Store, rules: &Rules) -> Snapshots {
