@@ -12,7 +12,7 @@ use rimba_core::chain::Checkpoint;
 use tonic::{Request, Streaming};
 
 use crate::{
-    harness::{Redis, Server, eventually, next_event},
+    harness::{Redis, Rimba, Server, eventually, next_event},
     ledger,
     traffic::{ROUND_EVERY, Traffic, address},
     wire::{Filler, Wire},
@@ -44,10 +44,10 @@ pub struct Deployment {
 
 impl Deployment {
     pub async fn with_rounds(rounds: u64) -> Self {
-        Self::start(rounds, &[]).await
+        Self::start(rounds, |command| command).await
     }
 
-    pub async fn start(rounds: u64, variables: &[(&str, &str)]) -> Self {
+    pub async fn start(rounds: u64, settings: impl Fn(Rimba) -> Rimba) -> Self {
         let (redis, wire) = (Redis::start().await, Wire::start().await);
         let files = tempfile::tempdir().unwrap();
         let names = files.path().join("names.csv");
@@ -63,8 +63,7 @@ impl Deployment {
             // The limiters run, and are only set too high to refuse.
             let command =
                 command.env("RIMBA_ACCESS_REQUESTS_PER_SECOND", "10000000").env("RIMBA_ACCESS_STREAMS", "2000");
-            let command = variables.iter().fold(command, |command, (name, value)| command.env(name, value));
-            command.env("RIMBA_CHAIN_MAX_SILENCE", "1h").start().await
+            settings(command).env("RIMBA_CHAIN_MAX_SILENCE", "1h").start().await
         };
         // It only reads, so it can follow the ledger as that is written.
         let scorer = start("scorer").await;

@@ -15,7 +15,7 @@ use rimba_sim::{
 
 use crate::{
     deployment::{Deployment, events_until, round_id},
-    harness::{Redis, after, next_event, real_rounds, round_of},
+    harness::{Redis, after, next_event, real_rounds, round_of, with_walrus},
     median,
     traffic::ROUND_EVERY,
     wire::Filler,
@@ -38,16 +38,13 @@ pub async fn report() {
 async fn on_a_new_ledger() {
     let relayer = Relayer::start(Options::unlimited()).await.unwrap();
     relayer.set(|knobs| knobs.recall_delay = RECALL);
-    let (key, account) = (relayer.delegate_key(), relayer.account_id());
-    let variables = [
-        ("MEMWAL_SERVER_URL", relayer.url()),
-        ("MEMWAL_DELEGATE_KEY", &key),
-        ("MEMWAL_ACCOUNT_ID", &account),
-        // The chain runs faster than mainnet here, which must not use up the points.
-        ("RIMBA_WALRUS_POINTS_PER_MINUTE", "10000"),
-        ("RIMBA_WALRUS_POINTS_PER_HOUR", "10000"),
-    ];
-    let mut deployment = Deployment::start(0, &variables).await;
+    // The chain runs faster than mainnet here, which must not use up the points.
+    let settings = |command| {
+        with_walrus(command, &relayer)
+            .env("RIMBA_WALRUS_POINTS_PER_MINUTE", "10000")
+            .env("RIMBA_WALRUS_POINTS_PER_HOUR", "10000")
+    };
+    let mut deployment = Deployment::start(0, settings).await;
     let (filler, mut events, ingest) =
         (Filler::real(), deployment.subscribe().await, deployment.wire.subscriber().await);
     let mut calls = Vec::new();
@@ -69,15 +66,12 @@ async fn on_a_new_ledger() {
 }
 
 async fn on_the_real_rounds(file: &str) {
-    let (rows, walrus) = (rimba_rounds_csv::read_file(file).unwrap(), Config::from_toml("").unwrap().walrus);
+    let rows = rimba_rounds_csv::read_file(file).unwrap();
+    let Config { walrus, headline, .. } = Config::from_toml("").unwrap();
     let (relayer, redis) = (Relayer::start(Options::unlimited()).await.unwrap(), Redis::start().await);
     relayer.set(|knobs| (knobs.recall_delay, knobs.job_delay) = (RECALL / SPEED, WRITE / SPEED));
     let shortened = |wait: Duration| format!("{}us", (wait / SPEED).as_micros());
-    let naturalist = redis
-        .rimba("naturalist")
-        .env("MEMWAL_SERVER_URL", relayer.url())
-        .env("MEMWAL_DELEGATE_KEY", &relayer.delegate_key())
-        .env("MEMWAL_ACCOUNT_ID", &relayer.account_id())
+    let naturalist = with_walrus(redis.rimba("naturalist"), &relayer)
         .env("RIMBA_WALRUS_REFRESH_AFTER", &shortened(walrus.refresh_after))
         .env("RIMBA_WALRUS_POLL_AFTER", &shortened(walrus.poll_after))
         // Points are counted by the wall clock, so each minute gets those of the chain's hours that pass in it.
@@ -102,7 +96,6 @@ async fn on_the_real_rounds(file: &str) {
     let abstained = abstained.filter(|call| !memory(call).abstain_reason.is_empty()).count();
     println!("\nof {} real rounds, {waited} waited for a recall and {abstained} abstained without one", rows.len());
 
-    let headline = Config::from_toml("").unwrap().headline;
     let errors = rows.iter().filter(|row| row.labels == headline).filter_map(|row| {
         let moved = row.resolution.and_then(|(answer, _)| Answer::moved(answer))?;
         Some(brier(memory(&calls[&replay_digest(&row.round_id)]).probability, moved))

@@ -9,7 +9,7 @@ use rimba_api::v1::{
 use rimba_core::{HOUR, MINUTE, SECOND};
 use rimba_sim::relayer::{Options, Relayer};
 
-use crate::{harness::*, walrus::with_walrus};
+use crate::harness::*;
 
 async fn counts_become(server: &Server, query: &str, expected: RoundCounts) {
     eventually(&format!("{expected:?}"), async || {
@@ -84,6 +84,33 @@ async fn a_flood_is_called_and_graded_but_teaches_nothing_and_is_counted_apart()
         assert_eq!(std::fs::read_to_string(out).unwrap().lines().filter(|row| row.ends_with(",true")).count(), 61);
         chain.follow(rimba(&["verify"]).args(&data)).run().await.ok();
     }
+}
+
+#[tokio::test]
+async fn a_lead_up_is_taken_back_under_each_horizon_that_it_was_asked_under() {
+    let (mut chain, folder) = (Script::simulated().await, tempfile::tempdir().unwrap());
+    let data = ["--data-dir", folder.path().to_str().unwrap()];
+    let up = |horizon| rimba(&["up"]).args(&data).env("RIMBA_ROUND_HORIZON", horizon);
+    let mut untaught = Vec::new();
+    // The sender's 61 sightings are split between the horizons, and each teaches its own.
+    for (horizon, count) in [("15m", 30), ("20m", 31)] {
+        let mut server = chain.up_with(up(horizon)).await;
+        let lead_up = chain.add(SECOND, &vec![(1, LARGE); count]);
+        untaught.push((horizon, shared_rates(&server, &lead_up[0]).await));
+        chain.add(SECOND, &[(1, DUST)]);
+        assert_eq!(server.outcome(&lead_up[count - 1]).await.state(), Yes);
+        server.stop().await;
+    }
+    for (horizon, untaught) in untaught.into_iter().rev() {
+        let mut server = chain.up_with(up(horizon)).await;
+        let flood = chain.add(SECOND, &[(1, LARGE); 2]);
+        assert!(server.call(&flood[0]).await.flood);
+        // Only the flood's very first call was made before the lead-up left the rates.
+        assert_eq!(shared_rates(&server, &flood[0]).await == untaught, horizon == "15m");
+        assert_eq!(shared_rates(&server, &flood[1]).await, untaught);
+        server.stop().await;
+    }
+    chain.follow(rimba(&["verify"]).args(&data)).run().await.ok();
 }
 
 #[tokio::test]

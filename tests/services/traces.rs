@@ -14,7 +14,7 @@ use rimba_core::SECOND;
 use rimba_sim::relayer::{Options, Relayer};
 use tonic::{Request, Response, Status};
 
-use crate::{harness::*, walrus::with_walrus};
+use crate::harness::*;
 
 /// Each span with its process's resource, as text.
 #[derive(Clone, Default)]

@@ -13,13 +13,6 @@ const NAMESPACE: &str = "rimba.rimba-simulated-test";
 const SPECIES: &str =
     "large round SUI transfer, single recipient, morning UTC, new counterparty, no earlier move seen, first sighting";
 
-pub fn with_walrus(command: Rimba, relayer: &Relayer) -> Rimba {
-    command
-        .env("MEMWAL_SERVER_URL", relayer.url())
-        .env("MEMWAL_DELEGATE_KEY", &relayer.delegate_key())
-        .env("MEMWAL_ACCOUNT_ID", &relayer.account_id())
-}
-
 /// With every wait shortened, points to spare, and a recall for every sighting.
 fn hurried(command: Rimba, relayer: &Relayer) -> Rimba {
     let command =

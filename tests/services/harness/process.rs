@@ -8,6 +8,7 @@ use std::{
 use rimba_api::v1::{
     naturalist_service_client::NaturalistServiceClient, scorer_service_client::ScorerServiceClient, *,
 };
+use rimba_sim::relayer::Relayer;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tonic::{Streaming, transport::Channel};
@@ -30,6 +31,13 @@ pub fn rimba(arguments: &[&str]) -> Rimba {
     let rimba = Rimba { program, arguments: Vec::new(), variables: Vec::new() }.args(arguments);
     let rimba = rimba.env("RIMBA_CHAIN_ARCHIVE_URL", NOWHERE);
     rimba.env("RIMBA_CHAIN_PUBLIC_URL", NOWHERE).env("RIMBA_CHAIN_TATUM_URL", NOWHERE).env("RIMBA_SERVER", NOWHERE)
+}
+
+pub fn with_walrus(command: Rimba, relayer: &Relayer) -> Rimba {
+    command
+        .env("MEMWAL_SERVER_URL", relayer.url())
+        .env("MEMWAL_DELEGATE_KEY", &relayer.delegate_key())
+        .env("MEMWAL_ACCOUNT_ID", &relayer.account_id())
 }
 
 pub struct Ran {
