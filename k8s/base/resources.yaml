@@ -1,5 +1,5 @@
 # Every request and limit, from docs/performance.md: memory is requested at the peak of a million
-# rounds, with at least twice that as the limit. The runtime starts a thread for each CPU of the limit.
+# rounds, with at least twice that as the limit. RIMBA starts up to two worker threads for each CPU of the limit.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -9,6 +9,7 @@ pub mod json;
 mod listener;
 mod method;
 mod probes;
+mod threads;
 mod tls;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
@@ -32,6 +33,7 @@ use tower_http::{
 use self::{
     access::{Access, Port},
     listener::Listener,
+    threads::Threads,
 };
 use crate::{Config, Context, Service};
 
@@ -45,14 +47,18 @@ const GRACE: Duration = Duration::from_secs(5);
 pub struct Ports {
     grpc: Listener,
     http: Listener,
+    threads: Threads,
 }
 
 impl Ports {
     pub fn bind(config: &Config) -> anyhow::Result<Self> {
-        Ok(Self {
-            grpc: Listener::bind("--listen", config.listen, &config.tls)?,
-            http: Listener::bind("--http-listen", config.http_listen, &config.tls)?,
-        })
+        let threads = Threads::start().context("cannot start the threads that answer requests")?;
+        // A socket is watched by the runtime that it was made in.
+        let entered = threads.handle.enter();
+        let grpc = Listener::bind("--listen", config.listen, &config.tls)?;
+        let http = Listener::bind("--http-listen", config.http_listen, &config.tls)?;
+        drop(entered);
+        Ok(Self { grpc, http, threads })
     }
 
     pub fn grpc(&self) -> SocketAddr {
@@ -92,9 +98,10 @@ pub async fn serve(context: &Context, ports: Ports, services: Vec<Service>) -> a
     let grpc = Arc::new(grpc::Routes { guard: access.guard(context, Port::Grpc, ports.grpc()), methods: grpc, others });
     let http =
         for_browsers(access.guard(context, Port::Http, ports.http()).around(http), &context.config).with_state(());
-    let shutdown = &context.shutdown;
-    tasks.spawn(ports.grpc.serve(move |request| grpc.clone().answer(request), Port::Grpc, shutdown.clone()).map(Ok));
-    tasks.spawn(ports.http.serve(move |request| http.clone().oneshot(request), Port::Http, shutdown.clone()).map(Ok));
+    let grpc = ports.grpc.serve(move |request| grpc.clone().answer(request), Port::Grpc, context.shutdown.clone());
+    let http = ports.http.serve(move |request| http.clone().oneshot(request), Port::Http, context.shutdown.clone());
+    tasks.spawn_on(grpc.map(Ok), &ports.threads.handle);
+    tasks.spawn_on(http.map(Ok), &ports.threads.handle);
 
     let run = async {
         let mut result = tokio::select! {

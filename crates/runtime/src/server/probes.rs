@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::{Router, routing::get};
 use http::{StatusCode, header};
 use prometheus_client::metrics::gauge::Gauge;
+use tokio::runtime::Handle;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::Context;
@@ -19,9 +20,12 @@ pub(crate) fn routes(context: &Context) -> Router {
             (StatusCode::SERVICE_UNAVAILABLE, behind.concat())
         }
     };
+    // Requests have threads of their own, and a process whose other threads hang must not pass for alive.
+    let services = Handle::current();
+    let alive = async move || services.spawn(async { "ok\n" }).await.map_err(|_| StatusCode::SERVICE_UNAVAILABLE);
     let format = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
     Router::new()
-        .route("/healthz", get("ok\n"))
+        .route("/healthz", get(alive))
         .route("/readyz", get(ready))
         .route("/metrics", get(async move || (format, metrics.text())))
 }

@@ -1,3 +1,5 @@
+use std::{io::Write, net::TcpStream, time::Duration};
+
 use rimba_core::{MINUTE, rounds::Answer};
 use serde_json::Value;
 
@@ -22,6 +24,24 @@ async fn every_method_answers_as_json() {
         let body: Value = scorer.get(path).await.json().await.unwrap();
         assert_eq!(body.pointer(pointer), Some(&expected), "{path}: {body}");
     }
+}
+
+#[tokio::test]
+async fn while_the_services_thread_hangs_requests_are_answered_but_the_liveness_probe_is_not() {
+    let mut ledger = Ledger::new();
+    ledger.rounds(3);
+    let mut scorer = Running::on(&mut ledger).await;
+    scorer.settle().await;
+    // The service runs on this test's one thread, which these calls block.
+    let ask = |path: &str, seconds| {
+        let mut socket = TcpStream::connect(scorer.url.trim_start_matches("http://")).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(seconds))).unwrap();
+        write!(socket, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+        std::io::read_to_string(socket)
+    };
+    assert!(ask("/v1/round?round_id=r1", 60).unwrap().contains("ROUND_STATE_NO"));
+    assert_eq!(ask("/healthz", 1).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    assert_eq!(scorer.get("/healthz").await.text().await.unwrap(), "ok\n");
 }
 
 #[tokio::test]
