@@ -124,10 +124,8 @@ async fn measure(Flags { quick, only, json, footprint, soak, walrus, restore, bu
     };
     let (mut deployment, mut figures) = (Deployment::with_rounds(100_000).await, Vec::new());
     if is_wanted("predict") {
-        figures.extend(predict::measure(&mut deployment, 5 * times, 2 * times).await);
+        figures.extend(predict::measure(&mut deployment, 5 * times, !quick).await);
     }
-    // In a quick run it is noise.
-    figures.retain(|figure| !quick || figure.name != "predict_p99");
     if is_wanted("call_latency") {
         figures.push(latency::measure(&mut deployment, 200 * times).await);
     }

@@ -28,10 +28,12 @@ const RATE: f64 = 2_000.0;
 /// How long one side is asked before the other has its turn.
 const FLAT_OUT_TURN: Duration = Duration::from_millis(200);
 const SCHEDULED_TURN: Duration = Duration::from_millis(100);
+/// The p99 is of the requests made during this many fits of the model.
+const FITS: usize = 10;
 
 type Requests = Arc<Vec<PredictRequest>>;
 
-pub async fn measure(deployment: &mut Deployment, passes: usize, fits: usize) -> [Figure; 2] {
+pub async fn measure(deployment: &mut Deployment, passes: usize, with_p99: bool) -> Vec<Figure> {
     approach_refit(deployment).await;
     let requests = varied(deployment.traffic.wallets);
     let mut client = deployment.naturalist.naturalist();
@@ -51,32 +53,38 @@ pub async fn measure(deployment: &mut Deployment, passes: usize, fits: usize) ->
     for _ in 0..=passes {
         rates.push([flat_out(&ours, &requests).await, flat_out(&bare, &requests).await]);
     }
+    let mut figures = vec![Figure::of_passes("predict_throughput", "a second", rates)];
+    if with_p99 {
+        figures.push(p99_during_fits(deployment, &ours, &bare, &requests).await);
+    } else {
+        // The fit that is due must not fall into a later measurement.
+        start_fit(deployment).await;
+    }
+    deployment.settle().await;
+    figures
+}
 
+async fn p99_during_fits(deployment: &mut Deployment, ours: &[Client], bare: &[Client], requests: &Requests) -> Figure {
     let (mut our_times, mut bare_times) = (Vec::new(), Vec::new());
     let (filler, ingest) = (Filler::real(), deployment.wire.subscriber().await);
-    for fit in 0..fits {
+    for fit in 0..FITS {
         if fit > 0 {
             approach_refit(deployment).await;
         }
-        ingest.send(filler.frame(&deployment.traffic.quiet(HOUR / 3))).await.unwrap();
-        eventually("a fit", async || deployment.is_fitting().then_some(())).await;
+        start_fit(deployment).await;
         while deployment.is_fitting() {
             let frame = filler.frame(&deployment.traffic.next(false));
             let arrive = async {
                 tokio::time::sleep(SCHEDULED_TURN / 2).await;
                 ingest.send(frame).await.unwrap();
             };
-            our_times.extend(tokio::join!(on_schedule(&ours, &requests, our_times.len()), arrive).0);
-            bare_times.extend(on_schedule(&bare, &requests, bare_times.len()).await);
+            our_times.extend(tokio::join!(on_schedule(ours, requests, our_times.len()), arrive).0);
+            bare_times.extend(on_schedule(bare, requests, bare_times.len()).await);
         }
     }
-    deployment.settle().await;
     let (count, medians) = (our_times.len(), [&our_times, &bare_times].map(|times| median(times.clone())));
     eprintln!("each p99 is of {count} requests, whose medians are {:.0} µs and {:.0} µs", medians[0], medians[1]);
-    [
-        Figure::of_passes("predict_throughput", "a second", rates),
-        Figure { name: "predict_p99", unit: "µs", ours: p99(our_times), floor: p99(bare_times) },
-    ]
+    Figure { name: "predict_p99", unit: "µs", ours: p99(our_times), floor: p99(bare_times) }
 }
 
 fn p99(mut times: Vec<f64>) -> f64 {
@@ -95,6 +103,13 @@ async fn approach_refit(deployment: &mut Deployment) {
     frames.push(filler.frame(&last));
     deployment.run_through(frames, &round_id(&last)).await;
     deployment.settle().await;
+}
+
+/// Ends the round that [`approach_refit`] left open.
+async fn start_fit(deployment: &mut Deployment) {
+    let frame = Filler::none().frame(&deployment.traffic.quiet(HOUR / 3));
+    deployment.wire.subscriber().await.send(frame).await.unwrap();
+    eventually("a fit", async || deployment.is_fitting().then_some(())).await;
 }
 
 /// Busy, rare and unknown wallets, in both coins and every size and shape.
