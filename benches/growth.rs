@@ -1,5 +1,5 @@
 //! `growth`: the processor time of a round in all three services and Redis, with its share of the
-//! model's fits and of the snapshots.
+//! model's fits and of the snapshots. A quick run is short enough to fall between two snapshots.
 
 use crate::{Figure, deployment::Deployment, traffic::REFIT_EVERY};
 
